@@ -27,7 +27,7 @@ class BruteForce:
             ids, words = tx.connection.execute(index.sql(_LOAD), binary=True).fetchone()
             self.ids = binary.read_array(ids, ">i8")
             self.texts = Bags(binary.read_elements(words, ">i4"), bag_lengths(self.ids))
-            self._lexicon = index.tables.read_words(np.arange(index.row.next_word))
+            self._lexicon = index.tables.read_words(np.arange(client.indexes.show(name).words))
             self._row, self._stop = index.row, index.space.query_stop_words
         g = self._lexicon.length.astype(np.float32)
         self._weighted = csr_array((g[self.texts.words], self.texts.words, self.texts.offsets), (len(self.ids), len(g)))

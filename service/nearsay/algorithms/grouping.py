@@ -14,11 +14,16 @@ def cell_centres(sample: Vectors, cells: int) -> Vectors:
     """Spherical k-means, from centres spread evenly through the sample."""
     centres = sample[np.linspace(0, len(sample) - 1, cells).astype(int)]
     for _ in range(_ROUNDS):
-        nearest = nearest_cells(sample, centres, 1)[:, 0]
-        members = Lists(np.argsort(nearest, kind="stable"), np.bincount(nearest, minlength=cells))
-        moved, lengths = directions(weighted_sums(members, sample, np.ones(len(sample))))
-        centres = np.where(lengths[:, None] > 0, moved, centres)
+        centres = moved_centres(sample, centres, np.ones(len(sample)))
     return np.asarray(centres)
+
+
+def moved_centres(points: Vectors, centres: Vectors, weights: Numbers) -> Vectors:
+    """One round of spherical k-means. A centre that is nearest to no point stays."""
+    nearest = nearest_cells(points, centres, 1)[:, 0]
+    members = Lists(np.argsort(nearest, kind="stable"), np.bincount(nearest, minlength=len(centres)))
+    moved, lengths = directions(weighted_sums(members, points, weights))
+    return np.where(lengths[:, None] > 0, moved, centres)
 
 
 def nearest_cells(vectors: Vectors, centres: Vectors, count: int) -> Integers:

@@ -8,8 +8,8 @@ from typing import Literal
 Centroid = Literal["centroid", "idf_centroid"]
 
 CANDIDATES = 100
-# A measure that ignores the centroids in the graph needs more.
-CANDIDATES_OFF_GRAPH = 400
+# A measure that ignores the centroid by which candidates are found needs more.
+CANDIDATES_OFF_CENTROID = 400
 POSTINGS_PER_CANDIDATE = 120
 # Several times what is kept, since a filter may refuse most.
 SHARING_PER_CANDIDATE = 10
@@ -17,6 +17,11 @@ SHORT_LIST = 20
 TIE_MARKS = " .,!?"
 
 _PLAIN = str.maketrans(string.ascii_uppercase, string.ascii_lowercase, TIE_MARKS)
+
+
+def sharing_scored(wanted: int, *, uses_main: bool, has_cells: bool) -> int:
+    """How many of the best bags in the postings are scored. With cells, more compete by their centroids."""
+    return wanted // 2 if uses_main and has_cells else 2 * wanted
 
 
 def tie_rank(text: str, query: str) -> int:
@@ -27,7 +32,7 @@ def tie_rank(text: str, query: str) -> int:
 
 
 def main_centroid(weights: str) -> Centroid:
-    """The one that `blend` uses in a space with these weights, and that its indexes' graphs are built on."""
+    """The one that `blend` uses in a space with these weights, and by which its indexes find candidates."""
     return "idf_centroid" if weights == "idf" else "centroid"
 
 
@@ -45,7 +50,7 @@ class Nearest:
     def column(self, weights: str) -> Centroid:
         return self.centroid or main_centroid(weights)
 
-    def uses_graph(self, weights: str) -> bool:
+    def uses_main(self, weights: str) -> bool:
         return bool(self.cosine) and self.column(weights) == main_centroid(weights)
 
 

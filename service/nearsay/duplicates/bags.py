@@ -40,8 +40,7 @@ def live_bags(index: Index, ids: Integers) -> LiveBags:
     for start in range(0, len(ids), _BATCH):
         row = index.tx.row(PackedBags, statement, ids=binary.array(ids[start : start + _BATCH], ">i8"))
         found.append(binary.read_array(row.ids, ">i8"))
-        halves = np.frombuffer(row.centroids or b"", ">f2").reshape(-1, index.space.dimensions + 2)
-        vectors.append(directions(halves[:, 2:].astype(np.float32))[0])
+        vectors.append(directions(binary.read_half_vectors(row.centroids, index.space.dimensions))[0])
         words.append(row.words or b"")
     live = np.concatenate(found)
     bags = Bags(binary.read_elements(b"".join(words), ">i4"), bag_lengths(live))

@@ -1,6 +1,6 @@
 """The job that builds a new version of an index while the current one answers.
 
-Chunks of texts are analysed side by side; one step then numbers their words and bags; and the tables are
+Chunks of texts are analysed side by side; one step then numbers their words and bags; and the tables and the cells are
 filled side by side again. Between steps, the work so far lies in the job's scratch arrays.
 """
 
@@ -12,11 +12,13 @@ import numpy as np
 from pydantic import Field
 
 from nearsay.algorithms.bags import Bags, Lexicon
+from nearsay.algorithms.cells import Entries, cell_count, filing_weights
 from nearsay.algorithms.measures import idf
 from nearsay.algorithms.neighbours import COMMON_WORDS, neighbours
 from nearsay.algorithms.postings import bag_ids, fingerprints
+from nearsay.algorithms.retrieval import main_centroid
 from nearsay.corpora.revisions import Chunk, chunks, find_indexable_corpus, pin_corpus
-from nearsay.indexes import labels, refresh
+from nearsay.indexes import filing, labels, refresh
 from nearsay.indexes.index import Index, index_row, load_index
 from nearsay.indexes.tables import LAYOUT, Tables
 from nearsay.jobs.kinds import JobArguments, Name
@@ -31,6 +33,7 @@ SQL = Statements(__file__)
 
 _WORDS_PER_STEP = 40_000
 _NEIGHBOURS_PER_STEP = 12_500
+_BAGS_AT_ONCE = 5_000
 _TOKENS_PER_SEGMENT = 20_000_000
 _LONG_FROM_TEXTS = 20_000
 _MOSTLY = 0.5
@@ -98,6 +101,7 @@ def start(step: Step, arguments: Arguments) -> None:
         step.then(number_words(index, len(parts), arguments.promote, long, arguments.replaces), long=long)
     else:
         step.then(add_keys(index, "word"))
+        step.then(add_keys(index, "bag"), add_keys(index, "text"))
         _plan_ending(step, index, arguments.promote, long, arguments.replaces)
 
 
@@ -157,6 +161,7 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
         shares = occurrences[rows] / (lengths.sum() + merged["skipped"].sum())
         step.save(f"words {begin}", words=packed_words([words[row] for row in rows]), df=df[rows], shares=shares)
     common = min(len(words), COMMON_WORDS)
+    cells = 0 if _draft(step, index).tables.has_graph else cell_count(len(first), common)
     step.tx.run(
         SQL.freeze,
         index=index,
@@ -164,6 +169,7 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
         avgtl=float(lengths.mean()),
         words=len(words),
         common=common,
+        cells=cells,
     )
 
     tokens_so_far = np.cumsum([summary["lengths"].sum() for summary in summaries])
@@ -172,17 +178,23 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
     step.then(*(store_words(index, first) for first in word_steps), long=large)
     step.then(*(store_postings(index, group) for group in groups), long=large, same_stage=True)
     step.then(add_keys(index, "word"), long=large)
-    step.then(*(store_vectors(index, part) for part in range(parts)), long=large)
-    listed = range(0, common, _NEIGHBOURS_PER_STEP)
-    step.then(*(list_neighbours(index, first) for first in listed), long=large, same_stage=True)
+    listing = [list_neighbours(index, first) for first in range(0, common, _NEIGHBOURS_PER_STEP)]
+    storing = [store_vectors(index, part) for part in range(parts)]
+    if cells:
+        step.then(filing.choose_centres(index), *listing, long=large)
+        step.then(*(filing.place_words(index, at) for at in range(0, len(words), filing.WORDS_PER_STEP)), long=large)
+    step.then(*storing, *([] if cells else listing), long=large)
+    sorting = (filing.store_cells(index, group, share) for group in groups for share in range(filing.SHARES) if cells)
+    step.then(add_keys(index, "bag"), add_keys(index, "text"), *sorting, long=large)
     _plan_ending(step, index, promote, large, replaces)
 
 
 def _plan_ending(step: Step, index: int, promote: bool, large: bool, replaces: str | None) -> None:
-    step.then(add_keys(index, "bag"), add_keys(index, "text"), long=large)
-    if replaces is None:
+    """Only a build that an earlier release began has a graph to make."""
+    graph = [build_graph(index)] if _draft(step, index).tables.has_graph else []
+    if graph and replaces is None:
         step.then(open_first_version(index))
-    step.then(build_graph(index), labels.calibration(index), long=large)
+    step.then(*graph, labels.calibration(index), long=large)
     step.then(publish(index, promote, replaces), long=large)
 
 
@@ -215,11 +227,20 @@ def store_vectors(step: Step, index: int, part: int) -> None:
     draft = _draft(step, index)
     tables, word_ids = draft.tables, numbers["words"]
     firsts = np.flatnonzero(numbers["is_first"])
-    bags = Bags(saved["words"], saved["lengths"]).take(firsts)
+    bags, ids, prints = Bags(saved["words"], saved["lengths"]).take(firsts), numbers["bags"], numbers["fingerprints"]
     words = unpacked_words(step.load(f"summary {part}")["words"]) if draft.space.pairs else []
     pairs, lexicon = draft.space.word_pairs(step.tx, words, bags), tables.read_words(word_ids)
-    tables.write_bags(numbers["bags"][firsts], numbers["fingerprints"][firsts], bags, lexicon, word_ids, pairs)
-    tables.write_texts(draft.row.corpus_id, saved["seqs"], numbers["bags"])
+    placed = filing.placed_words(step, word_ids) if draft.row.cells else None
+    weights, entries = filing_weights(lexicon, by_idf=draft.space.weights == "idf"), []
+    for rows in np.array_split(np.arange(len(bags)), 1 + len(bags) // _BAGS_AT_ONCE):
+        some, texts = bags.take(rows), firsts[rows]
+        stored = tables.write_bags(ids[texts], prints[texts], some, lexicon, word_ids, pairs and pairs.take(rows))
+        if placed:
+            centroids = stored[main_centroid(draft.space.weights)]
+            entries.append(draft.cells().entries(ids[texts], some, centroids, placed, weights))
+    if placed:
+        filing.save_entries(step, part, Entries.joined(entries))
+    tables.write_texts(draft.row.corpus_id, saved["seqs"], ids)
 
 
 @step_named("index.list_neighbours")

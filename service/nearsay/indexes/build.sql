@@ -11,7 +11,7 @@ VALUES (%(job)s, %(name)s, %(corpus)s, %(space)s, %(revision)s, %(revision)s, %(
 -- name: freeze
 UPDATE index_version
 SET built_texts = %(texts)s, texts = %(texts)s, next_bag = %(texts)s, avgtl = %(avgtl)s,
-    next_word = %(words)s, common_words = %(common)s
+    next_word = %(words)s, common_words = %(common)s, cells = %(cells)s
 WHERE id = %(index)s
 
 -- name: add_coverage

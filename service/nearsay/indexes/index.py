@@ -5,10 +5,15 @@ from dataclasses import dataclass, fields
 from uuid import UUID
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearsay.algorithms.bags import Integers, Lexicon
+from nearsay.algorithms.cells import Cells
 from nearsay.algorithms.measures import idf
+from nearsay.algorithms.probing import Parts
 from nearsay.errors import NotFoundError, UnavailableError
+from nearsay.indexes.cells import read_cells, read_entries
+from nearsay.indexes.kept import Kept
 from nearsay.indexes.postings import Postings
 from nearsay.indexes.tables import LAYOUT, Tables
 from nearsay.indexes.vocabulary import Vocabulary
@@ -47,7 +52,9 @@ class IndexRow:
     composed: float | None
     revision: int
     texts: int
+    next_word: int
     next_bag: int
+    cells: int
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,13 @@ class Index:
     def postings(self, words: set[int]) -> dict[int, Integers]:
         kept = self._db.cached((self.row.token, "postings"), Postings)
         return kept.of(self.tables, words, refreshed=self.row.next_bag > self.row.built_texts)
+
+    def cells(self) -> Cells:
+        """Of an index that has some."""
+        return self._db.cached((self.row.token, "cells"), lambda: read_cells(self.tables))
+
+    def entries(self, parts: Parts, rows: Integers) -> list[NDArray[np.uint64]]:
+        return read_entries(self.tables, parts, rows, self._db.cached((self.row.token, "entries"), Kept))
 
     def sql(self, statement: str) -> str:
         return self.tables.sql(statement)

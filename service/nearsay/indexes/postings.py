@@ -1,17 +1,15 @@
 """Reading an index's postings. Those of its build never change, so a process keeps the ones that it has used."""
 
-import threading
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from nearsay.algorithms.bags import Integers
+from nearsay.indexes.kept import Kept
 from nearsay.indexes.tables import Tables
 from nearsay.store import binary
 
-KEPT_BYTES = 256 * 2**20
-_BYTES_PER_WORD = 200
 _READ = "SELECT word, array_send(bags) AS bags FROM {i}_posting WHERE word = ANY (%(words)s::integer[]) AND "
 
 
@@ -23,36 +21,23 @@ class Segment:
 
 class Postings:
     def __init__(self) -> None:
-        self._built: OrderedDict[int, Integers] = OrderedDict()
-        self._bytes = 0
-        self._lock = threading.Lock()
+        self._built: Kept[int] = Kept()
         # Once glibc has seen a block this large freed, it keeps the pages of smaller ones. Faulting them in afresh
         # for each query would triple the time to score long postings.
         np.empty(30 * 2**20, np.uint8)
 
     def of(self, tables: Tables, words: set[int], *, refreshed: bool) -> dict[int, Integers]:
         """The bags that hold each word. `refreshed` says whether any bag was added after the build."""
-        with self._lock:
-            found = {word: self._built[word] for word in words if word in self._built}
-            for word in found:
-                self._built.move_to_end(word)
-        if missing := words - found.keys():
-            read = _read(tables, missing, "segment < 0")
-            new = {word: np.concatenate([np.zeros(0, np.int64), *read[word]]) for word in missing}
-            self._keep(new)
-            found |= new
+
+        def built(missing: list[int]) -> list[Integers]:
+            read = _read(tables, {*missing}, "segment < 0")
+            return [np.concatenate([np.zeros(0, np.int64), *read[word]]) for word in missing]
+
+        found = dict(zip(words, self._built.of([*words], built), strict=True))
         if refreshed:
             for word, segments in _read(tables, words, "segment >= 0").items():
                 found[word] = np.concatenate([found[word], *segments])
         return found
-
-    def _keep(self, new: dict[int, Integers]) -> None:
-        with self._lock:
-            for word, bags in new.items():
-                if self._built.setdefault(word, bags) is bags:
-                    self._bytes += bags.nbytes + _BYTES_PER_WORD
-            while self._bytes > KEPT_BYTES:
-                self._bytes -= self._built.popitem(last=False)[1].nbytes + _BYTES_PER_WORD
 
 
 def _read(tables: Tables, words: set[int], segments: str) -> dict[int, list[Integers]]:

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearsay.algorithms.cells import filing_weights
 from nearsay.algorithms.postings import bag_ids, fingerprints
+from nearsay.algorithms.retrieval import main_centroid
 from nearsay.corpora.revisions import forget_removed_texts
 from nearsay.errors import ConflictError
 from nearsay.indexes import labels
+from nearsay.indexes.cells import append_entries
 from nearsay.indexes.index import Index, find_index
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
@@ -70,7 +73,7 @@ class FirstIds:
 def start(step: Step, arguments: Arguments) -> None:
     index = _locked(step, arguments.name)
     if is_past_drift(index) and index.row.is_current:
-        # Building afresh is faster than adding so many to the graph one by one.
+        # The statistics would be too stale to keep, and a build runs on all the workers.
         rebuild = _rebuild(step, index, parent=step.job)
         step.then(apply(arguments.name, rebuild), after_job=rebuild, long=True)
     elif _pending(index) > _BATCH:
@@ -119,7 +122,8 @@ def apply_changes(step: Step, index: Index) -> Refreshed:
 
 def _add_texts(index: Index, seqs: list[int]) -> None:
     tx, tables = index.tx, index.tables
-    tx.run(index.sql("SELECT _before_adding_to_graph('{i}_bag')"))
+    if tables.has_graph:
+        tx.run(index.sql("SELECT _before_adding_to_graph('{i}_bag')"))
     found = index.space.analyse(tx, tx.column(str, SQL.texts, corpus=index.row.corpus_id, seqs=seqs))
     words = index.words(found.words, cached=False)
     prints, first, bag_of = np.unique(
@@ -134,7 +138,7 @@ def _add_texts(index: Index, seqs: list[int]) -> None:
     tables.write_words(words.ids[new_words], spellings, np.zeros_like(new_words), words.lexicon.take(new_words))
     bags = found.bags.take(first[new_bags])
     ids[new_bags] = bag_ids(allotted.bag + np.arange(len(bags)), bags.lengths)
-    tables.write_bags(
+    stored = tables.write_bags(
         ids[new_bags],
         prints[new_bags],
         bags,
@@ -142,6 +146,10 @@ def _add_texts(index: Index, seqs: list[int]) -> None:
         words.ids,
         found.pairs and found.pairs.take(first[new_bags]),
     )
+    if index.row.cells and len(bags):
+        cells, weights = index.cells(), filing_weights(words.lexicon, by_idf=index.space.weights == "idf")
+        placed, centroids = cells.of_words(words.lexicon.unit), stored[main_centroid(index.space.weights)]
+        append_entries(tables, cells.entries(ids[new_bags], bags, centroids, placed, weights))
     tables.append_postings(ids[new_bags])
     tables.write_texts(index.row.corpus_id, np.array(seqs), ids[bag_of])
 

@@ -8,9 +8,9 @@ import numpy as np
 from pgvector import Vector
 from psycopg import sql
 
-from nearsay.algorithms.bags import Bags, Integers, Lexicon, centroids
+from nearsay.algorithms.bags import Bags, Integers, Lexicon, Vectors, centroids
 from nearsay.algorithms.postings import inverted
-from nearsay.algorithms.retrieval import main_centroid
+from nearsay.algorithms.retrieval import Centroid, main_centroid
 from nearsay.algorithms.word_pairs import WordPairs
 from nearsay.analysis import typos
 from nearsay.store import binary
@@ -21,14 +21,13 @@ from nearsay.store.vectors import matrix_of
 SQL = Statements(__file__)
 
 # The shape of the tables that a build makes. Each version records it, and every earlier one must stay readable.
-# 2 adds the table of spellings, and the index of odd numbers.
-LAYOUT = 2
+# 2 adds the table of spellings, and the index of odd numbers. 3 has cells where the earlier have a graph.
+LAYOUT = 3
 
 # The keys under which metadata has a number that is not spelled the shortest way, such as "007", "+7" or "7.0".
 _ODD_SPELLING = "^([+]|-?[.]|-?0[0-9]|-0$|-?[0-9]+([.][0-9]*0$|[.]$|[.]?[0-9]*[eE][-+0-9]))"
 ODD_NUMBERS = f'$.keyvalue() ? (@.value like_regex "{_ODD_SPELLING}").key'
 
-_BATCH = 10_000
 _NOT_SPELLED = re.compile(typos.NOT_SPELLED)
 _WORD_COLUMNS = {
     "id": "integer",
@@ -53,6 +52,10 @@ class Tables:
     index: int
     dimensions: int
     layout: int = LAYOUT
+
+    @property
+    def has_graph(self) -> bool:
+        return self.layout < 3
 
     def sql(self, statement: str) -> str:
         """Fill in the tables' prefix for `{i}`."""
@@ -95,20 +98,20 @@ class Tables:
         lexicon: Lexicon,
         word_ids: Integers,
         pairs: WordPairs | None,
-    ) -> None:
-        """`bags` points into `lexicon`, whose rows are the index's words `word_ids`."""
-        for start in range(0, len(bags), _BATCH):
-            rows = np.arange(start, min(start + _BATCH, len(bags)))
-            batch, pair_sums = bags.take(rows), pairs.take(rows).sums() if pairs else None
-            binary.copy(
-                self.tx,
-                self.sql("{i}_bag"),
-                id=binary.numbers(ids[rows], ">i8"),
-                fingerprint=binary.uuids(fingerprints[rows]),
-                centroid=binary.half_vectors(centroids(batch, lexicon, by_idf=False, pairs=pair_sums)[0]),
-                idf_centroid=binary.half_vectors(centroids(batch, lexicon, by_idf=True)[0]),
-                words=binary.arrays(word_ids[batch.words], batch.offsets, ">i4"),
-            )
+    ) -> dict[Centroid, Vectors]:
+        """Returns their centroids. `bags` points into `lexicon`, whose rows are the index's words `word_ids`."""
+        plain = centroids(bags, lexicon, by_idf=False, pairs=pairs.sums() if pairs else None)[0]
+        by_idf = centroids(bags, lexicon, by_idf=True)[0]
+        binary.copy(
+            self.tx,
+            self.sql("{i}_bag"),
+            id=binary.numbers(ids, ">i8"),
+            fingerprint=binary.uuids(fingerprints),
+            centroid=binary.half_vectors(plain),
+            idf_centroid=binary.half_vectors(by_idf),
+            words=binary.arrays(word_ids[bags.words], bags.offsets, ">i4"),
+        )
+        return {"centroid": plain, "idf_centroid": by_idf}
 
     def write_texts(self, corpus: int, seqs: Integers, bag_ids: Integers) -> None:
         """The texts are copied inside the server."""

@@ -7,6 +7,18 @@ CREATE OR REPLACE FUNCTION _passing(ix index_version, bag text, predicate text) 
         'true')
 $$;
 
+-- With no filter, all of them.
+CREATE OR REPLACE FUNCTION _first_passing(ix index_version, bags bigint[], predicate text, most integer)
+RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF predicate IS NOT NULL THEN
+        EXECUTE format('SELECT ARRAY(SELECT s.bag FROM unnest($1) s (bag) WHERE %s LIMIT %s)',
+                       _passing(ix, 's.bag', predicate), most) INTO bags USING bags;
+    END IF;
+    RETURN bags;
+END $$;
+
+-- For layouts 1 and 2.
 CREATE OR REPLACE FUNCTION _nearest_in_graph(ix index_version, graph_column text, probe halfvec, wanted integer, predicate text)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -33,11 +45,14 @@ BEGIN
     RETURN found_bags;
 END $$;
 
--- The bags whose centroids in the graph are nearest: `wanted` of them whenever that many pass the filter.
-CREATE OR REPLACE FUNCTION _nearest(ix index_version, graph_column text, probe halfvec, wanted integer, predicate text)
-RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+-- The bags whose main centroids are nearest: `wanted` of them whenever that many pass the filter.
+-- `sharing` and `near` are for _nearest_in_cells().
+CREATE OR REPLACE FUNCTION _nearest(
+    ix index_version, main text, probe halfvec, wanted integer, predicate text,
+    sharing bigint[] DEFAULT NULL, near bigint[] DEFAULT NULL
+) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    -- Up to this many texts, a scan costs about as much as the graph, and is exact.
+    -- Up to this many texts, a scan costs about as much as the cells or the graph, and is exact.
     few CONSTANT integer := 5000;
     scope text := 'true';
     passing bigint[];
@@ -50,15 +65,19 @@ BEGIN
                  ELSE format('b.id IN (SELECT t.bag FROM i%s_text t WHERE %s)', ix.id, predicate) END;
     END IF;
     IF ix.draft_of IS NULL AND probe IS NOT NULL AND coalesce(cardinality(passing), ix.texts) > few THEN
-        found_bags := _nearest_in_graph(ix, graph_column, probe, wanted, predicate);
+        IF ix.cells > 0 THEN
+            found_bags := _nearest_in_cells(ix, main, probe, wanted, predicate, sharing, near);
+        ELSIF ix.layout < 3 THEN
+            found_bags := _nearest_in_graph(ix, main, probe, wanted, predicate);
+        END IF;
         IF cardinality(found_bags) = wanted THEN
             RETURN found_bags;
         END IF;
     END IF;
-    -- Adding zero keeps the planner off the graph.
+    -- Adding zero keeps the planner off a graph.
     EXECUTE format(
         'SELECT ARRAY(SELECT b.id FROM i%s_bag b WHERE %s ORDER BY (b.%I <#> $1) + 0 LIMIT %s)',
-        ix.id, scope, graph_column, wanted) INTO found_bags USING probe, passing;
+        ix.id, scope, main, wanted) INTO found_bags USING probe, passing;
     RETURN found_bags;
 END $$;
 
@@ -84,15 +103,13 @@ BEGIN
     RETURN found_bags;
 END $$;
 
--- The `wanted` nearest bags, and twice as many of `sharing`, that pass the filter.
-CREATE OR REPLACE FUNCTION _candidates(ix index_version, graph_column text, probe halfvec, sharing bigint[], wanted integer, predicate text)
-RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+-- The `wanted` nearest bags, and the first `scored` of `sharing`, that pass the filter.
+CREATE OR REPLACE FUNCTION _candidates(
+    ix index_version, main text, probe halfvec, sharing bigint[], wanted integer, scored integer, predicate text, near bigint[]
+) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF predicate IS NOT NULL THEN
-        EXECUTE format('SELECT ARRAY(SELECT s.bag FROM unnest($1) s (bag) WHERE %s LIMIT %s)',
-                       _passing(ix, 's.bag', predicate), 2 * wanted) INTO sharing USING sharing;
-    END IF;
-    RETURN _nearest(ix, graph_column, probe, wanted, predicate) || sharing[:2 * wanted];
+    sharing := (_first_passing(ix, sharing, predicate, 2 * wanted))[:2 * wanted];
+    RETURN _nearest(ix, main, probe, wanted, predicate, sharing, near) || sharing[:scored];
 END $$;
 
 CREATE OR REPLACE FUNCTION _all_bags(ix index_version, predicate text) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$

@@ -91,7 +91,7 @@ CREATE OR REPLACE FUNCTION _grouped(number bigint) RETURNS text LANGUAGE sql IMM
     SELECT to_char(number, 'FM999,999,999,999')
 $$;
 
--- The centroid that `blend` uses, and that the graph is built on.
+-- The centroid that `blend` uses, and by which candidates are found.
 CREATE OR REPLACE FUNCTION _main_centroid(space space_version) RETURNS text LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE space.weights WHEN 'idf' THEN 'idf_centroid' ELSE 'centroid' END
 $$;

@@ -48,8 +48,8 @@ DECLARE
     bags bigint[];
     scores float8[];
     chosen text;
-    uses_graph boolean := measure.cosine > 0 AND centroid = main;
-    usual integer := CASE WHEN uses_graph THEN @candidates@ ELSE @candidates_off_graph@ END;
+    uses_main boolean := measure.cosine > 0 AND centroid = main;
+    usual integer := CASE WHEN uses_main THEN @candidates@ ELSE @candidates_off_centroid@ END;
     wanted integer := greatest(k, coalesce(candidates, greatest(usual, 2 * k)));
 BEGIN
     SELECT array_agg((q).id), array_agg(_importance(q, space.weights)),
@@ -59,10 +59,11 @@ BEGIN
     FROM (SELECT words[n] AS q, n FROM generate_subscripts(words, 1) n) numbered;
 
     IF NOT exact THEN
-        IF measure.align > 0 OR NOT uses_graph THEN
+        IF measure.align > 0 OR NOT uses_main THEN
             bags := _sharing_words(ix, ids, weights, @postings_per_candidate@ * wanted, @sharing_per_candidate@ * wanted);
         END IF;
-        bags := _candidates(ix, main, l2_normalize(_sum(query, main))::halfvec, bags, wanted, predicate);
+        bags := _candidates(ix, main, l2_normalize(_sum(query, main))::halfvec, bags, wanted,
+                            CASE WHEN uses_main AND ix.cells > 0 THEN wanted / 2 ELSE 2 * wanted END, predicate, NULL);
     END IF;
     chosen := format(
         'SELECT b.id, b.words, coalesce(1 - (b.%I <=> $2), 0) AS cosine FROM i%s_bag b WHERE %s', centroid, ix.id,

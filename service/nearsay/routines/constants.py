@@ -4,7 +4,18 @@ import json
 from dataclasses import asdict, astuple
 
 from nearsay import limits
-from nearsay.algorithms import confidence, measures, neighbours, postings, retrieval, subwords, voting, word_pairs
+from nearsay.algorithms import (
+    cells,
+    confidence,
+    measures,
+    neighbours,
+    postings,
+    probing,
+    retrieval,
+    subwords,
+    voting,
+    word_pairs,
+)
 from nearsay.analysis import markup, real_text, typos
 from nearsay.analysis.tokens import CHARACTERS, LONGEST_WORD, STRAY_MARK, character_class
 from nearsay.indexes.tables import ODD_NUMBERS
@@ -60,7 +71,17 @@ CONSTANTS: dict[str, object] = {
     "tie_scale": 10**neighbours.TIE_DECIMALS,
     "length_mask": postings.LENGTH_MASK,
     "candidates": retrieval.CANDIDATES,
-    "candidates_off_graph": retrieval.CANDIDATES_OFF_GRAPH,
+    "candidates_off_centroid": retrieval.CANDIDATES_OFF_CENTROID,
+    "part_entries": cells.PART_ENTRIES,
+    "usual_texts": probing.USUAL_TEXTS,
+    "entries_read": probing.READ,
+    "entries_kept": probing.KEPT,
+    "kept_per_candidate": probing.KEPT_PER_CANDIDATE,
+    "enough_per_candidate": probing.ENOUGH_PER_CANDIDATE,
+    "least_cells": probing.LEAST_CELLS,
+    "crowding": probing.CROWDING,
+    "level_step": probing.STEP,
+    "id_bits": probing.ID_BITS,
     "postings_per_candidate": retrieval.POSTINGS_PER_CANDIDATE,
     "sharing_per_candidate": retrieval.SHARING_PER_CANDIDATE,
     "tie_marks": retrieval.TIE_MARKS,

@@ -10,6 +10,7 @@ from nearsay.algorithms.measures import MEASURES, importance
 from nearsay.algorithms.one_to_many import align_one
 from nearsay.algorithms.postings import bag_lengths, most_shared
 from nearsay.algorithms.retrieval import Nearest, main_centroid
+from nearsay.search.cells import shortlist
 from nearsay.search.hits import ranked
 from nearsay.search.options import SearchOptions
 from nearsay.search.query import Query
@@ -47,17 +48,20 @@ def _candidates(
     query: Query, weights: Numbers, plan: Nearest, options: SearchOptions, predicate: str | None
 ) -> bytes | None:
     index, main = query.index, main_centroid(query.index.space.weights)
-    uses_graph = plan.uses_graph(index.space.weights)
-    wanted = options.wanted(retrieval.CANDIDATES if uses_graph else retrieval.CANDIDATES_OFF_GRAPH)
-    sharing = _sharing_words(query, weights, wanted) if plan.align or not uses_graph else np.zeros(0, np.int64)
+    uses_main, probe = plan.uses_main(index.space.weights), query.centroid(main)
+    wanted = options.wanted(retrieval.CANDIDATES if uses_main else retrieval.CANDIDATES_OFF_CENTROID)
+    sharing = _sharing_words(query, weights, wanted) if plan.align or not uses_main else np.zeros(0, np.int64)
+    near = shortlist(index, probe, wanted) if index.row.cells and probe is not None and predicate is None else None
     return index.tx.optional(
         bytes,
         SQL.candidates,
         index=index.id,
         column=main,
-        probe=query.centroid(main),
+        probe=probe,
         sharing=binary.array(sharing, ">i8"),
         wanted=wanted,
+        scored=retrieval.sharing_scored(wanted, uses_main=uses_main, has_cells=index.row.cells > 0),
+        near=None if near is None else binary.array(near, ">i8"),
         predicate=predicate,
     )
 

@@ -66,8 +66,7 @@ def blocks(index: Index, bags: Integers, column: Centroid) -> Iterator[tuple[Int
     for ids in np.split(bags, np.flatnonzero(np.diff(block_of)) + 1) if len(bags) else ():
         statement, dimensions = index.sql(SQL.bags).format(column=column), index.space.dimensions
         row = index.tx.row(_PackedBags, statement, ids=binary.array(ids, ">i8"), zero=bytes(2 * dimensions + 4))
-        # Each vector's header takes the room of two numbers.
-        halves = np.frombuffer(row.centroids, ">f2").reshape(len(ids), dimensions + 2)[:, 2:]
+        centroids = directions(binary.read_half_vectors(row.centroids, dimensions))[0]
         words = Bags(binary.read_elements(row.words, ">i4"), bag_lengths(ids))
         lexicon = index.lexicon(np.unique(words.words))
-        yield ids, Texts.of(directions(halves.astype(np.float32))[0], words, lexicon, index.space.weights)
+        yield ids, Texts.of(centroids, words, lexicon, index.space.weights)

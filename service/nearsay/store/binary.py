@@ -1,4 +1,4 @@
-"""Postgres's binary formats for long arrays of numbers, and for the bulk COPY of bags and postings.
+"""Postgres's binary formats for long arrays of numbers, and for the bulk COPY of bags, postings and cells.
 
 Everything else goes through psycopg and pgvector-python. benchmarks/wire.py measures what each format here saves.
 """
@@ -45,14 +45,35 @@ def uuids(values: Array) -> Fields:
     return _fixed(values)
 
 
-def half_vectors(matrix: Array) -> Fields:
-    """A zero row is NULL, because its cosine would be NaN."""
+def half_vectors(matrix: Array, *, zero_is_null: bool = True) -> Fields:
+    """A zero row's cosine would be NaN."""
     rows = np.zeros(len(matrix), [("dimensions", ">i2"), ("unused", ">i2"), ("values", ">f2", matrix.shape[1:])])
     rows["dimensions"], rows["values"] = matrix.shape[1], matrix
     fields = list(_fixed(rows))
-    for row in np.flatnonzero(~matrix.any(axis=1)):
+    for row in np.flatnonzero(~matrix.any(axis=1)) if zero_is_null else ():
         fields[row] = NULL
     return fields
+
+
+def read_half_vectors(data: bytes | None, dimensions: int) -> NDArray[np.float32]:
+    """From `halfvec_send()` results end to end. Each one's header takes the room of two numbers."""
+    return np.frombuffer(data or b"", ">f2").reshape(-1, dimensions + 2)[:, 2:].astype(np.float32)
+
+
+def bit_string(rows: Array) -> Parameter:
+    """All the bytes, for a placeholder that is cast to varbit."""
+    return Parameter(bit_strings(rows, np.array([0, len(rows)]))[0][4:])
+
+
+def bit_strings(rows: Array, offsets: Array) -> Fields:
+    """String i is the bytes of `rows[offsets[i]:offsets[i + 1]]`."""
+    strings = (rows[start:end].tobytes() for start, end in pairwise(offsets.tolist()))
+    return [struct.pack(">2i", 4 + len(data), 8 * len(data)) + data for data in strings]
+
+
+def read_bit_string(data: bytes) -> NDArray[np.uint8]:
+    """From `varbit_send()`."""
+    return np.frombuffer(data[4:], np.uint8)
 
 
 def arrays(values: Array, offsets: Array, dtype: str) -> Fields:

@@ -31,7 +31,7 @@ _SETTINGS = """
 _FOR_TRANSACTION = _SETTINGS.format(local="true")
 _FOR_SESSION = _SETTINGS.format(local="false") + "; SET default_transaction_isolation = 'read committed'"
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
-_CACHED = 16
+_CACHED = 24
 
 
 def connect(url: str, named: str = "NEARSAY_DATABASE_URL") -> psycopg.Connection[Any]:

@@ -1,0 +1,140 @@
+"""Filing bags in cells, so that a search reads few of them.
+
+A centroid is a sum of a few nearly orthogonal words, so no one cluster of texts holds all its neighbours. The cells are
+clusters of *words* instead, and a bag is filed under each of those that weigh most in it. Filing is then a sparse
+product, whose cost does not grow with the number of cells. An entry has the bag's id and the signs of its centroid.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearsay.algorithms.bags import Bags, Integers, Lexicon, Lists, Numbers, Vectors, centroid_weights, directions
+from nearsay.algorithms.grouping import moved_centres
+
+Bytes = NDArray[np.uint8]
+
+# Up to this many bags, a scan is as quick as the cells, and exact.
+SCANNED_BAGS = 12_000
+PART_ENTRIES = 512
+
+# Every search compares its query with all the centres.
+_MOST_CELLS = 8_192
+_CELLS_PER_ROOT = 8
+_ROUNDS = 2
+_LEAST_SIGNS, _MOST_SIGNS = 256, 512
+# A word's second cell is nearest to what is left of it, once this much of the first is taken away.
+_TAKEN = np.float32(0.8)
+# A bag of 18 words is filed five times.
+_ENTRIES_PER_ROOT, _MOST_ENTRIES = 1.2, 16
+_LEAST_AFFINITY = 1e-3
+_BLOCK = 512
+
+
+@dataclass(frozen=True)
+class WordCells:
+    """Each word's two cells, and how much of the word lies along each."""
+
+    cells: Integers
+    cosines: Vectors
+
+    def take(self, rows: Integers) -> "WordCells":
+        return WordCells(self.cells[rows], self.cosines[rows])
+
+
+@dataclass(frozen=True)
+class Entries:
+    """`affinities` are the cosines of the bags' centroids with their cells' centres."""
+
+    cells: Integers
+    bags: Integers
+    affinities: Numbers
+    signs: Bytes
+
+    @staticmethod
+    def joined(some: Sequence["Entries"]) -> "Entries":
+        return Entries(*(np.concatenate(column) for column in zip(*(vars(e).values() for e in some), strict=True)))
+
+    def take(self, rows: Integers) -> "Entries":
+        return Entries(*(column[rows] for column in vars(self).values()))
+
+    def parts(self) -> Lists:
+        """Each cell's entries, the nearest first, in runs that a search can read or leave. Its values are rows."""
+        order = np.lexsort((-self.affinities, self.cells))
+        cells = self.cells[order]
+        starts = np.flatnonzero((np.arange(len(cells)) - np.searchsorted(cells, cells)) % PART_ENTRIES == 0)
+        return Lists(order, np.diff(starts, append=len(cells)))
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Their centres, and the axes along which a centroid's signs are taken. Both are as stored, in half precision."""
+
+    centres: Vectors
+    axes: Vectors
+
+    def of_words(self, unit: Vectors) -> WordCells:
+        found = WordCells(np.empty((len(unit), 2), np.int32), np.empty((len(unit), 2), np.float32))
+        for start in range(0, len(unit), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            left = unit[block]
+            for turn in range(2):
+                cosines = left @ self.centres.T
+                cells = found.cells[block, turn] = cosines.argmax(axis=1)
+                along = found.cosines[block, turn] = cosines[np.arange(len(cells)), cells]
+                left = left - _TAKEN * along[:, None] * self.centres[cells]
+        # What is left of a word that is a centre still points at it.
+        found.cosines[found.cells[:, 0] == found.cells[:, 1], 1] = 0
+        return found
+
+    def entries(self, ids: Integers, bags: Bags, centroids: Vectors, words: WordCells, weights: Numbers) -> Entries:
+        """`bags` point into `words` and `weights`. A bag with no centroid is not filed."""
+        from scipy.sparse import csr_matrix
+        from sparse_dot_topn import sp_matmul_topn
+
+        size, starts = len(weights), np.arange(0, words.cells.size + 1, 2)
+        held = csr_matrix((weights[bags.words].astype(np.float32), bags.words, bags.offsets), (len(bags), size))
+        along = csr_matrix((words.cosines.ravel(), words.cells.ravel(), starts), (size, len(self.centres)))
+        heaviest = sp_matmul_topn(held, along, top_n=_MOST_ENTRIES, sort=True)
+        ranked = Lists(heaviest.indices, np.diff(heaviest.indptr))
+        allowed = np.round(_ENTRIES_PER_ROOT * np.sqrt(bags.lengths)).clip(min=2) * centroids.any(axis=1)
+        kept = np.arange(len(ranked.values)) - ranked.offsets[ranked.owners] < allowed[ranked.owners]
+        rows, cells = ranked.owners[kept], ranked.values[kept]
+        affinities = np.empty(len(rows), np.float32)
+        for start in range(0, len(rows), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            affinities[block] = np.vecdot(centroids[rows[block]], self.centres[cells[block]])
+        signs = np.packbits(centroids @ self.axes.T > 0, axis=1)
+        return Entries(cells.astype(np.int32), ids[rows], affinities.clip(min=_LEAST_AFFINITY), signs[rows])
+
+
+def filing_weights(lexicon: Lexicon, *, by_idf: bool) -> Numbers:
+    """A word's weight in the centroid, but favouring the rarer, whose cells are cheaper to read."""
+    return centroid_weights(lexicon, by_idf=by_idf) * np.sqrt(lexicon.idf)
+
+
+def cell_count(bags: int, words: int) -> int:
+    return min(int(_CELLS_PER_ROOT * bags**0.5), _MOST_CELLS, words) if bags > SCANNED_BAGS else 0
+
+
+def choose_cells(unit: Vectors, weights: Numbers, df: Integers, count: int) -> Cells:
+    """From the common words, with their weights in a centroid. The direction that all texts share tells none apart."""
+    shared = directions(((df * weights) @ unit)[None])[0][0]
+    points, lengths = directions(unit - np.outer(unit @ shared, shared))
+    masses = df * (weights * lengths) ** 2
+    centres = points[np.argsort(-masses, kind="stable")[:count]]
+    for _ in range(_ROUNDS):
+        centres = moved_centres(points, centres, masses)
+    axes = _random_axes(unit.shape[1])
+    axes -= np.outer(axes @ shared, shared)
+    return Cells(*(each.astype(np.float16).astype(np.float32) for each in (centres, axes)))
+
+
+def _random_axes(dimensions: int) -> Numbers:
+    """Orthogonal as far as can be. A space's own axes will not do: LSA has most of its variance in the first few."""
+    signs = min(max(-(-dimensions // 64) * 64, _LEAST_SIGNS), _MOST_SIGNS)
+    chance, shape = np.random.default_rng(0), (dimensions, min(dimensions, signs))
+    frames = [np.linalg.qr(chance.normal(size=shape))[0].T for _ in range(0, signs, dimensions)]
+    return np.concatenate(frames)[:signs]
