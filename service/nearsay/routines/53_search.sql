@@ -9,27 +9,6 @@ BEGIN
     END IF;
 END $$;
 
-CREATE OR REPLACE FUNCTION _sts_query_hits(
-    ix index_version, space space_version, query _word[], raw text, k integer, predicate text, k1 float8, b float8
-) RETURNS SETOF _bag_hit LANGUAGE plpgsql STABLE SET work_mem = '64MB' AS $$
-DECLARE
-    bags bigint[];
-    scores float8[];
-BEGIN
-    EXECUTE format($q$
-        SELECT array_agg(bag), array_agg(score) FROM (
-            SELECT best.bag,
-                   _rounded(sum(q.repeats * q.idf * _sat(best.sem, best.bag & @length_mask@, $4, $5, $6))) AS score
-            FROM unnest($2) q, LATERAL (
-                SELECT p.bag, max(n.sem) AS sem
-                FROM _neighbours($1, q) n, LATERAL (SELECT unnest(bags) AS bag FROM i%s_posting WHERE word = n.id) p
-                GROUP BY p.bag) best
-            WHERE q.word <> ALL ($3)
-            GROUP BY best.bag) scored$q$, ix.id)
-    INTO bags, scores USING ix, query, space.query_stop_words, ix.avgtl, k1, b;
-    RETURN QUERY SELECT * FROM _ranked(ix, bags, scores, k, predicate, raw);
-END $$;
-
 -- blend, align and the two centroid measures. Each query word becomes a column, which is several times
 -- faster than joining words to words.
 CREATE OR REPLACE FUNCTION _vector_hits(
