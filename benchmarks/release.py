@@ -33,6 +33,6 @@ def release_one(home: Path, name: str, file: Path) -> Iterator[str]:
             if not any(index["name"] == name and index["state"] == "ready" for index in listed):
                 run("corpus", "add", name, file)
                 run("index", "build", name, "--corpus", name)
-            yield json.loads(run("status", "--json"))["database_url"]
+            yield json.loads(run("status", "--json"))["database"]
         finally:
             run("down")

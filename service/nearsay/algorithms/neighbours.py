@@ -18,9 +18,11 @@ def neighbours(words: Vectors, numbers: Integers, common: Vectors) -> list[tuple
 
     `numbers` says which row, if any, is the word itself, which is no neighbour.
     """
-    found = []
+    # Faulting in fresh memory for each block would take a third as long as filling it.
+    found, room = [], np.empty((_BLOCK, len(common)), np.float32) if len(words) > _BLOCK else None
     for start in range(0, len(words), _BLOCK):
-        block = products(words[start : start + _BLOCK], common)
+        some = words[start : start + _BLOCK]
+        block = products(some, common) if room is None else np.matmul(some, common.T, out=room[: len(some)])
         for cosines, itself in zip(block, numbers[start : start + _BLOCK], strict=True):
             near = np.flatnonzero(cosines >= LEAST_COSINE)
             near = near[near != itself]

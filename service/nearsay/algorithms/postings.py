@@ -52,14 +52,28 @@ def inverted(bags: Bags, ids: Integers) -> tuple[Integers, Lists]:
     return np.flatnonzero(counts), Lists(ids[columns.indices], counts[counts > 0])
 
 
+def afforded(ids: Integers, df: Integers, budget: int) -> Integers:
+    """Which of a query's words have their postings read: the rarest first, within a budget."""
+    rows = np.lexsort((ids, df))
+    return np.asarray(rows[(np.cumsum(df[rows]) <= budget) & (ids[rows] >= 0)])
+
+
+def distinct(ids: Integers) -> Integers:
+    """Sorted. `np.unique` hashes them first, which is many times slower."""
+    ids = np.sort(ids)
+    return np.asarray(np.concatenate([ids[:1], ids[1:][ids[1:] != ids[:-1]]]))
+
+
 def most_shared(postings: Sequence[Integers], weights: Numbers, query_words: int, most: int) -> Integers:
     """The best bags in some words' postings, by the weight that they share with the query for their length."""
-    ids = np.concatenate([np.zeros(0, np.int64), *postings])
-    # Postings are mostly in order already, which a stable sort exploits.
-    order = np.argsort(ids, kind="stable")
-    starts = np.flatnonzero(np.diff(ids[order], prepend=-1))
-    bags, shares = ids[order[starts]], np.repeat(weights.astype(float), [len(each) for each in postings])
-    scores = np.add.reduceat(shares[order], starts) / (query_words + bag_lengths(bags))
+    # Each id takes its word's number along, since sorting numbers is several times faster than finding their order.
+    bits = len(postings).bit_length()
+    keys = np.sort(np.concatenate([np.zeros(0, np.int64), *(ids << bits | at for at, ids in enumerate(postings))]))
+    ids = keys >> bits
+    is_first = np.ones(len(ids), bool)
+    is_first[1:] = ids[1:] != ids[:-1]
+    bags = ids[is_first]
+    scores = np.bincount(np.cumsum(is_first) - 1, weights[keys & (2**bits - 1)]) / (query_words + bag_lengths(bags))
     best = among_best(scores, most)
     return bags[best[np.argsort(-scores[best], kind="stable")[:most]]]
 

@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from nearsay.algorithms.bags import Integers, Lists, Numbers, Vectors
+from nearsay.algorithms.bags import Integers, Lists, Numbers, Vectors, products
 from nearsay.algorithms.cells import PART_ENTRIES
+from nearsay.algorithms.postings import distinct
 from nearsay.algorithms.retrieval import CANDIDATES
 
 # For the usual candidates in up to so many texts: the entries that are read, and those that are then kept.
@@ -58,19 +59,23 @@ class Parts:
     @cached_property
     def _of_cell(self) -> tuple[Lists, Numbers]:
         crowds = np.maximum(np.bincount(self.cells, self.sizes)[self.cells] / PART_ENTRIES, 1)
-        lists = Lists(np.arange(len(self.cells)), np.bincount(self.cells, minlength=1))
+        # The last list is empty, and stands for every cell after the last that has a part.
+        lists = Lists(np.arange(len(self.cells)), np.append(np.bincount(self.cells), 0))
         return lists, np.sqrt(self.affinities, dtype=float) / crowds**CROWDING
 
     def probed(self, cells: Integers, cosines: Vectors, read: int) -> Integers:
-        """The most promising parts of `cells`, to `read` entries. `cosines` are the query's with every centre."""
+        """The most promising parts of a query's `near_cells`, to `read` entries."""
         lists, promise = self._of_cell
-        parts = lists.take(np.sort(cells[cells < len(lists)])).values
-        parts = parts[np.argsort(-cosines[self.cells[parts]] * promise[parts], kind="stable")]
+        found = lists.take(cells.clip(max=len(lists) - 1))
+        parts = found.values[np.argsort(-cosines[found.owners] * promise[found.values], kind="stable")]
         return parts[np.cumsum(self.sizes[parts]) - self.sizes[parts] < read]
 
 
-def nearest_cells(cosines: Vectors, count: int) -> Integers:
-    return np.argpartition(cosines, -count)[-count:]
+def near_cells(probes: Vectors, centres: Vectors, count: int) -> tuple[Integers, Vectors]:
+    """For each probe, its nearest cells in order of their numbers, and its cosines with them."""
+    cosines = products(probes, centres)
+    cells = np.sort(np.argpartition(cosines, -count)[:, -count:])
+    return cells, np.take_along_axis(cosines, cells, 1)
 
 
 def bit_planes(along_axes: Vectors) -> Words:
@@ -90,5 +95,4 @@ def likeliest(bags: Integers, signs: Words, planes: Words, kept: int) -> Integer
         distances *= 2
         distances += np.bitwise_count(signs ^ plane[:, None]).sum(axis=0, dtype=np.uint16)
     keys = distances.astype(np.int64) << ID_BITS | bags
-    best = np.sort((np.partition(keys, kept)[:kept] if kept < len(keys) else keys) & (2**ID_BITS - 1))
-    return np.asarray(best[np.diff(best, prepend=-1) != 0])
+    return distinct((np.partition(keys, kept)[:kept] if kept < len(keys) else keys) & (2**ID_BITS - 1))

@@ -72,7 +72,7 @@ class Classifier:
     ) -> Iterator[tuple[int, Classification]]:
         index, column = self._index, main_centroid(self._index.space.weights)
         scorable = queries.scorable(column)
-        if len(held_out_bags) or (len(scorable) > 1 and scan.repays(index, len(scorable))):
+        if len(held_out_bags) or (len(scorable) > 1 and scan.repays(index.row.texts, len(scorable))):
             without = held_out_bags[queries.places][queries.worded] if len(held_out_bags) else None
             near = neighbourhood.by_scan(index, scorable, self._condition, without, progress)
         else:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from pgvector import Vector
 from psycopg import sql
 
 from nearsay.algorithms.bags import Bags, Integers, Lexicon, Vectors, centroids
@@ -16,7 +15,6 @@ from nearsay.analysis import typos
 from nearsay.store import binary
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
-from nearsay.store.vectors import matrix_of
 
 SQL = Statements(__file__)
 
@@ -28,6 +26,7 @@ LAYOUT = 3
 _ODD_SPELLING = "^([+]|-?[.]|-?0[0-9]|-0$|-?[0-9]+([.][0-9]*0$|[.]$|[.]?[0-9]*[eE][-+0-9]))"
 ODD_NUMBERS = f'$.keyvalue() ? (@.value like_regex "{_ODD_SPELLING}").key'
 
+_WORDS_AT_ONCE = 2_000
 _NOT_SPELLED = re.compile(typos.NOT_SPELLED)
 _WORD_COLUMNS = {
     "id": "integer",
@@ -37,13 +36,6 @@ _WORD_COLUMNS = {
     "unit": "vector",
     "word": "text",
 }
-
-
-@dataclass(frozen=True)
-class WordRow:
-    length: float
-    idf: float
-    unit: Vector
 
 
 @dataclass(frozen=True)
@@ -74,9 +66,14 @@ class Tables:
 
     def read_words(self, ids: Integers) -> Lexicon:
         """In the order of `ids`."""
-        rows = self.tx.rows(WordRow, self.sql(SQL.read_words), ids=binary.array(ids, ">i4"))
-        unit = matrix_of((row.unit for row in rows), self.dimensions)
-        return Lexicon(unit, np.array([row.length for row in rows]), np.array([row.idf for row in rows]))
+        lexicon = Lexicon.blank(len(ids), self.dimensions)
+        shape = np.dtype([("length", ">f8"), ("idf", ">f8"), ("header", ">i4"), ("unit", ">f4", (self.dimensions,))])
+        for start in range(0, len(ids), _WORDS_AT_ONCE):
+            rows = slice(start, start + _WORDS_AT_ONCE)
+            packed = self.tx.value(bytes, self.sql(SQL.read_words), ids=binary.array(ids[rows], ">i4"))
+            read = np.frombuffer(packed, shape)
+            lexicon.unit[rows], lexicon.length[rows], lexicon.idf[rows] = read["unit"], read["length"], read["idf"]
+        return lexicon
 
     def write_words(self, ids: Integers, words: Sequence[str], df: Integers, lexicon: Lexicon) -> None:
         numbers = (column.tolist() for column in (ids, df, lexicon.idf, lexicon.length))

@@ -62,7 +62,6 @@ FROM {i}_bag b, unnest(b.words) word WHERE b.id = ANY (%(bags)s::bigint[]) GROUP
 ON CONFLICT (word, segment) DO UPDATE SET bags = p.bags || excluded.bags
 
 -- name: read_words
-SELECT w.length, w.idf, w.unit
-FROM unnest(%(ids)s::integer[]) WITH ORDINALITY wanted (id, place),
-     LATERAL (SELECT * FROM {i}_word WHERE id = wanted.id OFFSET 0) w
-ORDER BY place
+-- One value, since a Python object for each word would cost more than finding it.
+SELECT string_agg(float8send(w.length) || float8send(w.idf) || vector_send(w.unit), '')
+FROM unnest(%(ids)s::integer[]) wanted, LATERAL (SELECT * FROM {i}_word WHERE id = wanted OFFSET 0) w

@@ -14,11 +14,11 @@ from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.many_to_many import Scored
 from nearsay.algorithms.measures import MEASURES
 from nearsay.algorithms.postings import bag_lengths
-from nearsay.algorithms.retrieval import Nearest, tie_rank
+from nearsay.algorithms.retrieval import CANDIDATES, Nearest, tie_rank
 from nearsay.errors import InputError
 from nearsay.indexes.index import Index
 from nearsay.readers.values import as_json
-from nearsay.search import ranking, scan
+from nearsay.search import probed, ranking, scan
 from nearsay.search.api import reading
 from nearsay.search.options import SearchOptions, about_keys, predicate_of
 from nearsay.search.pairs import PairScorer
@@ -36,6 +36,8 @@ T = TypeVar("T")
 _HITS = 200_000
 # A query with more bags than this tied for its last place is left to a single search.
 _TIES = 64
+# Fewer queries than this gain nothing from sharing the cells.
+_FEW = 20
 
 
 class _Stored(NamedTuple):
@@ -55,7 +57,7 @@ def listed(texts: Iterable[str | None]) -> Iterator[str]:
 
 
 def search_many(db: Database, index: str, texts: Iterable[str], options: SearchOptions) -> Iterator[SearchResult]:
-    size = min(scan.QUERIES, _HITS // options.k)
+    size = min(probed.QUERIES, _HITS // options.k)
     return in_batches(db, index, texts, size, lambda opened, batch: search(opened, batch, options))
 
 
@@ -82,11 +84,35 @@ def in_batches(
 def search(index: Index, texts: Sequence[str], options: SearchOptions) -> list[SearchResult]:
     plan, predicate = MEASURES[options.measure].retrieval, predicate_of(index.tx, options.where, index.row.layout)
     results: dict[int, SearchResult] = {}
-    if isinstance(plan, Nearest) and (options.exact or (not options.candidates and scan.repays(index, len(texts)))):
-        bags, options = scan.passing_bags(index, predicate), replace(options, exact=True)
+    if (
+        isinstance(plan, Nearest)
+        and not options.exact
+        and predicate is None
+        and _suits_cells(index, texts, plan, options)
+    ):
         for queries in analysed(index, texts, correct=options.correct):
-            results.update(_scanned(queries, bags, plan, options, predicate))
+            best = probed.best_bags(queries, plan, options.k, options.wanted(CANDIDATES), _TIES)
+            results.update(_results(queries, best, options, None))
+    elif isinstance(plan, Nearest) and (bags := _to_scan(index, len(texts), options, predicate)) is not None:
+        options = replace(options, exact=True)
+        for queries in analysed(index, texts, correct=options.correct):
+            results.update(_results(queries, _scanned(queries, bags, plan, options), options, predicate))
     return [results.get(place) or _alone(index, place, text, options) for place, text in enumerate(texts)]
+
+
+def _suits_cells(index: Index, texts: Sequence[str], plan: Nearest, options: SearchOptions) -> bool:
+    is_usual = plan.uses_main(index.space.weights) and options.wanted(CANDIDATES) <= CANDIDATES
+    return is_usual and index.row.cells > 0 and len(texts) >= _FEW and not scan.beats_cells(index.row.texts, len(texts))
+
+
+def _to_scan(index: Index, queries: int, options: SearchOptions, predicate: str | None) -> Integers | None:
+    """The bags that pass the filter, or None if single searches are quicker than a scan of them."""
+    # Listing the bags takes a fraction of a scan's time, and a filter may leave few.
+    least = index.row.texts // (1 if predicate is None else 10)
+    if not options.exact and (options.candidates or not scan.repays(least, queries)):
+        return None
+    bags = scan.passing_bags(index, predicate)
+    return bags if options.exact or scan.repays(len(bags), queries) else None
 
 
 def _alone(index: Index, place: int, text: str, options: SearchOptions) -> SearchResult:
@@ -96,16 +122,22 @@ def _alone(index: Index, place: int, text: str, options: SearchOptions) -> Searc
         raise QueryError(place, str(error)) from None
 
 
-def _scanned(
-    queries: Queries, bags: Integers, plan: Nearest, options: SearchOptions, predicate: str | None
-) -> Iterator[tuple[int, SearchResult]]:
-    """Leaves out the queries whose ties cannot be settled from the few texts that are read of each bag."""
+def _scanned(queries: Queries, bags: Integers, plan: Nearest, options: SearchOptions) -> Scored:
     index, k, scorable = queries.index, options.k, queries.scorable(plan.column(queries.index.space.weights))
     best = scan.best_bags(index, scorable, bags, plan, k, _TIES)
     for wordless in bags[bag_lengths(bags) == 0]:
         rows, minimum = np.arange(len(scorable)), float(MEASURES[options.measure].minimum)
         least = Scored(rows, np.full(len(rows), wordless), np.full(len(rows), minimum))
         best = Scored.joined([best, least]).best(k, _TIES)
+    return best
+
+
+def _results(
+    queries: Queries, best: Scored, options: SearchOptions, predicate: str | None
+) -> Iterator[tuple[int, SearchResult]]:
+    """Leaves out the queries that have words but no bags, and those whose ties need more texts than are read here."""
+    index, k = queries.index, options.k
+    unanswered = set() if options.exact else {*np.delete(queries.worded, best.queries).tolist()}
     if options.min_score is not None:
         best = best.take(np.flatnonzero(best.scores >= options.min_score))
     best = replace(best, queries=queries.worded[best.queries])
@@ -114,10 +146,10 @@ def _scanned(
     warnings = about_keys(index, options.where, some)
     whole = {bag for bag, rows in stored.items() if len(rows) <= k}
     ids, scores, spans = best.texts.tolist(), best.scores.tolist(), best.spans(len(queries.texts))
-    for place, text, span, corrections, coverage in zip(
-        queries.places, queries.texts, spans, queries.corrections, queries.coverage(), strict=True
+    for row, (place, text, span, corrections, coverage) in enumerate(
+        zip(queries.places, queries.texts, spans, queries.corrections, queries.coverage(), strict=True)
     ):
-        if len(ids[span]) == k + _TIES or not whole.issuperset(ids[span]):
+        if row in unanswered or len(ids[span]) == k + _TIES or not whole.issuperset(ids[span]):
             continue
         hits = [
             Hit(id, stored_text, score, metadata.copy())

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nearsay.algorithms.bags import Integers, Vectors, products
-from nearsay.algorithms.probing import Effort, Words, bit_planes, likeliest, nearest_cells
+from nearsay.algorithms.bags import Integers, Vectors
+from nearsay.algorithms.probing import Effort, Words, bit_planes, likeliest, near_cells
 from nearsay.indexes.cells import read_parts
 from nearsay.indexes.index import Index
 
@@ -12,8 +12,7 @@ def shortlist(index: Index, probe: Vectors, wanted: int) -> Integers:
     """As `_shortlist` gives it in SQL, but sorted. It may hold bags that have been removed."""
     cells, effort = index.cells(), Effort.of(index.row.built_texts, index.row.cells, wanted)
     probe = probe.astype(np.float16).astype(np.float32)
-    cosines = products(probe[None], cells.centres)[0]
-    near = nearest_cells(cosines, effort.cells)
+    (near,), (cosines,) = near_cells(probe[None], cells.centres, effort.cells)
     parts = read_parts(index.tables, near)
     return best_of(index.entries(parts, parts.probed(near, cosines, effort.read)), cells.axes @ probe, effort)
 

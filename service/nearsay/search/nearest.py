@@ -8,7 +8,7 @@ from nearsay.algorithms import retrieval
 from nearsay.algorithms.bags import Bags, Integers, Numbers
 from nearsay.algorithms.measures import MEASURES, importance
 from nearsay.algorithms.one_to_many import align_one
-from nearsay.algorithms.postings import bag_lengths, most_shared
+from nearsay.algorithms.postings import afforded, bag_lengths, most_shared
 from nearsay.algorithms.retrieval import Nearest, main_centroid
 from nearsay.search.cells import shortlist
 from nearsay.search.hits import ranked
@@ -67,10 +67,8 @@ def _candidates(
 
 
 def _sharing_words(query: Query, weights: Numbers, wanted: int) -> Integers:
-    """Rare words are read first, within a budget."""
-    ids, df = query.words.ids, query.words.df
-    rows = np.lexsort((ids, df))
-    rows = rows[(np.cumsum(df[rows]) <= retrieval.POSTINGS_PER_CANDIDATE * wanted) & (ids[rows] >= 0)]
+    ids = query.words.ids
+    rows = afforded(ids, query.words.df, retrieval.POSTINGS_PER_CANDIDATE * wanted)
     postings = query.index.postings(set(ids[rows].tolist()))
     lists = [postings[word] for word in ids[rows].tolist()]
     return most_shared(lists, weights[rows], len(weights), retrieval.SHARING_PER_CANDIDATE * wanted)

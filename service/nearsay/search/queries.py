@@ -1,8 +1,9 @@
 """Many texts as an index sees them, each just as `Query` would see it alone."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from nearsay.algorithms.retrieval import Centroid
 from nearsay.analysis.typos import MOST_TYPOS, NOT_SPELLED, SHORTEST_TYPO
 from nearsay.errors import InputError
 from nearsay.indexes.index import Index
+from nearsay.search.typos import corrections_of
 from nearsay.spaces.space import Coverage
 from nearsay.store.statements import Statements
 
@@ -49,19 +51,24 @@ class Queries:
                 limits.check_distinct_words(len(np.unique(bags.take(np.array([row])).words)))
             except InputError as error:
                 raise QueryError(self.places[row], str(error)) from None
-        self._lexicon = index.words(self._found.words).lexicon
+        self.words = index.words(self._found.words)
         self.worded: Integers = np.flatnonzero(bags.lengths)
 
     def centroids(self, column: Centroid) -> Vectors:
         """Of those with words, rounded to half precision as they are when Postgres compares them."""
         found = self._found
-        unit, _ = centroids(found.bags, self._lexicon, by_idf=column == "idf_centroid", pairs=found.pair_sums())
+        unit, _ = centroids(found.bags, self.words.lexicon, by_idf=column == "idf_centroid", pairs=found.pair_sums())
         return unit[self.worded].astype(np.float16).astype(np.float32)
 
     def scorable(self, column: Centroid) -> Texts:
         """Those with words."""
         bags, weights = self._found.bags.take(self.worded), self.index.space.weights
-        return Texts.of(directions(self.centroids(column))[0], bags, self._lexicon, weights)
+        return Texts.of(directions(self.centroids(column))[0], bags, self.words.lexicon, weights)
+
+    def distinct_words(self) -> list[tuple[Integers, Integers]]:
+        """Of each with words: their rows in `words`, and their repeats."""
+        bags = self._found.bags.take(self.worded)
+        return [np.unique(bags.words[start:end], return_counts=True) for start, end in pairwise(bags.offsets)]
 
     def coverage(self) -> list[Coverage]:
         space, found = self.index.space, self._found
@@ -92,9 +99,7 @@ def _typos(index: Index, texts: Sequence[str]) -> list[_Typos]:
     for place, word in zip(bags.owners[at].tolist(), bags.words[at].tolist(), strict=True):
         of_each[place][words[word]] = None
     asked = [[*typos][:MOST_TYPOS] for typos in of_each]
-    corrections: Mapping[str, str] = index.tx.mapping(
-        str, str, SQL.corrections, index=index.id, words=[*{typo for typos in asked for typo in typos}], most=MOST_TYPOS
-    )
+    corrections = corrections_of(index, {typo for typos in asked for typo in typos})
     crowded = [[place] for place, typos in enumerate(of_each) if len(typos) > MOST_TYPOS]
     return [
         _Typos(places, [{typo: corrections[typo] for typo in asked[place] if typo in corrections} for place in places])

@@ -21,8 +21,9 @@ QUERIES = 4_096
 # A block has at most this many words, and each bag counts as some more for its centroid.
 _BLOCK_WORDS = 300_000
 _WORDS_A_CENTROID = 8
-# Roughly, in microseconds: a single search, reading a bag, and scoring it for one query of many.
-_SEARCH, _READ, _SCORE = 6_000, 6, 0.015
+# Roughly, in microseconds: a single search, one of a batch through the cells, reading a bag, and scoring it for one
+# query of many.
+_SEARCH, _PROBED, _READ, _SCORE = 12_000, 1_500, 6, 0.02
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,13 @@ class _PackedBags:
     words: bytes
 
 
-def repays(index: Index, queries: int) -> bool:
-    """Whether a scan is quicker than so many single searches."""
-    return index.row.texts * (_READ + _SCORE * queries) < _SEARCH * queries
+def repays(bags: int, queries: int) -> bool:
+    """Whether a scan of so many bags is quicker than so many single searches."""
+    return bags * (_READ + _SCORE * queries) < _SEARCH * queries
+
+
+def beats_cells(bags: int, queries: int) -> bool:
+    return repays(bags, queries) and bags * _SCORE < _PROBED
 
 
 def passing_bags(index: Index, predicate: str | None) -> Integers:

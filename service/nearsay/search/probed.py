@@ -1,0 +1,171 @@
+"""The batch engine for a large index: each query gets the candidates of a single search, but a bag is read only once.
+
+Threads share the work, and the transaction's connection, which takes their statements in turn.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from nearsay.algorithms import retrieval
+from nearsay.algorithms.bags import Bags, Integers, Numbers, directions
+from nearsay.algorithms.many_to_many import Scored
+from nearsay.algorithms.measures import DECIMALS, importance
+from nearsay.algorithms.one_to_many import align_one
+from nearsay.algorithms.postings import afforded, among_best, bag_lengths, distinct, most_shared
+from nearsay.algorithms.probing import ENOUGH_PER_CANDIDATE, Effort, near_cells
+from nearsay.algorithms.retrieval import Nearest
+from nearsay.indexes.cells import read_parts
+from nearsay.search.cells import best_of
+from nearsay.search.queries import Queries
+from nearsay.store import binary
+from nearsay.store.statements import Statements
+
+SQL = Statements(__file__)
+
+R = TypeVar("R")
+
+# So many queries share a reading of the bags.
+QUERIES = 12_000
+
+_MOST_THREADS = 4
+_QUERIES_AT_ONCE = 200
+_BAGS_AT_ONCE = 5_000
+# The most numbers of centroids, and words of bags, that are held at once.
+_NUMBERS, _WORDS = 64_000_000, 32_000_000
+
+
+@dataclass(frozen=True)
+class _Packed:
+    ids: bytes | None
+    values: bytes | None
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """A query's bags, sorted. Those at `sharing` are scored however far they are. A removed bag's cosine is NaN."""
+
+    bags: Integers
+    cosines: Numbers
+    sharing: Integers
+    only_sharing: int
+
+
+def best_bags(queries: Queries, plan: Nearest, k: int, wanted: int, ties: int) -> Scored:
+    """As `Scored.best`, for the queries with words. It leaves out those whose cells must be read again, and wider."""
+    if not len(queries.worded):
+        return Scored.joined([])
+    with ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MOST_THREADS)) as threads:
+        try:
+            return _Batch(queries, plan, wanted, threads).scored(k).best(k, ties)
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+
+class _Batch:
+    def __init__(self, queries: Queries, plan: Nearest, wanted: int, threads: ThreadPoolExecutor) -> None:
+        self._index = index = queries.index
+        self._plan, self._wanted, self._threads = plan, wanted, threads
+        self._column = plan.column(index.space.weights)
+        self._probes, self._words = queries.centroids(self._column), queries.words
+        g = importance(self._words.lexicon, index.space.weights)
+        self._asked = [(rows, g[rows] * repeats) for rows, repeats in queries.distinct_words()]
+        self._effort = Effort.of(index.row.built_texts, index.row.cells, wanted)
+        self._parts = read_parts(index.tables, np.arange(index.row.cells))
+        # The large products come first, since BLAS's own threads would compete with these.
+        self._along_axes = self._probes @ index.cells().axes.T
+        self._probed = [
+            self._parts.probed(cells, cosines, self._effort.read)
+            for probes in np.array_split(self._probes, 1 + len(self._probes) // _QUERIES_AT_ONCE)
+            for cells, cosines in zip(*near_cells(probes, index.cells().centres, self._effort.cells), strict=True)
+        ]
+
+    def scored(self, k: int) -> Scored:
+        found = [each for some in self._in_runs(self._candidates, np.arange(len(self._asked))) for each in some]
+        self._measure(found)
+        chosen = [self._chosen(each) for each in found]
+        group_of = np.cumsum([bag_lengths(bags).sum() for bags, _ in chosen]) // _WORDS
+        groups = (np.flatnonzero(group_of == group) for group in np.unique(group_of))
+        return Scored.joined([part for rows in groups for part in self._scores(chosen, rows, k)])
+
+    def _in_runs(self, work: Callable[[Integers], R], rows: Integers, size: int = _QUERIES_AT_ONCE) -> list[R]:
+        return [*self._threads.map(work, (rows[start : start + size] for start in range(0, len(rows), size)))]
+
+    def _candidates(self, rows: Integers) -> list[_Candidates]:
+        index, effort, ids = self._index, self._effort, self._words.ids
+        probed = [self._probed[row] for row in rows]
+        parts = distinct(np.concatenate(probed))
+        entries = dict(zip(parts.tolist(), index.entries(self._parts, parts), strict=True))
+        budget, asked = retrieval.POSTINGS_PER_CANDIDATE * self._wanted, [self._asked[row] for row in rows]
+        read = [afforded(ids[words], self._words.df[words], budget if self._plan.align else -1) for words, _ in asked]
+        postings = index.postings(
+            {*np.concatenate([ids[w[at]] for (w, _), at in zip(asked, read, strict=True)]).tolist()}
+        )
+        scored, found = retrieval.sharing_scored(self._wanted, uses_main=True, has_cells=True), []
+        for own, along, (words, weights), at in zip(probed, self._along_axes[rows], asked, read, strict=True):
+            near = best_of([entries[part] for part in own.tolist()], along, effort)
+            lists = [postings[word] for word in ids[words[at]].tolist()]
+            sharing = most_shared(lists, weights[at], len(weights), 2 * self._wanted)
+            bags = distinct(np.concatenate([near, sharing]))
+            cosines = np.full(len(bags), np.nan, np.float32)
+            found.append(_Candidates(bags, cosines, np.searchsorted(bags, sharing[:scored]), len(bags) - len(near)))
+        return found
+
+    def _measure(self, found: Sequence[_Candidates]) -> None:
+        """Fill in their cosines."""
+        every, dimensions = distinct(np.concatenate([each.bags for each in found])), self._index.space.dimensions
+        probes, size = directions(self._probes)[0], _NUMBERS // dimensions
+        table = np.empty((min(size, len(every)), dimensions), np.float32)
+
+        def read(rows: Integers) -> None:
+            live, packed = self._read(SQL.centroids, block[rows])
+            table[rows] = np.nan
+            table[np.searchsorted(block, live)] = directions(binary.read_half_vectors(packed, dimensions))[0]
+
+        def measure(rows: Integers) -> None:
+            for row in rows.tolist():
+                bags = found[row].bags
+                span = slice(*bags.searchsorted((block[0], block[-1] + 1)))
+                found[row].cosines[span] = np.vecdot(table.take(block.searchsorted(bags[span]), 0), probes[row])
+
+        for start in range(0, len(every), size):
+            block = every[start : start + size]
+            self._in_runs(read, np.arange(len(block)), _BAGS_AT_ONCE)
+            self._in_runs(measure, np.arange(len(found)))
+
+    def _chosen(self, found: _Candidates) -> tuple[Integers, Numbers]:
+        is_live = ~np.isnan(found.cosines)
+        if is_live.sum() - found.only_sharing < ENOUGH_PER_CANDIDATE * max(self._wanted, retrieval.CANDIDATES):
+            return found.bags[:0], found.cosines[:0]
+        rows = distinct(np.concatenate([np.argpartition(-found.cosines, self._wanted)[: self._wanted], found.sharing]))
+        return found.bags[rows[is_live[rows]]], found.cosines[rows[is_live[rows]]]
+
+    def _scores(self, chosen: Sequence[tuple[Integers, Numbers]], rows: Integers, k: int) -> list[Scored]:
+        index, plan = self._index, self._plan
+        every = distinct(np.concatenate([chosen[row][0] for row in rows])) if plan.align else rows[:0]
+        read = self._in_runs(
+            lambda ids: binary.read_elements(self._read(SQL.words, ids)[1], ">i4"), every, _BAGS_AT_ONCE
+        )
+        texts = Bags(np.concatenate([np.zeros(0, np.int32), *read]), bag_lengths(every))
+        lexicon = index.lexicon(np.flatnonzero(np.bincount(texts.words)))
+        g = importance(lexicon, index.space.weights)
+
+        def scored(row: int) -> Scored:
+            (bags, cosines), (words, weights) = chosen[row], self._asked[row]
+            scores = plan.cosine * cosines.astype(float)
+            if plan.align:
+                theirs = texts.take(every.searchsorted(bags))
+                scores += plan.align * align_one(self._words.lexicon.unit[words], weights, lexicon.unit, g, theirs)
+            best = among_best(scores := scores.round(DECIMALS) + 0.0, k)
+            return Scored(np.full(len(best), row), bags[best], scores[best])
+
+        return self._in_runs(lambda some: Scored.joined([*map(scored, some.tolist())]), rows)
+
+    def _read(self, statement: str, ids: Integers) -> tuple[Integers, bytes | None]:
+        statement = self._index.sql(statement).format(column=self._column)
+        row = self._index.tx.row(_Packed, statement, ids=binary.array(ids, ">i8"))
+        return binary.read_array(row.ids, ">i8"), row.values
