@@ -1,8 +1,6 @@
 """Fitted spaces beside the default space and their teacher, MiniLM: accuracy, time and memory."""
 
 import random
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from harness import deployment, measured, parser, row
 from minilm import MiniLM
 from nearsay.embedded.servers import Servers
 from real_text import model_numbers, read, with_typo
+from wikipedia import sentences
 
 FITS = {"teacher": {}, "labels": {"teacher": "none", "label": "label"}, "both": {"label": "label"}}
 # The files of texts and of queries, and their columns of texts and labels.
@@ -101,8 +100,7 @@ def correlation(client: nearsay.Client, servers: Servers, data: Path, name: str)
 
 def large(client: nearsay.Client, servers: Servers, data: Path, size: int) -> None:
     """Made-up labels, a thousand of them, since only the cost is measured."""
-    printed = subprocess.check_output([sys.executable, data.parent / "tools/sentences.py", str(size)], text=True)
-    client.corpora.add("large", ({"text": t, "label": n % 1_000} for n, t in enumerate(printed.splitlines()))).wait()
+    client.corpora.add("large", ({"text": t, "label": n % 1_000} for n, t in enumerate(sentences(data, size)))).wait()
     row(f"{size:,} sentences", "both", "", fit(client, servers, "large", "large", label="label"))
 
 

@@ -4,15 +4,18 @@ import argparse
 import os
 import platform
 import shutil
+import subprocess
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import psycopg
 
 import nearsay
 from nearsay.embedded.servers import Servers
@@ -44,6 +47,27 @@ def deployment(home: Path | None) -> Iterator[tuple[nearsay.Client, Servers]]:
         servers.stop()
         if home is None:
             shutil.rmtree(folder)
+
+
+@contextmanager
+def workers(servers: Servers, count: int) -> Iterator[list[int]]:
+    """New `nearsay worker` processes that run one step at a time, once all of them are listening."""
+    settings = {"NEARSAY_DATABASE_URL": servers.database_url, "NEARSAY_BROKER_URL": servers.broker_url}
+    command = [sys.executable, "-m", "nearsay", "worker", "--concurrency", "1"]
+    with ExitStack() as stack, psycopg.connect(servers.database_url, autocommit=True) as connection:
+        log = stack.enter_context(servers.log("benchmark-worker").open("a"))
+        processes = []
+        for _ in range(count):
+            worker = subprocess.Popen(command, env=os.environ | settings, stdout=log, stderr=log)
+            processes.append(stack.enter_context(worker))
+            stack.callback(processes[-1].terminate)
+        for process in processes:
+            alive = "SELECT 1 FROM nearsay.worker WHERE name LIKE %s"
+            while not connection.execute(alive, [f"%:{process.pid}"]).fetchone():
+                if process.poll() is not None:
+                    raise SystemExit(f"a worker ended; see {log.name}")
+                time.sleep(0.1)
+        yield [process.pid for process in processes]
 
 
 @dataclass

@@ -4,16 +4,15 @@ import csv
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import bm25s
 import numpy as np
 import psycopg
-import Stemmer
 from numpy.typing import NDArray
 
 import nearsay
 from harness import deployment, measured, parser, row
 from minilm import MiniLM
 from nearsay.embedded.servers import Servers
+from peers import Bm25
 
 DATASETS = {
     "STS-B": "stsbenchmark/sts-test.csv",
@@ -100,10 +99,7 @@ def intents(client: nearsay.Client, peer: MiniLM, folder: Path) -> None:
         label: [client.search("banking77", query, **options).hits[0].metadata["category"] for query in queries]
         for label, options in searches.items()
     }
-    stemmer, lexical = Stemmer.Stemmer("english"), bm25s.BM25()
-    lexical.index(bm25s.tokenize(texts, stemmer=stemmer, show_progress=False), show_progress=False)
-    asked = bm25s.tokenize(queries, stemmer=stemmer, show_progress=False)
-    found["bm25s"] = labels[lexical.retrieve(asked, k=1, show_progress=False).documents[:, 0]]
+    found["bm25s"] = labels[Bm25(texts).search(queries, k=1)[:, 0]]
     found["MiniLM"] = labels[(peer.encode(queries) @ peer.encode(texts).T).argmax(axis=1)]
     row("Banking77", *found)
     row("The top hit has the query's intent", *(f"{np.mean(wanted == top):.2%}" for top in found.values()))

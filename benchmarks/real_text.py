@@ -3,8 +3,6 @@
 import csv
 import random
 import re
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import numpy as np
 
 import nearsay
 from harness import deployment, parser, row
+from wikipedia import sentences
 
 SPACES = ("default@1", "default@2")
 DATASETS = {
@@ -93,19 +92,15 @@ def typos(client: nearsay.Client, data: Path) -> None:
 
 
 def speed(client: nearsay.Client, data: Path, size: int = 50_000) -> None:
-    """The two take turns. The graph, which costs the same in both, is left out of a build's time."""
-    tool = [sys.executable, str(data.parent / "tools" / "sentences.py"), str(size + 600)]
-    lines = subprocess.run(tool, capture_output=True, text=True, check=True).stdout.splitlines()
+    """The two take turns."""
+    lines = sentences(data, size + 600)
     client.corpora.add("sentences", lines[:size]).wait()
     builds: dict[str, list[float]] = {space: [] for space in SPACES}
-    for turn in range(3):
+    for _ in range(3):
         for space in SPACES:
             started = time.perf_counter()
-            job = client.indexes.build(f"timed-{space[-1]}", corpus="sentences", space=space)
-            while (status := job.status()).step != "build graph" and not status.finished_at:
-                time.sleep(0.02)
+            client.indexes.build(f"timed-{space[-1]}", corpus="sentences", space=space).wait()
             builds[space].append(time.perf_counter() - started)
-            job.wait() if turn == 2 else job.cancel()
     row(f"Seconds to index {size:,} sentences", *(float(np.median(each)) for each in builds.values()))
     searches: dict[str, list[float]] = {space: [] for space in SPACES}
     for query in lines[size:]:

@@ -25,7 +25,7 @@ def release_one(home: Path, name: str, file: Path) -> Iterator[str]:
         path = os.pathsep.join(f"{code}/{root}" for root in _ROOTS)
         environment = os.environ | {"PYTHONPATH": path, "NEARSAY_HOME": str(home)}
 
-        def run(*arguments: object) -> str:
+        def run(*arguments: object) -> bytes:
             return subprocess.check_output([sys.executable, "-m", "nearsay", *map(str, arguments)], env=environment)
 
         try:

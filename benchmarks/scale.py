@@ -1,216 +1,175 @@
-"""Build, search, refresh and duplicates on a large index, beside MiniLM, pgvector, full-text search and bm25s."""
+"""A large index, from a file to searches at full speed, beside MiniLM, pgvector, full-text search and bm25s."""
 
-import multiprocessing
+import os
 import random
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Sequence
-from itertools import islice
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
-import bm25s
 import numpy as np
+import psutil
 import psycopg
-import Stemmer
 
 import nearsay
-from brute_force import BruteForce
-from harness import deployment, measured, parser, row
+import wikipedia
+from harness import Cost, deployment, measured, parser, row, workers
+from latency import command_time, search_times, throughput
 from minilm import MiniLM
-from nearsay.analysis.stop_words import ENGLISH
+from nearsay.duplicates.bags import live_bags
 from nearsay.embedded.servers import Servers
-from nearsay.readers.rows import Row
-from nearsay.readers.texts import read_texts
+from nearsay.indexes.index import find_index
+from peers import Plain
+from recall import FILTERS, recall
+from release import release_one
 
-HELD_OUT = 2_500
-WARM_UP = 400
+BATCH, WARM_UP, NEW = 10_000, 200, 1_000
+# MiniLM is timed on this many characters of the same texts, half just before nearsay and half just after.
+PEER_CHARACTERS = 600_000
 THRESHOLD = 0.9
-STEPS = ("build", "search", "duplicates", "refresh")
-MEASURES = ("blend", "align", "centroid", "idf-centroid", "sts", "sts-query")
-
-FULL_TEXT = """
-    SELECT id FROM full_text, CAST(replace(plainto_tsquery('english', %s)::text, '&', '|') AS tsquery) query
-    WHERE words @@ query ORDER BY ts_rank(words, query) DESC LIMIT 10"""
+STEPS = ("build", "batch", "recall", "plain", "search", "duplicates", "refresh", "one-worker")
 
 
-def read(data: Path, kind: str, count: int) -> list[str]:
-    if kind == "sentences":
-        tool = [sys.executable, data.parent / "tools" / "sentences.py", str(count)]
-        return subprocess.run(tool, capture_output=True, text=True, check=True).stdout.split("\n")[:count]
-    texts = (each.text for each in read_texts([data / "wikipedia"]) if isinstance(each, Row))
-    paragraphs = list(islice((text for text in texts if 30 <= len(text.split()) <= 300), 2 * count))
-    return random.Random(0).sample(paragraphs, count)
+@dataclass(frozen=True)
+class Run:
+    """No text of `held` or of `sets` is in the file."""
+
+    client: nearsay.Client
+    servers: Servers
+    name: str
+    file: Path
+    texts: list[str]
+    held: list[str]
+    sets: dict[str, list[str]]
 
 
-def keywords(text: str, rng: random.Random) -> str:
-    """Two to four of a text's words that are not stop words, in order."""
-    words = [word for word in text.split() if word.lower() not in ENGLISH] or text.split()
-    size = min(rng.randint(2, 4), len(words))
-    start = rng.randrange(len(words) - size + 1)
-    return " ".join(words[start : start + size])
+class Encoding:
+    """MiniLM's rate around a block."""
 
+    def __init__(self, texts: list[str]) -> None:
+        self._peer, self._sample = MiniLM(), texts[: PEER_CHARACTERS * 100 // len("".join(texts[:100]))]
+        self._seconds = 0.0
 
-def build(client: nearsay.Client, servers: Servers, name: str, texts: list[str]) -> None:
-    def peer_rate() -> float:
+    def __enter__(self) -> "Encoding":
+        self._encode(self._sample[::2])
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._encode(self._sample[1::2])
+
+    def compared(self, count: int, seconds: float) -> str:
+        rate, peer = count / seconds, len(self._sample) / self._seconds
+        return f"{seconds:.1f} s, {rate:,.0f} a second, {rate / peer:.2f} times MiniLM's {peer:,.0f}"
+
+    def _encode(self, texts: list[str]) -> None:
         with measured() as cost:
-            peer.encode(sample)
-        return len(sample) / cost.seconds
-
-    peer, sample = MiniLM(), texts[: 300_000 // len(" ".join(texts[:100])) * 100]
-    with measured() as stored:
-        client.corpora.add(name, ({"id": str(n), "text": text} for n, text in enumerate(texts))).wait()
-    before, searchable = peer_rate(), []
-
-    def watch(status: nearsay.JobStatus) -> None:
-        if status.step in ("build graph", "publish") and not searchable:
-            searchable.append(time.perf_counter() - started)
-
-    with measured(servers.processes()["worker"]) as whole:
-        started = time.perf_counter()
-        client.indexes.build(name, corpus=name).wait(on_progress=watch)
-    rate, peer_best = len(texts) / searchable[0], max(before, peer_rate())
-    row("Import", f"{stored.seconds:.0f} s")
-    row("Stored corpus to searchable index", f"{searchable[0]:.1f} s, {rate:,.0f} texts/s")
-    row("MiniLM", f"{peer_best:,.0f} texts/s; nearsay is {rate / peer_best:.1f} times that")
-    row("Graph", f"{whole.seconds - searchable[0]:.0f} s")
-    row("Largest worker", f"{whole.peak_bytes / 1e9:.2f} GB")
-    row("Bytes per text", f"{client.indexes.show(name).bytes / len(texts):,.0f}")
+            self._peer.encode(texts)
+        self._seconds += cost.seconds
 
 
-def latencies(searches: dict[str, Callable[[str], object]], queries: Sequence[str]) -> dict[str, np.ndarray]:
-    """Milliseconds. The searches take turns, ten queries at a time, so that they meet the same machine."""
-    times: dict[str, list[float]] = {label: [] for label in searches}
-    for start in range(0, len(queries), 10):
-        for label, search in searches.items():
-            for query in queries[start : start + 10]:
-                began = time.perf_counter()
-                search(query)
-                times[label].append(1000 * (time.perf_counter() - began))
-    return {label: np.percentile(each, [50, 95]) for label, each in times.items()}
+def index_file(run: Run, name: str, pids: list[int], label: str) -> None:
+    """By the two commands that a user types."""
+    settings = {"NEARSAY_DATABASE_URL": run.servers.database_url, "NEARSAY_BROKER_URL": run.servers.broker_url}
+    costs: list[Cost] = []
+    with Encoding(run.texts) as peer:
+        for arguments in (("corpus", "add", name, run.file), ("index", "build", name, "--corpus", name)):
+            with measured(*pids) as cost:
+                command = [sys.executable, "-m", "nearsay", *arguments]
+                subprocess.run(command, env=os.environ | settings, check=True, capture_output=True)
+            costs.append(cost)
+    row(label, peer.compared(len(run.texts), sum(cost.seconds for cost in costs)))
+    row("Of which `corpus add`", f"{costs[0].seconds:.1f} s")
+    row("Largest worker", f"{max(cost.peak_bytes for cost in costs) / 1e9:.2f} GB")
 
 
-def search_times(
-    client: nearsay.Client, sql: psycopg.Connection, name: str, texts: list[str], sets: dict[str, list[str]]
-) -> None:
-    prefix = sql.execute("SELECT 'nearsay.i' || (nearsay._index(%s)).id", (name,)).fetchone()[0]
-    sql.execute(f"""
-        DROP TABLE IF EXISTS full_text;
-        CREATE TABLE full_text AS SELECT id, to_tsvector('english', text) AS words FROM {prefix}_text;
-        CREATE INDEX ON full_text USING gin (words); SET hnsw.ef_search = 400""")
-    sql.execute("VACUUM ANALYZE")
-    stemmer, lexical = Stemmer.Stemmer("english"), bm25s.BM25()
-    lexical.index(bm25s.tokenize(texts, stemmer=stemmer, show_progress=False), show_progress=False)
-    vectors = {text: str(client.embed(name, text).tolist()) for queries in sets.values() for text in queries}
-    nearest = f"SELECT id FROM {prefix}_bag ORDER BY centroid <#> %s::halfvec LIMIT 10"
-    in_sql = "SELECT * FROM nearsay.search(%s, %s, measure => %s)"
-    searches: dict[str, Callable[[str], object]] = {
-        "pgvector HNSW, ef_search 400": lambda text: sql.execute(nearest, (vectors[text],)).fetchall(),
-        "full-text search": lambda text: sql.execute(FULL_TEXT, (text,), prepare=False).fetchall(),
-        "bm25s": lambda text: lexical.retrieve(
-            bm25s.tokenize(text, stemmer=stemmer, show_progress=False), show_progress=False
-        ),
-    }
-    for measure in MEASURES:
-        searches[f"Python {measure}"] = lambda text, m=measure: client.search(name, text, measure=m)
-        searches[f"SQL {measure}"] = lambda text, m=measure: sql.execute(in_sql, (name, text, m)).fetchall()
-    found = {kind: latencies(searches, queries) for kind, queries in sets.items()}
-    row("Milliseconds, median / p95", *found)
-    for label in searches:
-        row(label, *("{:.1f} / {:.1f}".format(*times[label]) for times in found.values()))
-    for above, below in (
-        ("Python blend", "pgvector HNSW, ef_search 400"),
-        ("full-text search", "Python sts-query"),
-        ("SQL blend", "Python blend"),
-    ):
-        row(f"{above} ÷ {below}", *(f"{times[above][0] / times[below][0]:.2f}" for times in found.values()))
-    sql.execute("DROP TABLE full_text")
+def build(run: Run) -> None:
+    index_file(run, run.name, [run.servers.processes()["worker"]], "File to full-speed search")
+    row("Bytes a text", f"{run.client.indexes.show(run.name).bytes / len(run.texts):,.0f}")
 
 
-def recall(client: nearsay.Client, truth: BruteForce, name: str, sets: dict[str, list[str]]) -> None:
-    """A hit counts if it scores as well as the true tenth, within the precision of stored centroids."""
-    shares: dict[str, list[str]] = {"blend": [], "align": [], "sts-query": []}
-    for queries in sets.values():
-        counts: dict[str, list[float]] = {measure: [] for measure in shares}
-        for at, text in enumerate(queries):
-            best = truth.aligned(text) | ({"sts-query": truth.sts_query(text)} if at % 4 == 0 else {})
-            for measure, scores in best.items():
-                hits = client.search(name, text, measure=measure).hits
-                counts[measure].append(sum(hit.score >= scores[-1] - 1e-4 for hit in hits) / 10)
-        for measure in shares:
-            shares[measure].append(f"{np.mean(counts[measure]):.3f}")
-    for measure, each in shares.items():
-        row(f"Recall@10, {measure}", *each)
+def one_worker(run: Run) -> None:
+    """It runs one step at a time, though Postgres still has every core. The embedded workers stay stopped."""
+    run.servers.stop_workers()
+    with workers(run.servers, 1) as pids:
+        index_file(run, f"{run.name}-again", pids, "With one worker")
 
 
-def searches_in_ten_seconds(url: str, name: str, queries: list[str], barrier: object, counts: object) -> None:
-    client, done = nearsay.Client(url), 0
-    for query in queries[:40]:
-        client.search(name, query)
-    barrier.wait()
-    deadline = time.monotonic() + 10
-    while time.monotonic() < deadline:
-        client.search(name, queries[(done := done + 1) % -len(queries)])
-    counts.put(done)
+def plain(run: Run, sql: psycopg.Connection) -> None:
+    with Encoding(run.texts) as peer:
+        loading, graph = Plain(sql).build(run.file)
+    row("WordLlama in a plain table", peer.compared(len(run.texts), loading + graph))
+    row("Of which its graph", f"{graph:.1f} s")
+    (size,) = sql.execute("SELECT pg_total_relation_size('plain')").fetchone()
+    row("Its bytes a text", f"{size / len(run.texts):,.0f}")
 
 
-def throughput(url: str, name: str, queries: list[str]) -> None:
-    context = multiprocessing.get_context("spawn")
-    barrier, counts = context.Barrier(8), context.Queue()
-    for n in range(8):
-        context.Process(target=searches_in_ten_seconds, args=(url, name, queries[n::8][::-1], barrier, counts)).start()
-    row("Eight client processes, blend", f"{sum(counts.get(timeout=600) for _ in range(8)) / 10:.0f} searches/s")
+def batch(run: Run) -> None:
+    """In a client that has read nothing yet."""
+    queries = run.held[:BATCH]
+    with nearsay.Client() as client, Encoding(queries) as peer:
+        before = psutil.Process().memory_info().rss
+        with measured() as cost:
+            results = client.search_many(run.name, queries)
+        grown = psutil.Process().memory_info().rss - before
+    row(f"A batch of {BATCH:,}", peer.compared(BATCH, cost.seconds), f"{grown / 1e9:.2f} GB kept")
+    singles = (run.client.search(run.name, query) for query in queries[:200])
+    same = [[hit.id for hit in a.hits] == [hit.id for hit in b.hits] for a, b in zip(singles, results, strict=False)]
+    row("Its first 200 with just the hits of a single search", sum(same))
 
 
-def command_time(name: str, queries: list[str]) -> None:
-    def command(text: str) -> None:
-        subprocess.run([sys.executable, "-m", "nearsay", "search", name, "--", text], check=True, capture_output=True)
+def recalls(run: Run) -> None:
+    cases = {"`blend`": {}, "`align`": {"measure": "align"}}
+    cases |= {f"`blend`, filter of {share}": {"where": {"$id": {"$lt": id}}} for share, id in FILTERS.items()}
+    for label, options in cases.items():
+        row(f"Recall@10, {label}", *(recall(run.client, run.name, each, **options) for each in run.sets.values()))
 
-    row("`nearsay search`, whole process", f"{latencies({'': command}, queries[:10])[''][0] / 1000:.2f} s")
+
+def search(run: Run, sql: psycopg.Connection, release_home: Path | None) -> None:
+    with ExitStack() as stack:
+        url = release_home and stack.enter_context(release_one(release_home, run.name, run.file))
+        release = stack.enter_context(psycopg.connect(url, autocommit=True)) if url else None
+        search_times(run.client, sql, release, run.name, run.texts, run.sets, run.held[-WARM_UP:])
+    throughput(run.servers.database_url, run.name, run.held)
+    command_time(run.name, run.held)
 
 
-def duplicates(client: nearsay.Client, servers: Servers, truth: BruteForce, name: str, texts: list[str]) -> None:
+def duplicates(run: Run) -> None:
     """The exact check: no text left alone may have a duplicate that was left alone too, or is a representative."""
-    with measured(servers.processes()["worker"]) as cost:
-        result = client.duplicates.find(name, threshold=THRESHOLD).wait()
-    row("Duplicates", f"{cost.seconds:.0f} s, {result['groups']:,} groups, {cost.peak_bytes / 1e9:.2f} GB")
-    with measured(servers.processes()["worker"]) as cost:
-        result = client.duplicates.find(name, threshold=THRESHOLD, score_only=True).wait()
-    members = {int(member.id): int(member.representative) for member in client.duplicates.list(name)}
-    with client._service.db.snapshot() as tx:
-        table = tx.value("SELECT 'i' || (_index(%(name)s)).id || '_text'", name=name)
-        numbers = dict(tx.rows(f"SELECT bag, min(id::integer) FROM {table} GROUP BY bag"))
-    number_of = np.array([numbers[bag] for bag in truth.ids.tolist()])
-    pairs = []
-    for rows in np.array_split(np.random.default_rng(0).choice(len(number_of), min(20_000, len(texts)), False), 100):
-        cosines = truth.centroids[rows] @ truth.centroids.T
-        cosines[np.arange(len(rows)), rows] = 0
-        a, b = np.nonzero(cosines >= 2 * THRESHOLD - 1)
-        pairs += zip(number_of[rows[a]].tolist(), number_of[b].tolist(), strict=True)
-    scored = client.compare_pairs([(texts[a], texts[b]) for a, b in pairs], index=name)
-    true = [
-        pair for pair, each in zip(pairs, scored, strict=True) if each.scores["blend"] >= THRESHOLD and len({*pair}) > 1
-    ]
-    having = {a for a, _ in true}
-    missed = {a for a, b in true if a not in members and members.get(b, b) == b}
-    row("By score alone", f"{cost.seconds:.0f} s, {result['groups']:,} groups, {cost.peak_bytes / 1e9:.2f} GB")
+    client = run.client
+    with measured(run.servers.processes()["worker"]) as cost:
+        result = client.duplicates.find(run.name, threshold=THRESHOLD, score_only=True).wait()
     row(
-        "Sampled texts with a duplicate",
-        f"{len(having)}; grouped: {len(having & members.keys())}; missed: {len(missed)}",
+        "`duplicates --score-only`",
+        f"{cost.seconds:.0f} s, {result['groups']:,} groups, {cost.peak_bytes / 1e9:.2f} GB",
     )
-    row("Recall of duplicates", f"{1 - len(missed) / max(len(having), 1):.3f}")
+    members = {member.id: member.representative for member in client.duplicates.list(run.name)}
+    with client._service.db.snapshot() as tx:
+        index = find_index(client._service.db, tx, run.name)
+        firsts = index.sql("SELECT DISTINCT ON (bag) bag, id, text FROM {i}_text ORDER BY bag, id")
+        bags, ids, texts = zip(*tx.connection.execute(firsts), strict=True)
+        live = live_bags(index, np.array(bags))
+    pairs = []
+    for rows in np.array_split(np.random.default_rng(0).permutation(len(live.places))[:20_000], 100):
+        a, b = np.nonzero(live.vectors[rows] @ live.vectors.T >= 2 * THRESHOLD - 1)
+        pairs += zip(live.places[rows[a]].tolist(), live.places[b].tolist(), strict=True)
+    pairs = [(a, b) for a, b in pairs if a != b]
+    scored = client.compare_pairs([(texts[a], texts[b]) for a, b in pairs], index=run.name)
+    true = [(ids[a], ids[b]) for (a, b), each in zip(pairs, scored, strict=True) if each.scores["blend"] >= THRESHOLD]
+    having, missed = {a for a, _ in true}, {a for a, b in true if a not in members and members.get(b, b) == b}
+    row("Its recall", f"{1 - len(missed) / max(len(having), 1):.3f} of {len(having)}")
 
 
-def refresh(client: nearsay.Client, sql: psycopg.Connection, name: str, texts: list[str]) -> None:
-    built = "SELECT finished_at - created_at FROM nearsay.jobs WHERE kind = 'index.build' AND arguments ->> 'name' = %s"
-    whole = sql.execute(built, (name,)).fetchone()[0].total_seconds()
-    records = [nearsay.Record(text, f"new{n}") for n, text in enumerate(texts)]
+def refresh(run: Run) -> None:
+    records = [nearsay.Record(text, f"new{n}") for n, text in enumerate(run.held[:NEW])]
     with measured() as cost:
-        client.corpora.add(name, records).wait()
-    if client.search(name, texts[-1], 1).hits[0].id != records[-1].id:
+        run.client.corpora.add(run.name, records).wait()
+    # This measure reads no postings, so only the cells can have found it.
+    if run.client.search(run.name, records[-1].text, 1, measure="centroid").hits[0].id != records[-1].id:
         sys.exit("a new text was not found")
-    row("1,000 new texts searchable", f"{cost.seconds:.2f} s, {cost.seconds / whole:.2%} of the full build")
-    client.corpora.remove(name, [record.id for record in records]).wait()
+    row(f"{NEW:,} new texts searchable", f"{cost.seconds:.1f} s")
+    run.client.corpora.remove(run.name, [record.id for record in records]).wait()
 
 
 def main() -> None:
@@ -218,32 +177,33 @@ def main() -> None:
     options.add_argument("--texts", type=int, default=1_000_000)
     options.add_argument("--kind", choices=["sentences", "paragraphs"], default="sentences")
     options.add_argument("--queries", type=int, default=200)
-    options.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS, help="with --home, the build is kept")
-    arguments = options.parse_args()
-    texts = read(arguments.data, arguments.kind, arguments.texts + HELD_OUT)
-    texts, held, rng = texts[:-HELD_OUT], texts[-HELD_OUT:], random.Random(0)
-    asked = held[: arguments.queries]
-    sets = {arguments.kind: asked, "2 to 4 words": [keywords(text, rng) for text in held[-arguments.queries :]]}
-    name = f"{arguments.kind}-{arguments.texts}"
+    options.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS, help="search needs build and plain")
+    options.add_argument("--release-home", type=Path, help="compare with release 1, whose index is kept in this folder")
+    arguments, rng = options.parse_args(), random.Random(0)
+    size, count = arguments.texts, arguments.queries
+    texts = getattr(wikipedia, arguments.kind)(arguments.data, size + BATCH + WARM_UP)
+    texts, held, name = texts[:size], texts[size:], f"{arguments.kind}-{size}"
+    short = [wikipedia.keywords(text, rng) for text in held[count : 2 * count]]
     with (
+        tempfile.TemporaryDirectory() as folder,
         deployment(arguments.home) as (client, servers),
         psycopg.connect(servers.database_url, autocommit=True, options="-c search_path=public,nearsay") as sql,
     ):
+        (file := Path(folder, "texts.txt")).write_text("\n".join([*texts, ""]), encoding="utf-8")
+        run = Run(client, servers, name, file, texts, held, {arguments.kind: held[:count], "2 to 4 words": short})
+        steps = {
+            "build": lambda: build(run),
+            "batch": lambda: batch(run),
+            "recall": lambda: recalls(run),
+            "plain": lambda: plain(run, sql),
+            "search": lambda: search(run, sql, arguments.release_home),
+            "duplicates": lambda: duplicates(run),
+            "refresh": lambda: refresh(run),
+            "one-worker": lambda: one_worker(run),
+        }
         row(name, "")
-        if "build" in arguments.steps:
-            build(client, servers, name, texts)
-        if "search" in arguments.steps:
-            for text in held[1000 : 1000 + WARM_UP]:
-                client.search(name, text)
-                client.search(name, text, measure="sts-query")
-            search_times(client, sql, name, texts, sets)
-            throughput(servers.database_url, name, held)
-            command_time(name, asked)
-            recall(client, BruteForce(client, name), name, sets)
-        if "duplicates" in arguments.steps:
-            duplicates(client, servers, BruteForce(client, name), name, texts)
-        if "refresh" in arguments.steps:
-            refresh(client, sql, name, held[1000:2000])
+        for step in sorted(arguments.steps, key=STEPS.index):
+            steps[step]()
 
 
 if __name__ == "__main__":

@@ -1,21 +1,17 @@
 """How fast spaces are built from Wikipedia, in how much memory, and how that scales. The peer is gensim's word2vec."""
 
-import os
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
 import psycopg
 
 import nearsay
-from harness import Cost, deployment, measured, parser, row
+from harness import Cost, deployment, measured, parser, row, workers
 from nearsay.analysis.tokens import tokens
 from nearsay.embedded.servers import Servers
 from nearsay.readers.rows import Row
@@ -45,27 +41,6 @@ def prepare(client: nearsay.Client, wikipedia: Path, tokenised: Path) -> dict[st
             rows = (found for found in read_texts([wikipedia]) if isinstance(found, Row))
             client.corpora.add(corpus, (nearsay.Record(r.text, r.id, r.metadata) for r in islice(rows, size))).wait()
     return {corpus: sum(lengths[:size]) for corpus, size in sizes.items()}
-
-
-@contextmanager
-def workers(servers: Servers, count: int) -> Iterator[list[int]]:
-    """New `nearsay worker` processes that run one step at a time, once all of them are listening."""
-    settings = {"NEARSAY_DATABASE_URL": servers.database_url, "NEARSAY_BROKER_URL": servers.broker_url}
-    command = [sys.executable, "-m", "nearsay", "worker", "--concurrency", "1"]
-    with ExitStack() as stack, psycopg.connect(servers.database_url, autocommit=True) as connection:
-        log = stack.enter_context(servers.log("benchmark-worker").open("a"))
-        processes = []
-        for _ in range(count):
-            worker = subprocess.Popen(command, env=os.environ | settings, stdout=log, stderr=log)
-            processes.append(stack.enter_context(worker))
-            stack.callback(processes[-1].terminate)
-        for process in processes:
-            alive = "SELECT 1 FROM nearsay.worker WHERE name LIKE %s"
-            while not connection.execute(alive, [f"%:{process.pid}"]).fetchone():
-                if process.poll() is not None:
-                    raise SystemExit(f"a worker ended; see {log.name}")
-                time.sleep(0.1)
-        yield [process.pid for process in processes]
 
 
 def build(servers: Servers, count: int, corpus: str, **options: object) -> Cost:

@@ -1,8 +1,6 @@
 """Searches of a followed table with 1,000 tenants: unfiltered, filtered on the tenant, and under row-level security."""
 
 import random
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 
@@ -11,6 +9,7 @@ import psycopg
 from psycopg.types.json import Jsonb
 
 from harness import deployment, parser, row
+from wikipedia import sentences
 
 TENANTS, QUERIES = 1_000, 200
 SETUP = """
@@ -28,8 +27,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--texts", type=int, default=100_000)
     arguments = options.parse_args()
-    tool = [sys.executable, str(arguments.data.parent / "tools" / "sentences.py"), str(arguments.texts + QUERIES)]
-    lines = subprocess.run(tool, capture_output=True, text=True, check=True).stdout.splitlines()
+    lines = sentences(arguments.data, arguments.texts + QUERIES)
     with deployment(arguments.home) as (client, servers):
         owner, app = (psycopg.connect(servers.database_url, autocommit=True) for _ in range(2))
         owner.execute(SETUP)

@@ -10,7 +10,7 @@ import nearsay
 from harness import deployment, measured, parser, row
 from minilm import MiniLM
 from nearsay.embedded.servers import Servers
-from scale import read
+from wikipedia import sentences
 
 STEPS = ("default", "fitted", "minilm", "scale")
 
@@ -41,7 +41,7 @@ def cost(client: nearsay.Client, servers: Servers, data: Path, count: int) -> No
     # As scale.py names it, so that with --home one index serves both.
     name = f"sentences-{count}"
     if name not in [index.name for index in client.indexes.list()]:
-        client.corpora.add(name, read(data, "sentences", count))
+        client.corpora.add(name, sentences(data, count))
         client.indexes.build(name, corpus=name).wait()
     with measured(servers.processes()["worker"]) as spent:
         result = client.topics.find(name).wait()

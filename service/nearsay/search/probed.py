@@ -1,15 +1,15 @@
 """The batch engine for a large index: each query gets the candidates of a single search, but a bag is read only once.
 
-Threads share the work, and the transaction's connection, which takes their statements in turn.
+Two threads share the transaction's connection, so that one works while the other waits for Postgres.
 """
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearsay.algorithms import retrieval
 from nearsay.algorithms.bags import Bags, Integers, Numbers, directions
@@ -28,11 +28,12 @@ from nearsay.store.statements import Statements
 SQL = Statements(__file__)
 
 R = TypeVar("R")
+T = TypeVar("T", bound=np.generic)
 
 # So many queries share a reading of the bags.
 QUERIES = 12_000
 
-_MOST_THREADS = 4
+_THREADS = 2
 _QUERIES_AT_ONCE = 200
 _BAGS_AT_ONCE = 5_000
 # The most numbers of centroids, and words of bags, that are held at once.
@@ -59,11 +60,15 @@ def best_bags(queries: Queries, plan: Nearest, k: int, wanted: int, ties: int) -
     """As `Scored.best`, for the queries with words. It leaves out those whose cells must be read again, and wider."""
     if not len(queries.worded):
         return Scored.joined([])
-    with ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MOST_THREADS)) as threads:
+    with ThreadPoolExecutor(_THREADS) as threads:
         try:
             return _Batch(queries, plan, wanted, threads).scored(k).best(k, ties)
         finally:
             threads.shutdown(cancel_futures=True)
+
+
+def _runs(rows: NDArray[T], size: int = _QUERIES_AT_ONCE) -> list[NDArray[T]]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 class _Batch:
@@ -80,12 +85,13 @@ class _Batch:
         self._along_axes = self._probes @ index.cells().axes.T
         self._probed = [
             self._parts.probed(cells, cosines, self._effort.read)
-            for probes in np.array_split(self._probes, 1 + len(self._probes) // _QUERIES_AT_ONCE)
+            for probes in _runs(self._probes)
             for cells, cosines in zip(*near_cells(probes, index.cells().centres, self._effort.cells), strict=True)
         ]
 
     def scored(self, k: int) -> Scored:
-        found = [each for some in self._in_runs(self._candidates, np.arange(len(self._asked))) for each in some]
+        # This is many small operations, which threads would only slow.
+        found = [each for rows in _runs(np.arange(len(self._asked))) for each in self._candidates(rows)]
         self._measure(found)
         chosen = [self._chosen(each) for each in found]
         group_of = np.cumsum([bag_lengths(bags).sum() for bags, _ in chosen]) // _WORDS
@@ -93,7 +99,7 @@ class _Batch:
         return Scored.joined([part for rows in groups for part in self._scores(chosen, rows, k)])
 
     def _in_runs(self, work: Callable[[Integers], R], rows: Integers, size: int = _QUERIES_AT_ONCE) -> list[R]:
-        return [*self._threads.map(work, (rows[start : start + size] for start in range(0, len(rows), size)))]
+        return [*self._threads.map(work, _runs(rows, size))]
 
     def _candidates(self, rows: Integers) -> list[_Candidates]:
         index, effort, ids = self._index, self._effort, self._words.ids
