@@ -15,6 +15,7 @@ from psycopg.rows import dict_row
 
 import nearsay
 from nearsay.embedded.servers import Servers
+from nearsay.indexes.index import load_index
 
 TESTS = Path(__file__).parent
 DATA = TESTS.parent.parent / "shared" / "data"
@@ -129,6 +130,17 @@ class Deployment:
         """A corpus and an index of one name."""
         self.client.corpora.add(name, texts)
         self.client.indexes.build(name, corpus=name, space=space).wait(120)
+        return name
+
+    def with_graph(self, name):
+        """Make an index with no cells into one of layout 2. tests/upgrade has graphs that release 1 really made."""
+        (row,) = self.sql(
+            "UPDATE nearsay.index_version SET layout = 2 WHERE name = %s AND cells = 0 RETURNING id", name
+        )
+        db = self.client._service.db
+        with db.transaction() as tx:
+            index = load_index(db, tx, row["id"])
+            index.tables.add_graph(index.space.weights)
         return name
 
     def leftovers(self):

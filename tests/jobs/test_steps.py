@@ -74,21 +74,21 @@ def test_a_statement_timeout_fails_an_index_build_which_never_shows_as_ready(qui
         return [index for index in quick.client.indexes.list() if index.name == "slow"]
 
     quick.client.corpora.add("slow", ["a text"]).wait(60)
-    # The graph's statement is the one that is made to take too long.
+    # The texts' last key is the one that is made to take too long.
     quick.sql("""
         CREATE FUNCTION dawdle() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
-            IF current_query() ~ 'USING\\shnsw' THEN PERFORM pg_sleep(10); END IF;
+            IF current_query() ~ 'USING\\sgin' THEN PERFORM pg_sleep(10); END IF;
         END $$;
         CREATE EVENT TRIGGER dawdle ON ddl_command_start EXECUTE FUNCTION dawdle();
         CREATE FUNCTION hurry() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-            IF NEW.name LIKE '%graph' THEN SET statement_timeout = 500; END IF;
+            IF NEW.name LIKE '%add_keys' THEN SET statement_timeout = 500; END IF;
             RETURN NEW;
         END $$;
         CREATE TRIGGER hurry BEFORE UPDATE ON nearsay.job_step FOR EACH ROW EXECUTE FUNCTION hurry()""")
     job, states = quick.client.indexes.build("slow", corpus="slow"), set()
     with pytest.raises(nearsay.JobError, match="statement timeout"):
         job.wait(90, lambda _: states.update(index.state for index in slow_versions()))
-    assert states == {"scanning"}
+    assert states == set()
     eventually(lambda: slow_versions() == [] and quick.leftovers() == [])
     quick.sql("""
         DROP EVENT TRIGGER dawdle; DROP TRIGGER hurry ON nearsay.job_step;

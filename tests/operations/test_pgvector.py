@@ -8,7 +8,7 @@ from deployment import eventually
 def test_before_0_8_4_a_refresh_and_a_vacuum_take_turns(live, name):
     if not live.sql("SELECT WHERE nearsay._pgvector_before('{0,8,4}')"):
         pytest.skip("this pgvector has the fix")
-    live.indexed(name, ["lost card"])
+    live.with_graph(live.indexed(name, ["lost card"]))
     (index,) = live.sql("SELECT id FROM nearsay.index_version WHERE name = %s", name)
     with live.connect() as vacuum, vacuum.transaction():
         vacuum.execute(f"LOCK nearsay.i{index['id']}_bag IN SHARE UPDATE EXCLUSIVE MODE")

@@ -1,4 +1,4 @@
-"""Searches of an index large enough to use its HNSW graph."""
+"""Searches of an index large enough to use its cells, and of one with the graph of an earlier layout."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -9,16 +9,18 @@ import pytest
 import toy
 from nearsay.algorithms.postings import bag_ids, most_shared
 
-SIZE = 7_000
+SIZE = 14_000
 COPIES = [{"id": f"copy{n:03}", "text": "fee1 loan2 card3 fee4"} for n in range(500)]
 QUERIES = toy.texts(15, seed=8)
 
 
-@pytest.fixture(scope="module")
-def index(live, tmp_path_factory):
-    live.client.spaces.import_file("wide", toy.write_vectors(tmp_path_factory.mktemp("wide") / "v.vec", toy.vectors()))
-    records = [{**r, "text": f"{r['text']} card{n % 50} loan{n % 47}"} for n, r in enumerate(toy.records(SIZE, 7))]
-    return live.indexed("wide", [*records, *COPIES, {"id": "near", "text": "fee1 loan2 card3 fee5"}], space="wide")
+@pytest.fixture(scope="module", params=["cells", "graph"])
+def index(live, tmp_path_factory, request):
+    name, size = f"wide-{request.param}", SIZE if request.param == "cells" else SIZE // 2
+    live.client.spaces.import_file(name, toy.write_vectors(tmp_path_factory.mktemp("wide") / "v.vec", toy.vectors()))
+    records = [{**r, "text": f"{r['text']} card{n % 50} loan{n % 47}"} for n, r in enumerate(toy.records(size, 7))]
+    live.indexed(name, [*records, *COPIES, {"id": "near", "text": "fee1 loan2 card3 fee5"}], space=name)
+    return live.with_graph(name) if request.param == "graph" else name
 
 
 def both(live, index, text, k=10, **options):
@@ -103,8 +105,24 @@ def test_plans_use_the_indexes_and_scan_no_large_table(live, index, measure):
     assert {
         "posting_word_segment_idx",
         "text_bag_idx",
-        *(["graph", "bag_id_idx"] if measure == "blend" else []),
+        "bag_id_idx",
+        *([{"wide-graph": "graph", "wide-cells": "cell_pkey"}[index]] if measure == "blend" else []),
     } <= used
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"k": 1}, {"k": 200}, {"k1": 0}, {"b": 0}, {"k1": 9, "b": 1}, {"where": {"n": {"$lt": 70}}}],
+    ids=str,
+)
+def test_pruning_in_sql_loses_no_hit_of_sts_query(live, index, options):
+    """Python scores every posting."""
+    arguments = {"k": 10, "k1": 1.2, "b": 0.75, **options, "where": json.dumps(options.get("where"))}
+    statement = "SELECT score FROM nearsay.search(%s, %s, %s, 'sts-query', k1 => %s, b => %s, filter => %s::jsonb)"
+    for query in [*toy.texts(6, seed=3), "x17 card1 card1", "zq9 never loan3"]:
+        hits = live.client.search(index, query, measure="sts-query", **options).hits
+        rows = live.sql(statement, index, query, *arguments.values())
+        assert [row["score"] for row in rows] == pytest.approx([hit.score for hit in hits], abs=1e-5)
 
 
 def test_when_the_nearest_are_removed_the_next_come_back_at_once(live, index):

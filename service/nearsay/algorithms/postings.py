@@ -75,7 +75,7 @@ def most_shared(postings: Sequence[Integers], weights: Numbers, query_words: int
     bags = ids[is_first]
     scores = np.bincount(np.cumsum(is_first) - 1, weights[keys & (2**bits - 1)]) / (query_words + bag_lengths(bags))
     best = among_best(scores, most)
-    return bags[best[np.argsort(-scores[best], kind="stable")[:most]]]
+    return np.asarray(bags[best[np.argsort(-scores[best], kind="stable")[:most]]])
 
 
 def among_best(scores: Numbers, size: int) -> Integers:

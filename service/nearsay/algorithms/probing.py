@@ -42,7 +42,7 @@ class Effort:
     @staticmethod
     def of(texts: int, cells: int, wanted: int) -> "Effort":
         spread = math.sqrt(max(wanted / CANDIDATES, 1) * max(texts / USUAL_TEXTS, 1))
-        read = int(min(READ, texts // 2) * spread)
+        read = int(min(READ, texts) * spread)
         kept = max(int(KEPT * spread), KEPT_PER_CANDIDATE * wanted)
         return Effort(min(max(read * cells // (2 * texts), LEAST_CELLS), cells), read, kept)
 

@@ -6,7 +6,7 @@ CREATE OR REPLACE FUNCTION _shortlist(ix index_version, probe halfvec, wanted in
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     spread float8 := sqrt(greatest(wanted / @candidates@::float8, 1) * greatest(ix.built_texts / @usual_texts@::float8, 1));
-    to_read bigint := floor(least(@entries_read@, ix.built_texts / 2) * spread * sqrt(reach));
+    to_read bigint := floor(least(@entries_read@, ix.built_texts) * spread * sqrt(reach));
     kept bigint := greatest(floor(@entries_kept@ * spread), @kept_per_candidate@ * wanted) * reach;
     cells integer := greatest(to_read * ix.cells / (2 * ix.built_texts), @least_cells@);
     planes record;
@@ -63,7 +63,7 @@ BEGIN
         IF had >= enough THEN
             RETURN found_bags[:wanted];
         END IF;
-        reach := reach * 2 * enough / greatest(had, 1);
+        reach := reach * 3 * enough / greatest(had, 1);
         near := NULL;
         -- About one bag in `reach` passes, and each of those costs a scan as much as two cost here.
         IF reach * enough > ix.texts / reach THEN

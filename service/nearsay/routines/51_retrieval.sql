@@ -109,7 +109,9 @@ CREATE OR REPLACE FUNCTION _candidates(
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     sharing := (_first_passing(ix, sharing, predicate, 2 * wanted))[:2 * wanted];
-    RETURN _nearest(ix, main, probe, wanted, predicate, sharing, near) || sharing[:scored];
+    -- A removed bag has no text, so it fails any filter.
+    RETURN _nearest(ix, main, probe, wanted, predicate, sharing, near)
+        || (_first_passing(ix, sharing, CASE WHEN ix.changes > 0 THEN 'true' END, scored))[:scored];
 END $$;
 
 CREATE OR REPLACE FUNCTION _all_bags(ix index_version, predicate text) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$

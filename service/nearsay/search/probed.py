@@ -48,7 +48,7 @@ class _Packed:
 
 @dataclass(frozen=True)
 class _Candidates:
-    """A query's bags, sorted. Those at `sharing` are scored however far they are. A removed bag's cosine is NaN."""
+    """A query's bags, sorted. `sharing` has the places of the postings' best, in order. A removed bag's cosine is NaN."""
 
     bags: Integers
     cosines: Numbers
@@ -111,14 +111,14 @@ class _Batch:
         postings = index.postings(
             {*np.concatenate([ids[w[at]] for (w, _), at in zip(asked, read, strict=True)]).tolist()}
         )
-        scored, found = retrieval.sharing_scored(self._wanted, uses_main=True, has_cells=True), []
+        found = []
         for own, along, (words, weights), at in zip(probed, self._along_axes[rows], asked, read, strict=True):
             near = best_of([entries[part] for part in own.tolist()], along, effort)
             lists = [postings[word] for word in ids[words[at]].tolist()]
             sharing = most_shared(lists, weights[at], len(weights), 2 * self._wanted)
             bags = distinct(np.concatenate([near, sharing]))
             cosines = np.full(len(bags), np.nan, np.float32)
-            found.append(_Candidates(bags, cosines, np.searchsorted(bags, sharing[:scored]), len(bags) - len(near)))
+            found.append(_Candidates(bags, cosines, np.searchsorted(bags, sharing), len(bags) - len(near)))
         return found
 
     def _measure(self, found: Sequence[_Candidates]) -> None:
@@ -147,8 +147,10 @@ class _Batch:
         is_live = ~np.isnan(found.cosines)
         if is_live.sum() - found.only_sharing < ENOUGH_PER_CANDIDATE * max(self._wanted, retrieval.CANDIDATES):
             return found.bags[:0], found.cosines[:0]
-        rows = distinct(np.concatenate([np.argpartition(-found.cosines, self._wanted)[: self._wanted], found.sharing]))
-        return found.bags[rows[is_live[rows]]], found.cosines[rows[is_live[rows]]]
+        nearest = np.argpartition(-found.cosines, self._wanted)[: self._wanted]
+        scored = retrieval.sharing_scored(self._wanted, uses_main=True, has_cells=True)
+        rows = distinct(np.concatenate([nearest, found.sharing[is_live[found.sharing]][:scored]]))
+        return found.bags[rows], found.cosines[rows]
 
     def _scores(self, chosen: Sequence[tuple[Integers, Numbers]], rows: Integers, k: int) -> list[Scored]:
         index, plan = self._index, self._plan

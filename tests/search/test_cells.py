@@ -1,0 +1,152 @@
+"""An index with cells, as it is built, refreshed and searched in batches."""
+
+import random
+import string
+
+import numpy as np
+import pytest
+
+import toy
+from nearsay.indexes.index import find_index
+from nearsay.search import batch, cells, probed, scan, typos
+from nearsay.search.query import Query
+
+SIZE = 13_000
+_RNG = random.Random(0)
+OLD, NEW = (
+    ["".join(_RNG.choices(string.ascii_lowercase, k=_RNG.randint(4, 10))) for _ in range(n)] for n in (900, 200)
+)
+
+
+def texts(words, count, seed):
+    rng, odds = random.Random(seed), 1 / np.arange(10, 10 + len(words))
+    return [" ".join(rng.choices(words, odds, k=rng.randint(3, 14))) for _ in range(count)]
+
+
+QUERIES = texts(OLD, 24, 1)
+
+
+@pytest.fixture(scope="module")
+def index(live):
+    records = [{"id": f"t{n}", "text": text, "lot": n % 100} for n, text in enumerate(texts(OLD, SIZE, 0))]
+    return live.indexed("filed", [*records, {"id": "wordless", "text": "?!"}])
+
+
+@pytest.fixture
+def through_cells(monkeypatch):
+    """An index of this size would be scanned."""
+    monkeypatch.setattr(scan, "_PROBED", 0)
+
+
+def recall(client, index, queries, **options):
+    exact = client.search_many(index, queries, exact=True, **options)
+    found = [client.search(index, query, **options).hits for query in queries]
+    assert all(len(hits) == 10 for hits in found)
+    return np.mean([h.score > e.hits[-1].score - 1e-4 for hits, e in zip(found, exact, strict=True) for h in hits])
+
+
+def assert_filed(live, index):
+    """Every bag that has a centroid is in the cells, and each part's columns agree."""
+    (version,) = live.sql("SELECT id, cells FROM nearsay.index_version WHERE name = %s AND is_current", index)
+    table = f"nearsay.i{version['id']}"
+    assert version["cells"] > 0
+    assert not live.sql(
+        f"SELECT id FROM {table}_bag WHERE centroid IS NOT NULL EXCEPT SELECT unnest(bags) FROM {table}_cell"
+    )
+    assert not live.sql(
+        f"SELECT FROM {table}_cell WHERE (first, cardinality(bags), length(signs)) <> (bags[1], size, 256 * size)"
+    )
+
+
+def assert_shortlists_agree(client, index, queries):
+    db = client._service.db
+    statement = "SELECT unnest(_shortlist(_index(%(name)s), %(probe)s::vector::halfvec, %(wanted)s, 1))"
+    with db.snapshot() as tx:
+        opened = find_index(db, tx, index)
+        for query, wanted in zip(queries, (10, 100, 400), strict=False):
+            probe = Query(opened, query).centroid("centroid")
+            ours, in_sql = (
+                cells.shortlist(opened, probe, wanted),
+                tx.column(int, statement, name=index, probe=probe, wanted=wanted),
+            )
+            assert 300 < len(ours) < SIZE / 4
+            assert ours.tolist() == sorted(in_sql)
+
+
+def assert_batch_is_singles(client, index, queries, **options):
+    for found, query in zip(client.search_many(index, queries, **options), queries, strict=True):
+        single = client.search(index, query, **options)
+        assert [hit.id for hit in found.hits] == [hit.id for hit in single.hits]
+        assert [hit.score for hit in found.hits] == pytest.approx([hit.score for hit in single.hits], abs=3e-5)
+        assert found.corrections == single.corrections
+
+
+def test_every_bag_is_filed_and_both_runtimes_shortlist_the_same(live, index):
+    assert_filed(live, index)
+    assert_shortlists_agree(live.client, index, QUERIES)
+
+
+@pytest.mark.parametrize("where", [None, {"lot": 7}, {"lot": {"$lt": 45}}], ids=str)
+@pytest.mark.parametrize("measure", ["blend", "centroid"])
+def test_nearly_all_of_the_true_top_ten_are_found(client, index, measure, where):
+    assert recall(client, index, QUERIES, measure=measure, where=where) >= 0.98
+
+
+@pytest.mark.parametrize("options", [{}, {"measure": "centroid", "k": 3}, {"min_score": 0.55}], ids=str)
+def test_a_batch_gives_the_hits_of_single_searches(client, index, through_cells, options):
+    assert_batch_is_singles(client, index, [*QUERIES, "", "!!!", "unheard", OLD[3] + "x"], **options)
+
+
+def test_it_is_the_cells_that_answer_a_batch_whatever_its_blocks(client, index, through_cells, monkeypatch):
+    whole = client.search_many(index, QUERIES)
+    monkeypatch.setattr(batch.ranking, "search", None)
+    monkeypatch.setattr(scan, "best_bags", None)
+    monkeypatch.setattr(probed, "_NUMBERS", 256 * 3_000)
+    monkeypatch.setattr(probed, "_WORDS", 5_000)
+    assert client.search_many(index, QUERIES) == whole
+    assert [result.hits for result in client.search_many(index, [""] * 30)] == [[]] * 30
+
+
+def test_many_typos_are_corrected_as_sql_corrects_each(client, index):
+    def mistyped(word, rng):
+        at, letter = rng.randrange(len(word) - 1), rng.choice("aeé")
+        return word[:at] + rng.choice([word[at + 1] + word[at], word[at], letter + word[at + 1]]) + word[at + 2 :]
+
+    rng, db = random.Random(2), client._service.db
+    once = [mistyped(word, rng) for word in OLD[:150]]
+    given = {word for word in (*once, *(mistyped(word, rng) for word in once)) if len(word) >= 4} - {*OLD}
+    with db.snapshot() as tx:
+        opened = find_index(db, tx, index)
+        unheld = [word for word, held in zip(given, opened.space.holds(tx, [*given]), strict=True) if not held]
+        singly = {typo: word for each in unheld for typo, word in opened.corrections([each]).items()}
+        assert typos.corrections_of(opened, unheld) == singly
+    assert 100 < len(singly) < len(unheld)
+
+
+def test_an_index_of_few_bags_has_no_cells_however_many_texts_share_them(live, name):
+    live.indexed(name, [{"id": n, "text": text} for n, text in enumerate(toy.texts(50, 0) * (SIZE // 50))])
+    assert live.sql("SELECT cells FROM nearsay.index_version WHERE name = %s", name) == [{"cells": 0}]
+    assert len(live.client.search(name, "card1 fee9").hits) == 10
+
+
+def test_recall_holds_after_a_third_of_the_texts_change_subject(live, index, through_cells):
+    """This and the next change the index, so they come last."""
+    client, records = live.client, [{"id": f"t{n}", "text": text} for n, text in enumerate(texts(NEW, SIZE // 3, 3))]
+    for some in (records[:5], records[5:50], records[50:]):
+        # A part that this process has read then grows.
+        client.search(index, some[0]["text"])
+        client.corpora.add(index, some).wait(120)
+        assert client.search(index, some[0]["text"], 1, measure="centroid").hits[0].id == some[0]["id"]
+    assert client.indexes.show(index).version == 1
+    assert_filed(live, index)
+    asked = texts(NEW, 24, 4)
+    assert_shortlists_agree(client, index, asked)
+    assert min(recall(client, index, asked), recall(client, index, QUERIES)) >= 0.98
+    assert_batch_is_singles(client, index, [*asked, *QUERIES])
+
+
+def test_when_a_whole_shortlist_is_removed_the_next_nearest_come_back(client, index, through_cells):
+    gone = client.search(index, QUERIES[0], 1_900, measure="centroid", exact=True).hits
+    client.corpora.remove(index, [hit.id for hit in gone]).wait(120)
+    assert recall(client, index, QUERIES[:1], measure="centroid") >= 0.8
+    assert_batch_is_singles(client, index, QUERIES, measure="centroid")
