@@ -13,15 +13,12 @@ CANDIDATES_OFF_CENTROID = 400
 POSTINGS_PER_CANDIDATE = 120
 # Several times what is kept, since a filter may refuse most.
 SHARING_PER_CANDIDATE = 10
+# Where the main centroid is half the score, only the nearest few of the postings' best can win.
+CANDIDATES_PER_EXTRA = 3
 SHORT_LIST = 20
 TIE_MARKS = " .,!?"
 
 _PLAIN = str.maketrans(string.ascii_uppercase, string.ascii_lowercase, TIE_MARKS)
-
-
-def sharing_scored(wanted: int, *, uses_main: bool, has_cells: bool) -> int:
-    """How many of the best bags in the postings are scored. With cells, more compete by their centroids."""
-    return wanted // 2 if uses_main and has_cells else 2 * wanted
 
 
 def tie_rank(text: str, query: str) -> int:

@@ -44,10 +44,11 @@ BEGIN
     RETURN found_bags;
 END $$;
 
--- The `wanted` nearest of a shortlist and of `sharing`, which has been filtered. NULL if the cells offer too few bags
--- that pass, or if a scan of those that do would cost less. The caller may have made the first shortlist, `near`.
+-- The `wanted` nearest of a shortlist and of `sharing`, which has been filtered, and the `extra` next of `sharing`.
+-- NULL if so few bags pass that a scan of them would cost less. The caller may have made the first shortlist, `near`.
 CREATE OR REPLACE FUNCTION _nearest_in_cells(
-    ix index_version, main text, probe halfvec, wanted integer, predicate text, sharing bigint[], near bigint[]
+    ix index_version, main text, probe halfvec, wanted integer, predicate text,
+    sharing bigint[], extra integer, near bigint[]
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     enough CONSTANT integer := @enough_per_candidate@ * greatest(wanted, @candidates@);
@@ -61,7 +62,8 @@ BEGIN
         INTO found_bags USING probe, near || sharing;
         had := cardinality(found_bags) - (SELECT count(*) FROM (SELECT unnest(sharing) EXCEPT SELECT unnest(near)) s);
         IF had >= enough THEN
-            RETURN found_bags[:wanted];
+            RETURN found_bags[:wanted] || ARRAY(
+                SELECT bag FROM unnest(found_bags[wanted + 1:]) bag WHERE bag IN (SELECT unnest(sharing) OFFSET 0) IS TRUE LIMIT extra);
         END IF;
         reach := reach * 3 * enough / greatest(had, 1);
         near := NULL;

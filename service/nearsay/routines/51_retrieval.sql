@@ -46,10 +46,10 @@ BEGIN
 END $$;
 
 -- The bags whose main centroids are nearest: `wanted` of them whenever that many pass the filter.
--- `sharing` and `near` are for _nearest_in_cells().
+-- With them come the bags of `sharing`, or with cells only the `extra` nearest of those. `near` is for the cells too.
 CREATE OR REPLACE FUNCTION _nearest(
     ix index_version, main text, probe halfvec, wanted integer, predicate text,
-    sharing bigint[] DEFAULT NULL, near bigint[] DEFAULT NULL
+    sharing bigint[] DEFAULT NULL, extra integer DEFAULT 0, near bigint[] DEFAULT NULL
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- Up to this many texts, a scan costs about as much as the cells or the graph, and is exact.
@@ -66,19 +66,22 @@ BEGIN
     END IF;
     IF ix.draft_of IS NULL AND probe IS NOT NULL AND coalesce(cardinality(passing), ix.texts) > few THEN
         IF ix.cells > 0 THEN
-            found_bags := _nearest_in_cells(ix, main, probe, wanted, predicate, sharing, near);
+            found_bags := _nearest_in_cells(ix, main, probe, wanted, predicate, sharing, extra, near);
+            IF found_bags IS NOT NULL THEN
+                RETURN found_bags;
+            END IF;
         ELSIF ix.layout < 3 THEN
             found_bags := _nearest_in_graph(ix, main, probe, wanted, predicate);
-        END IF;
-        IF cardinality(found_bags) = wanted THEN
-            RETURN found_bags;
+            IF cardinality(found_bags) = wanted THEN
+                RETURN found_bags || sharing;
+            END IF;
         END IF;
     END IF;
     -- Adding zero keeps the planner off a graph.
     EXECUTE format(
         'SELECT ARRAY(SELECT b.id FROM i%s_bag b WHERE %s ORDER BY (b.%I <#> $1) + 0 LIMIT %s)',
         ix.id, scope, main, wanted) INTO found_bags USING probe, passing;
-    RETURN found_bags;
+    RETURN found_bags || sharing;
 END $$;
 
 -- The bags that share most weight with the query for their length, best first. Rare words are read first, until
@@ -103,15 +106,13 @@ BEGIN
     RETURN found_bags;
 END $$;
 
--- The `wanted` nearest bags, and the first `scored` of `sharing`, that pass the filter.
+-- The `wanted` nearest bags, and some of twice as many of `sharing`, that pass the filter.
 CREATE OR REPLACE FUNCTION _candidates(
-    ix index_version, main text, probe halfvec, sharing bigint[], wanted integer, scored integer, predicate text, near bigint[]
+    ix index_version, main text, probe halfvec, sharing bigint[], wanted integer, extra integer, predicate text, near bigint[]
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     sharing := (_first_passing(ix, sharing, predicate, 2 * wanted))[:2 * wanted];
-    -- A removed bag has no text, so it fails any filter.
-    RETURN _nearest(ix, main, probe, wanted, predicate, sharing, near)
-        || (_first_passing(ix, sharing, CASE WHEN ix.changes > 0 THEN 'true' END, scored))[:scored];
+    RETURN _nearest(ix, main, probe, wanted, predicate, sharing, extra, near);
 END $$;
 
 CREATE OR REPLACE FUNCTION _all_bags(ix index_version, predicate text) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$

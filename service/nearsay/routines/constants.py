@@ -72,6 +72,7 @@ CONSTANTS: dict[str, object] = {
     "length_mask": postings.LENGTH_MASK,
     "candidates": retrieval.CANDIDATES,
     "candidates_off_centroid": retrieval.CANDIDATES_OFF_CENTROID,
+    "candidates_per_extra": retrieval.CANDIDATES_PER_EXTRA,
     "part_entries": cells.PART_ENTRIES,
     "usual_texts": probing.USUAL_TEXTS,
     "entries_read": probing.READ,

@@ -60,7 +60,7 @@ def _candidates(
         probe=probe,
         sharing=binary.array(sharing, ">i8"),
         wanted=wanted,
-        scored=retrieval.sharing_scored(wanted, uses_main=uses_main, has_cells=index.row.cells > 0),
+        extra=wanted // retrieval.CANDIDATES_PER_EXTRA if uses_main else 2 * wanted,
         near=None if near is None else binary.array(near, ">i8"),
         predicate=predicate,
     )

@@ -48,7 +48,7 @@ class _Packed:
 
 @dataclass(frozen=True)
 class _Candidates:
-    """A query's bags, sorted. `sharing` has the places of the postings' best, in order. A removed bag's cosine is NaN."""
+    """A query's bags, sorted. `sharing` has the places of the postings' best. A removed bag's cosine is NaN."""
 
     bags: Integers
     cosines: Numbers
@@ -147,9 +147,10 @@ class _Batch:
         is_live = ~np.isnan(found.cosines)
         if is_live.sum() - found.only_sharing < ENOUGH_PER_CANDIDATE * max(self._wanted, retrieval.CANDIDATES):
             return found.bags[:0], found.cosines[:0]
-        nearest = np.argpartition(-found.cosines, self._wanted)[: self._wanted]
-        scored = retrieval.sharing_scored(self._wanted, uses_main=True, has_cells=True)
-        rows = distinct(np.concatenate([nearest, found.sharing[is_live[found.sharing]][:scored]]))
+        order, is_sharing = np.argsort(-found.cosines), np.zeros(len(is_live), bool)
+        is_sharing[found.sharing] = is_live[found.sharing]
+        nearest, rest = order[: self._wanted], order[self._wanted :]
+        rows = np.sort(np.append(nearest, rest[is_sharing[rest]][: self._wanted // retrieval.CANDIDATES_PER_EXTRA]))
         return found.bags[rows], found.cosines[rows]
 
     def _scores(self, chosen: Sequence[tuple[Integers, Numbers]], rows: Integers, k: int) -> list[Scored]:
