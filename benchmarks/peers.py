@@ -1,5 +1,6 @@
 """What a user would otherwise search with, each as well set up as its own docs advise."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -53,6 +54,9 @@ class Plain:
 
     def __init__(self, sql: psycopg.Connection) -> None:
         import wordllama
+
+        # Importing it turns on every library's log.
+        logging.disable(logging.INFO)
 
         self._model = wordllama.WordLlama.load(cache_dir=Path(wordllama.__file__).parent, disable_download=True)
         self._sql = sql
