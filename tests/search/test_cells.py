@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import toy
+from deployment import eventually
 from nearsay.indexes.index import find_index
 from nearsay.search import batch, cells, probed, scan, typos
 from nearsay.search.query import Query
@@ -123,10 +124,29 @@ def test_many_typos_are_corrected_as_sql_corrects_each(client, index):
     assert 100 < len(singly) < len(unheld)
 
 
-def test_an_index_of_few_bags_has_no_cells_however_many_texts_share_them(live, name):
-    live.indexed(name, [{"id": n, "text": text} for n, text in enumerate(toy.texts(50, 0) * (SIZE // 50))])
-    assert live.sql("SELECT cells FROM nearsay.index_version WHERE name = %s", name) == [{"cells": 0}]
-    assert len(live.client.search(name, "card1 fee9").hits) == 10
+def test_an_index_of_few_bags_has_no_cells_until_it_gains_many(live, name):
+    current = "SELECT version, cells > 0 AS filed FROM nearsay.index_version WHERE name = %s AND is_current"
+    live.indexed(name, [{"id": n, "text": text} for n, text in enumerate(toy.texts(50, 0) * (SIZE // 20))])
+    assert live.sql(current, name) == [{"version": 1, "filed": False}]
+    # Too few to count as drift.
+    live.client.corpora.add(name, texts(OLD, SIZE, 5)).wait(120)
+    eventually(lambda: live.sql(current, name) == [{"version": 2, "filed": True}])
+
+
+def test_a_space_of_few_dimensions_keeps_the_graph(live, name, tmp_path):
+    live.client.spaces.import_file(name, toy.write_vectors(tmp_path / "v.vec", toy.vectors(dimensions=3)))
+    live.indexed(name, toy.records(6_000, 0), space=name)
+    assert live.sql("SELECT to_regclass('nearsay.i' || (nearsay._index(%s)).id || '_graph') AS it", name)[0]["it"]
+    assert recall(live.client, name, toy.texts(20, 1, longest=4), measure="idf-centroid") >= 0.95
+
+
+def test_a_query_too_long_for_a_batch_is_searched_alone(client, index, through_cells, monkeypatch):
+    alone, search = [], batch.ranking.search
+    monkeypatch.setattr(batch.ranking, "search", lambda *given: alone.append(given[1]) or search(*given))
+    monkeypatch.setattr(probed, "_WORD_PAIRS", 50_000)
+    results = client.search_many(index, [*QUERIES, long := " ".join(OLD[:200])])
+    assert alone == [long]
+    assert results[-1] == client.search(index, long)
 
 
 def test_recall_holds_after_a_third_of_the_texts_change_subject(live, index, through_cells):

@@ -1,4 +1,4 @@
-"""Searches of an index large enough to use its cells, and of one with the graph of an earlier layout."""
+"""Searches of an index large enough to use its cells, and of one with a graph."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor

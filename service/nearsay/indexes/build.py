@@ -20,7 +20,7 @@ from nearsay.algorithms.retrieval import main_centroid
 from nearsay.corpora.revisions import Chunk, chunks, find_indexable_corpus, pin_corpus
 from nearsay.indexes import filing, labels, refresh
 from nearsay.indexes.index import Index, index_row, load_index
-from nearsay.indexes.tables import LAYOUT, Tables
+from nearsay.indexes.tables import Tables, layout_for
 from nearsay.jobs.kinds import JobArguments, Name
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step, Warnings, packed_words, unpacked_words
@@ -86,7 +86,7 @@ def start(step: Step, arguments: Arguments) -> None:
     index = tx.value(
         int,
         SQL.create,
-        layout=LAYOUT,
+        layout=layout_for(space.dimensions),
         job=step.job,
         name=arguments.name,
         corpus=corpus.id,
@@ -190,7 +190,6 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
 
 
 def _plan_ending(step: Step, index: int, promote: bool, large: bool, replaces: str | None) -> None:
-    """Only a build that an earlier release began has a graph to make."""
     graph = [build_graph(index)] if _draft(step, index).tables.has_graph else []
     if graph and replaces is None:
         step.then(open_first_version(index))

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearsay.algorithms.cells import filing_weights
+from nearsay.algorithms.cells import SCANNED_BAGS, filing_weights
 from nearsay.algorithms.postings import bag_ids, fingerprints
 from nearsay.algorithms.retrieval import main_centroid
 from nearsay.corpora.revisions import forget_removed_texts
 from nearsay.errors import ConflictError
 from nearsay.indexes import labels
 from nearsay.indexes.cells import append_entries
-from nearsay.indexes.index import Index, find_index
+from nearsay.indexes.index import Index, find_index, index_row
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Postponed, Step
@@ -88,7 +88,7 @@ def apply(step: Step, name: str, rebuild: int | None = None) -> None:
         raise ConflictError(f"job {rebuild}, the rebuild that it waited for, was cancelled; refresh again")
     index = _locked(step, name)
     step.report(refreshed := apply_changes(step, index))
-    if rebuild is None and index.row.is_current and _is_drift(index, refreshed.changes):
+    if rebuild is None and index.row.is_current and (_is_drift(index, refreshed.changes) or _needs_cells(index)):
         step.report(Rebuilding(_rebuild(step, index, parent=None)))
     labels.calibrate_if_due(step, index)
     forget_removed_texts(step.tx)
@@ -170,6 +170,12 @@ def _is_drift(index: Index, changes: int) -> bool:
     built, texts = index.row.built_texts, index.tx.value(int, SQL.corpus_texts, corpus=index.row.corpus_id)
     has_grown = texts - built > (max(GROWTH_TEXTS, DRIFT_SHARE * built) if built else 0)
     return texts > 0 and (has_grown or changes > max(DRIFT_TEXTS, DRIFT_SHARE * built))
+
+
+def _needs_cells(index: Index) -> bool:
+    """Built from many copies of few texts, it is scanned, and may gain many more bags without much drift."""
+    now = index_row(index.tx, index.id)
+    return not (now.cells or index.tables.has_graph) and now.next_bag - now.built_texts > SCANNED_BAGS
 
 
 def _rebuild(step: Step, index: Index, parent: int | None) -> int:

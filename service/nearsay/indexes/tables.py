@@ -21,6 +21,8 @@ SQL = Statements(__file__)
 # The shape of the tables that a build makes. Each version records it, and every earlier one must stay readable.
 # 2 adds the table of spellings, and the index of odd numbers. 3 has cells where the earlier have a graph.
 LAYOUT = 3
+# With fewer dimensions, words cannot be nearly orthogonal and signs say little, so the graph wins.
+_LEAST_FOR_CELLS = 16
 
 # The keys under which metadata has a number that is not spelled the shortest way, such as "007", "+7" or "7.0".
 _ODD_SPELLING = "^([+]|-?[.]|-?0[0-9]|-0$|-?[0-9]+([.][0-9]*0$|[.]$|[.]?[0-9]*[eE][-+0-9]))"
@@ -36,6 +38,10 @@ _WORD_COLUMNS = {
     "unit": "vector",
     "word": "text",
 }
+
+
+def layout_for(dimensions: int) -> int:
+    return LAYOUT if dimensions >= _LEAST_FOR_CELLS else 2
 
 
 @dataclass(frozen=True)

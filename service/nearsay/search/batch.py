@@ -38,6 +38,7 @@ _HITS = 200_000
 _TIES = 64
 # Fewer queries than this gain nothing from sharing the cells.
 _FEW = 20
+_BAGS_AT_ONCE = 5_000
 
 
 class _Stored(NamedTuple):
@@ -91,8 +92,9 @@ def search(index: Index, texts: Sequence[str], options: SearchOptions) -> list[S
         and _suits_cells(index, texts, plan, options)
     ):
         for queries in analysed(index, texts, correct=options.correct):
-            best = probed.best_bags(queries, plan, options.k, options.wanted(CANDIDATES), _TIES)
-            results.update(_results(queries, best, options, None))
+            if len(queries.texts) >= _FEW:
+                best = probed.best_bags(queries, plan, options.k, options.wanted(CANDIDATES), _TIES)
+                results.update(_results(queries, best, options, None))
     elif isinstance(plan, Nearest) and (bags := _to_scan(index, len(texts), options, predicate)) is not None:
         options = replace(options, exact=True)
         for queries in analysed(index, texts, correct=options.correct):
@@ -168,12 +170,13 @@ def _results(
 
 
 def _texts_of(index: Index, bags: Integers, most: int, predicate: str | None) -> dict[int, list[_Stored]]:
-    """Up to so many of each. If they are too long to hold together, none."""
+    """Up to so many of each. A run of bags whose texts are too long for one value is left out."""
     statement = index.sql(SQL.texts).format(passes=(predicate or "true").replace("%", "%%"))
     stored = defaultdict(list)
-    rows = index.tx.optional(str, statement, bags=binary.array(bags, ">i8"), most=most, bytes=limits.HITS_BYTES)
-    for bag, *text in json.loads(rows or "[]"):
-        stored[bag].append(_Stored(*text))
+    for some in np.array_split(bags, 1 + len(bags) // _BAGS_AT_ONCE):
+        rows = index.tx.optional(str, statement, bags=binary.array(some, ">i8"), most=most, bytes=limits.HITS_BYTES)
+        for bag, *text in json.loads(rows or "[]"):
+            stored[bag].append(_Stored(*text))
     return stored
 
 

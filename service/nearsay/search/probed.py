@@ -3,12 +3,14 @@
 Two threads share the transaction's connection, so that one works while the other waits for Postgres.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+import psycopg
 from numpy.typing import NDArray
 
 from nearsay.algorithms import retrieval
@@ -38,6 +40,8 @@ _QUERIES_AT_ONCE = 200
 _BAGS_AT_ONCE = 5_000
 # The most numbers of centroids, and words of bags, that are held at once.
 _NUMBERS, _WORDS = 64_000_000, 32_000_000
+# A single search aligns more than this in blocks.
+_WORD_PAIRS = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class _Candidates:
 
 
 def best_bags(queries: Queries, plan: Nearest, k: int, wanted: int, ties: int) -> Scored:
-    """As `Scored.best`, for the queries with words. It leaves out those whose cells must be read again, and wider."""
+    """As `Scored.best`, for the queries with words. It leaves out those that only a single search can answer."""
     if not len(queries.worded):
         return Scored.joined([])
     with ThreadPoolExecutor(_THREADS) as threads:
@@ -75,6 +79,8 @@ class _Batch:
     def __init__(self, queries: Queries, plan: Nearest, wanted: int, threads: ThreadPoolExecutor) -> None:
         self._index = index = queries.index
         self._plan, self._wanted, self._threads = plan, wanted, threads
+        self._turn = threading.Lock()
+        self._failure: psycopg.Error | None = None
         self._column = plan.column(index.space.weights)
         self._probes, self._words = queries.centroids(self._column), queries.words
         g = importance(self._words.lexicon, index.space.weights)
@@ -93,7 +99,7 @@ class _Batch:
         # This is many small operations, which threads would only slow.
         found = [each for rows in _runs(np.arange(len(self._asked))) for each in self._candidates(rows)]
         self._measure(found)
-        chosen = [self._chosen(each) for each in found]
+        chosen = [self._chosen(row, each) for row, each in enumerate(found)]
         group_of = np.cumsum([bag_lengths(bags).sum() for bags, _ in chosen]) // _WORDS
         groups = (np.flatnonzero(group_of == group) for group in np.unique(group_of))
         return Scored.joined([part for rows in groups for part in self._scores(chosen, rows, k)])
@@ -143,15 +149,17 @@ class _Batch:
             self._in_runs(read, np.arange(len(block)), _BAGS_AT_ONCE)
             self._in_runs(measure, np.arange(len(found)))
 
-    def _chosen(self, found: _Candidates) -> tuple[Integers, Numbers]:
-        is_live = ~np.isnan(found.cosines)
-        if is_live.sum() - found.only_sharing < ENOUGH_PER_CANDIDATE * max(self._wanted, retrieval.CANDIDATES):
-            return found.bags[:0], found.cosines[:0]
-        order, is_sharing = np.argsort(-found.cosines), np.zeros(len(is_live), bool)
+    def _chosen(self, row: int, found: _Candidates) -> tuple[Integers, Numbers]:
+        is_live, none = ~np.isnan(found.cosines), (found.bags[:0], found.cosines[:0])
+        enough = ENOUGH_PER_CANDIDATE * max(self._wanted, retrieval.CANDIDATES)
+        if is_live.sum() - found.only_sharing < enough or not self._probes[row].any():
+            return none
+        order, is_sharing = np.argsort(-found.cosines, kind="stable"), np.zeros(len(is_live), bool)
         is_sharing[found.sharing] = is_live[found.sharing]
         nearest, rest = order[: self._wanted], order[self._wanted :]
         rows = np.sort(np.append(nearest, rest[is_sharing[rest]][: self._wanted // retrieval.CANDIDATES_PER_EXTRA]))
-        return found.bags[rows], found.cosines[rows]
+        word_pairs = len(self._asked[row][0]) * bag_lengths(found.bags[rows]).sum()
+        return (found.bags[rows], found.cosines[rows]) if word_pairs <= _WORD_PAIRS else none
 
     def _scores(self, chosen: Sequence[tuple[Integers, Numbers]], rows: Integers, k: int) -> list[Scored]:
         index, plan = self._index, self._plan
@@ -176,5 +184,13 @@ class _Batch:
 
     def _read(self, statement: str, ids: Integers) -> tuple[Integers, bytes | None]:
         statement = self._index.sql(statement).format(column=self._column)
-        row = self._index.tx.row(_Packed, statement, ids=binary.array(ids, ">i8"))
+        with self._turn:
+            # After a timeout, the other thread would only be told that the transaction has failed.
+            if self._failure:
+                raise self._failure
+            try:
+                row = self._index.tx.row(_Packed, statement, ids=binary.array(ids, ">i8"))
+            except psycopg.Error as error:
+                self._failure = error
+                raise
         return binary.read_array(row.ids, ">i8"), row.values
