@@ -21,9 +21,9 @@ class IndexInfo:
     """One version.
 
     `state` is "ready", or "scanning" while a first build answers without the graph that it is to have.
-    `behind` counts the
-    corpus's revisions that it has yet to apply, and `drift` is the share of its texts changed since its build.
-    `coverage` is the share of its words that the space knows, and `composed` the share known only by their pieces.
+    `behind` counts the corpus's revisions that it has yet to apply, and `drift` is the share of its texts changed
+    since its build. `coverage` is the share of its words that the space knows, and `composed` the share known only by
+    their pieces.
     """
 
     name: str
