@@ -136,7 +136,8 @@ def test_an_index_of_few_bags_has_no_cells_until_it_gains_many(live, name):
 def test_a_space_of_few_dimensions_keeps_the_graph(live, name, tmp_path):
     live.client.spaces.import_file(name, toy.write_vectors(tmp_path / "v.vec", toy.vectors(dimensions=3)))
     live.indexed(name, toy.records(6_000, 0), space=name)
-    assert live.sql("SELECT to_regclass('nearsay.i' || (nearsay._index(%s)).id || '_graph') AS it", name)[0]["it"]
+    graph = "SELECT FROM nearsay.index_version, pg_class WHERE name = %s AND relname = 'i' || id || '_graph'"
+    assert len(live.sql(graph, name)) == 1
     assert recall(live.client, name, toy.texts(20, 1, longest=4), measure="idf-centroid") >= 0.95
 
 

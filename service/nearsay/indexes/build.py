@@ -277,7 +277,8 @@ def build_graph(step: Step, index: int) -> None:
 def publish(step: Step, index: int, promote: bool, replaces: str | None = None) -> None:
     # The version that this replaces has kept up with its corpus, and the switch must not undo that.
     built = load_index(step.db, step.tx, index, lock=True)
-    if built.row.version is None and not refresh.is_past_drift(built):
+    is_replacement = built.row.version is None and step.tx.value(bool, SQL.has_current, index=index)
+    if is_replacement and not refresh.is_past_drift(built):
         refresh.apply_changes(step, built)
     if replaces is not None and not INDEXES.is_current(step.tx, replaces):
         step.report(Warnings([f"{replaces} is no longer current, so the build that was to replace it is dropped"]))
