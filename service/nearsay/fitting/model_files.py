@@ -35,6 +35,10 @@ def model_files(teacher: str) -> ModelFiles:
     folder = _downloaded(teacher, TOKENIZER)
     if folder is None or _graph(folder) is None:
         folder = _download(teacher)
+    elif not any((folder / name).exists() for name in ("README.md", "modules.json")):
+        # Another program has cached just the files that it needed. Offline, they must do.
+        with suppress(InputError):
+            folder = _download(teacher)
     original = _original(folder)
     return _in_folder(teacher, folder, (original and _downloaded(original, "modules.json")) or folder)
 
