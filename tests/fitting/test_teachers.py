@@ -10,6 +10,7 @@ from pyarrow import parquet
 
 import toy_teacher
 from nearsay import InputError
+from nearsay.fitting import model_files
 from nearsay.fitting.encoder import Encoder
 from nearsay.readers.embeddings import read_embeddings, unit_vectors
 from nearsay.spaces import teachers
@@ -82,6 +83,21 @@ def test_the_default_teacher_takes_its_length_from_the_model_that_it_copies():
     asked, same, other = encoder.encode(["my card never came", "the card has not arrived", "what is the euro rate"])
     assert (encoder.length, encoder.pooling, encoder.dimensions) == (256, ["mean"], 384)
     assert asked @ same > 0.6 > 0.2 > asked @ other
+
+
+def test_a_model_that_another_program_cached_in_part_is_completed(monkeypatch, tmp_path):
+    def offline(teacher):
+        raise InputError("cannot be downloaded")
+
+    part, whole = tmp_path / "part", tmp_path / "whole"
+    for folder, names in ((part, ()), (whole, ("modules.json",))):
+        folder.mkdir()
+        for name in ("tokenizer.json", "model.onnx", *names):
+            (folder / name).touch()
+    monkeypatch.setattr(model_files, "_downloaded", lambda *_: part)
+    for download, used in ((lambda _: whole, whole), (offline, part)):
+        monkeypatch.setattr(model_files, "_download", download)
+        assert model_files.model_files("owner/model").recipe == used
 
 
 def test_embeddings_read_alike_from_each_kind_of_file(tmp_path):
