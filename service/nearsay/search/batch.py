@@ -104,17 +104,19 @@ def search(index: Index, texts: Sequence[str], options: SearchOptions) -> list[S
 
 def _suits_cells(index: Index, texts: Sequence[str], plan: Nearest, options: SearchOptions) -> bool:
     is_usual = plan.uses_main(index.space.weights) and options.wanted(CANDIDATES) <= CANDIDATES
-    return is_usual and index.row.cells > 0 and len(texts) >= _FEW and not scan.beats_cells(index.row.texts, len(texts))
+    size = index.row.texts * scan.length_factor(index)
+    return is_usual and index.row.cells > 0 and len(texts) >= _FEW and not scan.beats_cells(size, len(texts))
 
 
 def _to_scan(index: Index, queries: int, options: SearchOptions, predicate: str | None) -> Integers | None:
     """The bags that pass the filter, or None if single searches are quicker than a scan of them."""
     # Listing the bags takes a fraction of a scan's time, and a filter may leave few.
-    least = index.row.texts // (1 if predicate is None else 10)
+    factor = scan.length_factor(index)
+    least = factor * index.row.texts // (1 if predicate is None else 10)
     if not options.exact and (options.candidates or not scan.repays(least, queries)):
         return None
     bags = scan.passing_bags(index, predicate)
-    return bags if options.exact or scan.repays(len(bags), queries) else None
+    return bags if options.exact or scan.repays(factor * len(bags), queries) else None
 
 
 def _alone(index: Index, place: int, text: str, options: SearchOptions) -> SearchResult:

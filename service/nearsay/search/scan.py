@@ -21,6 +21,7 @@ QUERIES = 4_096
 # A block has at most this many words, and each bag counts as some more for its centroid.
 _BLOCK_WORDS = 300_000
 _WORDS_A_CENTROID = 8
+_SENTENCE_WORDS = 20
 # Roughly, in microseconds: a single search, one of a batch through the cells, reading a bag, and scoring it for one
 # query of many.
 _SEARCH, _PROBED, _READ, _SCORE = 12_000, 1_500, 6, 0.02
@@ -35,6 +36,11 @@ class _PackedBags:
 def repays(bags: int, queries: int) -> bool:
     """Whether a scan of so many bags is quicker than so many single searches."""
     return bags * (_READ + _SCORE * queries) < _SEARCH * queries
+
+
+def length_factor(index: Index) -> int:
+    """What one of its bags costs, in sentences. Aligning grows with both the query's length and the text's."""
+    return max(1, round((index.row.avgtl / _SENTENCE_WORDS) ** 2))
 
 
 def beats_cells(bags: int, queries: int) -> bool:
