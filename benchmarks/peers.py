@@ -13,14 +13,14 @@ from pgvector import HalfVector
 from pgvector.psycopg import register_vector
 
 from harness import measured
-from nearsay.analysis.stop_words import ENGLISH
+from nearsay.analysis.stop_words import ENGLISH_IN_QUERIES
 
 
 class Bm25:
     """bm25s in memory, on its Numba backend, with stemming and the stop list of `sts-query`."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self._stemmer, self._stop_words = Stemmer.Stemmer("english"), sorted(ENGLISH)
+        self._stemmer, self._stop_words = Stemmer.Stemmer("english"), sorted(ENGLISH_IN_QUERIES)
         self._index = bm25s.BM25(backend="numba")
         self._index.index(self._tokens(texts), show_progress=False)
 
