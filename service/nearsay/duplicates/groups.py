@@ -1,7 +1,5 @@
 """The last step: from pairs to groups, and from groups of items to stored groups of texts."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from nearsay.algorithms.bags import Integers, Lists, Numbers
@@ -11,24 +9,12 @@ from nearsay.algorithms.one_to_many import align_one
 from nearsay.algorithms.passages import Counts
 from nearsay.duplicates.guards import Guards
 from nearsay.duplicates.items import Items, Search, Texts, joined
+from nearsay.duplicates.storing import store
 from nearsay.indexes.index import Index, load_index
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
-from nearsay.store import binary
-from nearsay.store.statements import Statements
-
-SQL = Statements(__file__)
 
 _LEADERS_PER_FETCH = 500
-_TEXTS_PER_INSERT = 50_000
-
-
-@dataclass(frozen=True)
-class Grouped:
-    index: str
-    threshold: float
-    groups: int
-    texts: int
 
 
 @step_named("duplicates.form_groups")
@@ -44,8 +30,7 @@ def form_groups(step: Step, search: Search, parts: int) -> None:
     for of_one_set in np.split(hubs, np.flatnonzero(np.diff(items.sets[hubs])) + 1):
         forming.gather_round_hubs(of_one_set)
     forming.gather_the_rest()
-    _store(step, search, index, items, texts, forming.groups)
-    step.report(step.tx.row(Grouped, SQL.count, index=index.id, reference=index.reference, threshold=search.threshold))
+    store(step, search, index, items, texts, forming.groups)
 
 
 class _Forming:
@@ -99,29 +84,3 @@ class _Forming:
         if self._guards and len(items):
             items, scores = self._guards.admitted(leader, items, scores)
         self.groups.claim(leader, items, scores)
-
-
-def _store(step: Step, search: Search, index: Index, items: Items, texts: Texts, groups: Groups) -> None:
-    """An item of several texts is a group even by itself."""
-    item_of = step.load("items of texts")["items"]
-    leader_of = np.where(groups.representative >= 0, groups.representative, np.arange(len(items)))[item_of]
-    leads = items.bags[item_of] == items.bags[leader_of]
-    scores = np.where(leads, 1, np.minimum(groups.score[item_of], 1))
-    members = np.flatnonzero(np.bincount(leader_of)[leader_of] > 1)
-    step.tx.run(SQL.forget, index=index.id)
-    stored = step.tx.value(
-        int, SQL.record, index=index.id, threshold=search.threshold, within=search.within, filter=search.where
-    )
-    for start in range(0, len(members), _TEXTS_PER_INSERT):
-        rows = members[start : start + _TEXTS_PER_INSERT]
-        step.tx.run(
-            SQL.store,
-            search=stored,
-            corpus=index.row.corpus_id,
-            within=search.within,
-            ids=[texts.ids[row] for row in rows.tolist()],
-            marks=binary.array(texts.marks[rows], ">i8"),
-            groups=binary.array(leader_of[rows], ">i8"),
-            leads=binary.array(leads[rows], ">i4"),
-            scores=binary.array(scores[rows], ">f8"),
-        )
