@@ -71,7 +71,7 @@ def test_labelled_queries_need_their_key_and_can_tune_a_search(client, index, na
         client.datasets.add_queries(dataset, {r["text"]: r["topic"] for r in graded.records(6, seed)}).wait(60)
     with pytest.raises(JobError, match="name their metadata key with --label"):
         client.evaluate(name, indexes=[index]).wait(60)
-    with pytest.raises(JobError, match="no text of index muddled@1 has the metadata key 'kind'; choose from topic"):
+    with pytest.raises(JobError, match=r"no text of index muddled@1 has a label under .* 'kind'; choose from topic"):
         client.evaluate(name, indexes=[index], label="kind").wait(60)
     with pytest.raises(InputError, match="compares pairs only"):
         client.evaluate(name, indexes=[index], measures=["overlap"])

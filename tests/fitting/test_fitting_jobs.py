@@ -176,7 +176,7 @@ def test_each_mistake_gets_one_line_and_leaves_nothing(live, client, corpus, tea
         "20 of the 40 texts have no teacher's vector, such as id 's0-20'": {"teacher_vectors": half},
         "has none of the ids of corpus .* its ids are like '1'": {"teacher_vectors": {1: [1, 2]}},
         "holds NaN": {"teacher_vectors": {**half, "s0-20": [np.nan] * 8}},
-        "has the label 'colour'; choose from own, team": {"label": "colour"},
+        "a label under the metadata key 'colour'; choose from own, team": {"label": "colour"},
         "no two different texts .* have the same 'own'": {"teacher": "none", "label": "own"},
         "is no ONNX sentence encoder": {"teacher": tmp_path},
         "neither a folder nor a hub name": {"teacher": str(tmp_path / "absent")},

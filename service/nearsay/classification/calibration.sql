@@ -8,10 +8,10 @@ SELECT EXISTS (SELECT FROM index_version WHERE id = %(index)s)
 -- A key that was counted before and that no text has any more is listed too, so that it is no longer due.
 WITH known AS (SELECT * FROM calibration WHERE index_id = %(index)s), counted AS (
     SELECT key, sum(texts)::bigint AS labelled, count(*) AS labels
-    FROM (SELECT m.key, count(*) AS texts FROM {i}_text t, jsonb_each_text(t.metadata) m
-          WHERE m.value <> '' AND octet_length(m.key) < 2000 AND m.key = coalesce(%(key)s, m.key)
+    FROM (SELECT m.key, count(*) AS texts FROM {i}_text t, _labels(t.metadata) m
+          WHERE octet_length(m.key) < 2000 AND m.key = coalesce(%(key)s, m.key)
             AND NOT (%(only_due)s AND m.key IN (SELECT key FROM known WHERE NOT due))
-          GROUP BY m.key, hashtextextended(m.value, 0)) v
+          GROUP BY m.key, hashtextextended(m.label, 0)) v
     GROUP BY key
 )
 SELECT key, coalesce(c.labelled, 0) AS labelled, coalesce(c.labels, 0) AS labels, coalesce(k.changes, 0) AS changes
@@ -22,11 +22,11 @@ ORDER BY k.due DESC NULLS LAST, 2 DESC, 1 LIMIT %(most)s
 -- A space that was fitted to labels knows the answers to the texts that it learned, so those would flatter it.
 WITH learned AS (SELECT unnest(digests) AS digest FROM space_learned WHERE space_id = %(space)s), drawn AS (
     SELECT bag, metadata, hashtextextended(id, 0) AS lot FROM {i}_text
-    WHERE metadata ->> (%(keys)b::text[])[1] <> '' AND bag & 1048575 BETWEEN 1 AND %(words)s
+    WHERE _label(metadata, (%(keys)b::text[])[1]) IS NOT NULL AND _bag_length(bag) BETWEEN 1 AND %(words)s
       AND (NOT EXISTS (TABLE learned) OR bag NOT IN (SELECT bag FROM {i}_text JOIN learned ON digest = _text_digest(text)))
     ORDER BY lot LIMIT 10 * %(size)s
 )
-SELECT bag, ARRAY(SELECT metadata ->> key FROM unnest(%(keys)b::text[]) key) AS labels
+SELECT bag, ARRAY(SELECT _label(metadata, key) FROM unnest(%(keys)b::text[]) key) AS labels
 FROM (SELECT DISTINCT ON (bag) * FROM drawn ORDER BY bag, lot) one ORDER BY lot LIMIT %(size)s
 
 -- name: store

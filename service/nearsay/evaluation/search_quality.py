@@ -1,6 +1,5 @@
 """How well an index's searches find what is relevant: texts with given ids, or with a given label."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 
 from nearsay.algorithms.bags import Numbers
 from nearsay.algorithms.measures import Saturation
+from nearsay.corpora import keys
 from nearsay.errors import InputError
 from nearsay.evaluation.correlation import interval, resamples
 from nearsay.evaluation.learned import learned_among, learned_digests, learned_warnings
@@ -142,7 +142,7 @@ class SearchQuality:
                 # A text may be longer than a query can be. It counts as skipped.
                 refusal = error
                 continue
-            right = [self._value_of(hit) in query.wanted for hit in hits]
+            right = [value in query.wanted for value in self._values_of(hits)]
             wrong = next((hit for hit, is_right in zip(hits, right, strict=True) if not is_right), None)
             answers.append(_Answer(position, rank_figures(right, query.relevant, self._k), coverage, wrong))
         if refusal and not answers:
@@ -164,10 +164,13 @@ class SearchQuality:
         result = ranking.search(self._index, query.text, replace(options, k=self._k + (query.text_id is not None)))
         return [hit for hit in result.hits if hit.id != query.text_id][: self._k], result.coverage
 
-    def _value_of(self, hit: Hit) -> str:
-        """As Postgres's ->> spells it."""
-        value = hit.id if self._label is None else hit.metadata.get(self._label, "")
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    def _values_of(self, hits: Sequence[Hit]) -> list[str]:
+        """Return the hits' labels, or their ids if no label is asked about."""
+        index, ids = self._index, [hit.id for hit in hits]
+        if self._label is None:
+            return ids
+        labels = index.tx.mapping(str, str, index.sql(SQL.labels_of), label=self._label, ids=ids)
+        return [labels[id] for id in ids]
 
     def _miss(self, answer: _Answer, options: SearchOptions) -> Miss:
         index, text, wrong = self._index, self._queries[answer.position].text, answer.wrong
@@ -242,14 +245,7 @@ def _counts(index: Index, label: str | None, values: set[str]) -> dict[str, int]
 
 def label_key(index: Index, label: str) -> str:
     """The metadata key as the index spells it."""
-    if index.tx.value(bool, index.sql(SQL.has_key), label=label):
-        return label
-    keys = index.tx.column(str, index.sql(SQL.keys))
-    for key in keys:
-        if key.casefold() == label.strip().casefold():
-            return key
-    remedy = f"choose from {', '.join(keys)[:300]}" if keys else "add the texts with a column of labels"
-    raise InputError(f"no text of index {index.reference} has the metadata key {label!r}; {remedy}")
+    return keys.label_key(index.tx, index.sql("{i}_text"), label, f"index {index.reference}")
 
 
 def _readings(cell: str) -> list[list[str]]:

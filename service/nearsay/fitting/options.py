@@ -5,15 +5,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from nearsay.corpora.keys import label_key, texts_of
 from nearsay.corpora.revisions import Corpus, find_filled_corpus
 from nearsay.errors import InputError
 from nearsay.spaces import options as common
 from nearsay.spaces import teachers
 from nearsay.spaces.options import Request
-from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
-
-SQL = Statements(__file__)
 
 Filled = Annotated[str, Field(min_length=1, max_length=10_000)]
 
@@ -64,10 +62,4 @@ class Options(common.Options, Choices):
 
     def label_key(self, tx: Transaction, corpus: Corpus) -> str | None:
         """The metadata key as the corpus spells it."""
-        if self.label is None or tx.value(bool, SQL.has_label, corpus=corpus.id, label=self.label):
-            return self.label
-        keys = tx.column(str, SQL.keys, corpus=corpus.id)
-        if alike := [key for key in keys if key.casefold() == self.label.strip().casefold()]:
-            return alike[0]
-        remedy = f"choose from {', '.join(keys)[:300]}" if keys else "add the texts with a column of labels"
-        raise InputError(f"no text of corpus {corpus.name!r} has the label {self.label[:100]!r}; {remedy}")
+        return self.label and label_key(tx, texts_of(corpus), self.label, f"corpus {corpus.name!r}")

@@ -1,6 +1,6 @@
 -- name: census
 SELECT array_agg(seq) AS seqs, array_agg(_text_digest(text)) AS digests,
-       array_agg(metadata ->> %(label)s::text) AS labels
+       array_agg(_label(metadata, %(label)s::text)) AS labels
 FROM (SELECT * FROM corpus_text
       WHERE corpus_id = %(corpus)s AND seq BETWEEN %(first)s AND %(last)s
         AND added <= %(revision)s AND (removed IS NULL OR removed > %(revision)s)

@@ -5,8 +5,8 @@ UPDATE calibration SET changes = changes + labelled * %(share)s WHERE index_id =
 -- A key that is new here is due at once, unless the index has too many already.
 WITH known AS (SELECT key FROM calibration WHERE index_id = %(index)s)
 INSERT INTO calibration AS c (index_id, key, changes)
-SELECT %(index)s, m.key, count(*) FROM corpus_text t, jsonb_each_text(t.metadata) m
-WHERE t.corpus_id = %(corpus)s AND t.added > %(since)s AND t.removed IS NULL AND m.value <> '' AND octet_length(m.key) < 2000
+SELECT %(index)s, m.key, count(*) FROM corpus_text t, _labels(t.metadata) m
+WHERE t.corpus_id = %(corpus)s AND t.added > %(since)s AND t.removed IS NULL AND octet_length(m.key) < 2000
   AND (m.key IN (TABLE known) OR (SELECT count(*) FROM known) < %(most)s)
 GROUP BY m.key ORDER BY 3 DESC LIMIT %(most)s
 ON CONFLICT (index_id, key) DO UPDATE SET changes = c.changes + excluded.changes

@@ -1,3 +1,7 @@
+-- How many words a bag has. Its id ends in that number, so no look-up is needed.
+CREATE OR REPLACE FUNCTION _bag_length(bag bigint) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN bag & @length_mask@;
+
 -- False, at once, where any of the version's tables is in use.
 CREATE OR REPLACE FUNCTION _try_to_drop_tables(index_id bigint) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE

@@ -2,7 +2,7 @@
 
 -- A condition on an index's texts `t`.
 CREATE OR REPLACE FUNCTION _labelled(key text) RETURNS text LANGUAGE sql IMMUTABLE
-RETURN format($q$t.metadata ->> %L <> ''$q$, key);
+RETURN format('_label(t.metadata, %L) IS NOT NULL', key);
 
 CREATE OR REPLACE FUNCTION _check_question(ix index_version, key text, min_confidence float8, scope text) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
@@ -21,8 +21,8 @@ BEGIN
     IF NOT has_key THEN
         EXECUTE format($q$
             SELECT string_agg(quote_literal(left(key, 40)), ', ') FROM (
-                SELECT DISTINCT m.key FROM (SELECT metadata FROM i%s_text t WHERE %s LIMIT 10000) t, jsonb_each_text(metadata) m
-                WHERE m.value <> '' ORDER BY 1 LIMIT 30) keys$q$, ix.id, coalesce(scope, 'true')) INTO keys;
+                SELECT DISTINCT m.key FROM (SELECT metadata FROM i%s_text t WHERE %s LIMIT 10000) t, _labels(metadata) m
+                ORDER BY 1 LIMIT 30) keys$q$, ix.id, coalesce(scope, 'true')) INTO keys;
         RAISE invalid_parameter_value USING MESSAGE = format(
             'no text of index %L has a value for the metadata key %L; %s', ix.name, left(key, 100),
             coalesce('its keys are ' || keys, 'add the texts with a column of labels'));
@@ -71,7 +71,7 @@ BEGIN
         ), voters AS MATERIALIZED (
             SELECT bag, score, l.label, l.texts / sum(l.texts) OVER (PARTITION BY bag) AS part
             FROM scored s, LATERAL (
-                SELECT t.metadata ->> $6 AS label, count(*)::float8 AS texts FROM i%1$s_text t
+                SELECT _label(t.metadata, $6) AS label, count(*)::float8 AS texts FROM i%1$s_text t
                 WHERE t.bag = s.bag AND %3$s GROUP BY 1) l
         ), covered AS (
             SELECT label, sum(part) AS cover
@@ -136,7 +136,7 @@ BEGIN
     EXECUTE format($q$
         SELECT jsonb_agg(jsonb_build_object('id', t.id, 'text', t.text, 'score', w.score))
         FROM unnest($1, $2) w (bag, score), LATERAL (
-            SELECT id, text FROM i%s_text t WHERE t.bag = w.bag AND t.metadata ->> $3 = $4 AND %s
+            SELECT id, text FROM i%s_text t WHERE t.bag = w.bag AND _label(t.metadata, $3) = $4 AND %s
             ORDER BY id || '' LIMIT 1) t$q$, ix.id, predicate)
     INTO answer.evidence USING tally.bags, tally.scores, key, tally.labels[1];
     RETURN answer;

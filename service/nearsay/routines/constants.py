@@ -25,6 +25,8 @@ _MEASURES = {
     for name, measure in measures.MEASURES.items()
 }
 
+_BLANK = r"[\t-\r \u0085\u00a0\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]*"
+
 CONSTANTS: dict[str, object] = {
     "unassigned": f"[{character_class(CHARACTERS.unassigned)}]",
     "ignored": f"[{character_class(CHARACTERS.ignored)}]",
@@ -89,6 +91,7 @@ CONSTANTS: dict[str, object] = {
     "short_list": retrieval.SHORT_LIST,
     "odd_numbers": ODD_NUMBERS,
     "filter_depth": limits.METADATA_DEPTH + 4,
+    "blank_label": rf'^{_BLANK}(\[((null|"{_BLANK}"),? ?)*\]|\{{\}})?$',
     "voters": voting.NEIGHBOURS,
     "temperature": voting.TEMPERATURE,
     "vote_weight": voting.VOTE_WEIGHT,
