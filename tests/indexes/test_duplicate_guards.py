@@ -2,14 +2,22 @@
 
 import itertools
 import random
+from functools import partial
 
 import numpy as np
 import pytest
 
+import nearsay
+from duplicate_cases import BED, REWORDINGS, SWAPPED, VARIANTS, texts_of
 from nearsay.algorithms.bags import Lists
 from nearsay.algorithms.passages import SHINGLE, covering, hashed, sequence_hashes, shingles
+from nearsay.duplicates import guards, variants
 from nearsay.duplicates.guards import agreeing
 from nearsay.duplicates.reading import Reading
+from nearsay.duplicates.words import Meanings
+from nearsay.jobs.run import run_step
+from nearsay.jobs.submit import submit
+from nearsay.spaces.space import find_space
 
 FOOTER = (
     "This message and any attachments are confidential and intended solely for the addressee. If you are not the"
@@ -94,6 +102,62 @@ def test_a_text_that_agrees_with_two_others_does_not_join_them():
         assert len(agreeing([*map(Reading, texts)])) == 2
 
 
+@pytest.fixture
+def kept(live):
+    """`agreeing`, with the built-in space's meanings."""
+    db = live.client._service.db
+    with db.snapshot() as tx:
+        meanings = Meanings(partial(find_space(db, tx, "default").vectors, tx))
+
+        def kept(texts, *ignore):
+            readings = [*map(Reading, texts)]
+            meanings.learn(word for text in readings for word in text.words)
+            return [texts[place] for place in agreeing(readings, ignore, meanings)]
+
+        yield kept
+
+
+def pairs_of(cases):
+    return [pair for case in cases for pair in itertools.permutations(texts_of(case), 2)]
+
+
+@pytest.mark.parametrize(("guard", "cases"), [("variants", VARIANTS), ("order", SWAPPED)])
+def test_different_things_disagree_until_their_guard_is_off(kept, guard, cases):
+    assert [pair for pair in pairs_of(cases) if len(kept(pair)) == 2] == []
+    assert [pair for pair in pairs_of(cases) if len(kept(pair, guard, "numbers")) == 1] == []
+
+
+def test_rewordings_agree(kept):
+    assert [pair for pair in pairs_of(REWORDINGS) if len(kept(pair)) == 1] == []
+
+
+def test_no_two_texts_of_a_group_differ_in_size_colour_or_direction(kept):
+    rng = random.Random(0)
+    sizes = {"": None, "small": 1, "large": 2, "big": 2}
+    colours = {"": None, "teal": 1, "crimson": 2, "crimsom": 2}
+    routes = {"": None, "from Leeds to York": 1, "to York from Leeds": 1, "from York to Leeds": 2}
+    meanings = {
+        f"Send the {size} {colour} sofa {route}": (sizes[size], colours[colour], routes[route])
+        for size, colour, route in itertools.product(sizes, colours, routes)
+    }
+    for _ in range(100):
+        group = kept(["Send the sofa", *rng.sample(sorted(meanings), 12)])[1:]
+        assert group
+        assert all(len(set(values) - {None}) <= 1 for values in zip(*map(meanings.get, group), strict=True)), group
+
+
+def test_the_words_compared_grow_no_faster_than_a_group(kept, monkeypatch):
+    compared, compare = [], variants.are_forms_of_one_word
+    monkeypatch.setattr(variants, "are_forms_of_one_word", lambda a, b: compared.append(a) or compare(a, b))
+    word = "notifications"
+    typos = {word[:at] + letter + word[at:] for at in range(2, 12) for letter in "bdghjkmpqvwxz"}
+    texts = [
+        f"{opening} stop the {typo}" for typo in [word, *sorted(typos)] for opening in ("I want to", "Can you", "Do")
+    ]
+    assert kept(texts) == texts
+    assert len(compared) < 10 * len(texts)
+
+
 def test_shingles_mark_the_words_in_shared_runs():
     rng = random.Random(0)
     texts = [rng.choices("ab", k=rng.randint(0, 20)) for _ in range(30)]
@@ -111,7 +175,7 @@ def test_shingles_mark_the_words_in_shared_runs():
 
 
 def grouped(live, name, **options):
-    live.client.duplicates.find(name, **options).wait()
+    submit(live.client._service, "duplicates", {"index": name, **options}).wait()
     found = {}
     for member in live.client.duplicates.list(name):
         found.setdefault(member.representative, set()).add(member.id)
@@ -171,3 +235,45 @@ def test_a_footer_under_hundreds_of_texts_joins_only_duplicates(live, name):
     members = list(live.client.duplicates.list(name))
     scored = live.client.compare_pairs([(texts[int(m.representative)], m.text) for m in members], index=name)
     assert [m.score for m in members] == pytest.approx([each.scores["blend"] for each in scored], abs=1e-3)
+
+
+def test_each_guard_is_turned_off_alone(live, name):
+    stamps = ["2025-03-01T12:00:01.532Z", "2026-11-28T23:41:17.004Z", "Mon Dec  8 9:15:02 PM", "Tue, 14 Jan 2025 07:00"]
+    disclaimer = "Please note that the shared office printers on the upper floors are serviced by an outside company."
+    texts = {
+        "numbers": [f"{stamp} ERROR disk full at writer.py:{17 * n}" for n, stamp in enumerate(stamps)],
+        "negations": [f"The invoice for the office furniture delivery is {state}" for state in ("paid", "not paid")],
+        "variants": [f"{BED}, {size}" for size in ("Small", "Large")],
+        "order": ["Train tickets from Leeds to Bristol", "Train tickets from Bristol to Leeds"],
+        "boilerplate": [f"{ticket}. {disclaimer} {FOOTER}" for ticket in ("Printer", "My printer is jammed with paper")]
+        + [f"{disclaimer} {FOOTER}"],
+    }
+    rows = [{"id": f"{guard} {n}", "text": text} for guard, each in texts.items() for n, text in enumerate(each)]
+    others = [f"{stamps[0]} ERROR disk not full at writer.py:3", f"{stamps[0]} ERROR disk full at reader.py:5"]
+    live.indexed(name, [*rows, *({"id": text, "text": text} for text in others)])
+    assert grouped(live, name) == []
+    for guard, each in texts.items():
+        assert grouped(live, name, ignore=[guard]) == [[f"{guard} {n}" for n in range(len(each))]]
+    with pytest.raises(nearsay.InputError, match=r"numbers.*negations.*variants.*order.*boilerplate"):
+        grouped(live, name, ignore=["colours"])
+
+
+def test_a_crowd_of_variants_is_not_tried_pair_by_pair(fresh, monkeypatch):
+    """The steps run in this process, and their arguments lack `ignore`, as those stored by release 2 do."""
+    live, tried, compare = fresh(), [], guards.are_variants
+    monkeypatch.setattr(guards, "_MAX_VARIANTS_IN_A_ROW", 5)
+    monkeypatch.setattr(guards, "are_variants", lambda *given: tried.append(1) or compare(*given))
+    names = [f"{a}{b}ton" for a in ("ba", "cho", "dri", "fle", "gu", "kni", "mo", "pre") for b in ("lk", "mps", "rth")]
+    texts = [LONG.replace("courier", f"courier {name}") for name in names]
+
+    def finish(job):
+        while steps := live.sql("SELECT id FROM nearsay.job_step WHERE state = 'queued' ORDER BY id"):
+            live.sql("UPDATE nearsay.job_step SET arguments = arguments #- '{search,ignore}' RETURNING id")
+            run_step(live.client._service, steps[0]["id"], "test")
+        return job.wait(0)
+
+    finish(live.client.corpora.add("crowd", [*texts, texts[-1].replace("large", "big")]))
+    finish(live.client.indexes.build("crowd", corpus="crowd"))
+    result = finish(live.client.duplicates.find("crowd"))
+    assert (result["groups"], result["texts"]) == (1, 2)
+    assert len(texts) < len(tried) <= 6 * len(texts)

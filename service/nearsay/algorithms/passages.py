@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from nearsay.algorithms.bags import Integers, Lists
 
+# The number of words in a shingle, and so in the shortest passage that can be found.
 SHINGLE = 6
 
 Flags = NDArray[np.bool_]
@@ -18,12 +19,12 @@ _MULTIPLIER = np.int64(0x5851F42D4C957F2D)
 
 
 def hashed(words: Iterable[str]) -> Integers:
-    """The same in every process."""
+    """A hash of each word, which is the same in every process."""
     return np.frombuffer(b"".join(hashlib.blake2b(word.encode(), digest_size=8).digest() for word in words), "<i8")
 
 
 def sums(lists: Lists) -> Integers:
-    """Of each list of hashes: a hash of its values in any order."""
+    """A hash of each list of hashes, in which their order does not count."""
     return np.diff(np.concatenate(([0], np.cumsum(lists.values, dtype=np.int64)))[lists.offsets])
 
 
@@ -50,7 +51,7 @@ def covering(of_shingles: Integers) -> Integers:
 
 @dataclass(frozen=True)
 class Counts:
-    """How many texts hold each of some shingles, which are sorted."""
+    """Sorted shingles, and the number of texts that hold each."""
 
     shingles: Integers
     counts: Integers
@@ -63,12 +64,12 @@ class Counts:
 
 
 def widespread(texts: Lists, counts: Counts, least: int, fewest: int) -> Flags:
-    """The words in passages that at least `least` texts hold, in each text that has `fewest` such words or more."""
+    """Flag the words of passages that at least `least` texts hold. A text with under `fewest` of them gets no flag."""
     # Gaps keep one text's words from counting as the next one's neighbours.
     places = np.arange(len(texts.values)) + SHINGLE * texts.owners
     spaced = np.zeros(len(places) + SHINGLE * len(texts), np.int64)
     spaced[places] = held = covering(counts.of(shingles(texts)))
-    # Many texts may end alike before a footer. Those words are much rarer than the footer beside them.
+    # Many messages may end alike before a footer. Their last words are spared, since they are much rarer than it.
     found = (held >= least) & (2 * held >= _highest(spaced, SHINGLE - 1, SHINGLE - 1)[places])
     return np.asarray(found & (texts.total(found * 1.0) >= fewest)[texts.owners])
 
@@ -80,6 +81,7 @@ def long_runs(flags: Flags, shortest: int) -> Flags:
 
 
 def near(flags: Flags, reach: int) -> Flags:
+    """Flag every place within `reach` of a flag."""
     return _highest(flags.astype(np.int64), reach, reach) > 0
 
 

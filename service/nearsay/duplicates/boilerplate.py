@@ -14,14 +14,18 @@ from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.passages import SHINGLE, Counts, Flags, covering, long_runs, near
 from nearsay.duplicates.reading import Reading
 
-# A passage is boilerplate once so many different texts hold it, if it is whole sentences or has so many words.
+# The numbers below are tuned, on the cases in the tests and the corpus with a footer in `benchmarks/duplicates.py`.
+
+# A passage is boilerplate if this many different texts hold it, and it is whole sentences or has this many words.
 BOILERPLATE_TEXTS = 3
 _UNPUNCTUATED_WORDS = 16
-
+# Two texts that share fewer words than this are not tested.
 _LEAST_SHARED = 5
-# A longer sentence is cut to the words around a difference, since it may be a message run into a footer.
+# A sentence with more words than this may be a message that runs into a footer. Only the words near a difference are
+# then compared: a few on each side, and more in a second test if the texts share boilerplate.
 _SENTENCE_WORDS = 16
 _CONTEXT, _WIDE_CONTEXT = 4, 12
+# How far below the threshold the differing sentences may score, where the shared ones may be the message.
 _LENIENCE = 0.2
 
 
@@ -35,6 +39,7 @@ class Remainders:
 
 
 def remainders(a: Reading, b: Reading, counts: Counts, threshold: float) -> Iterator[Remainders]:
+    """The tests that two texts must pass to be alike in their own words."""
     if a.words == b.words:
         return
     first, second = _Side(a, b, counts), _Side(b, a, counts)
@@ -53,7 +58,7 @@ def remainders(a: Reading, b: Reading, counts: Counts, threshold: float) -> Iter
 
 
 class _Side:
-    """One text, beside another."""
+    """One text of a pair, with flags for the words that it shares with the other text."""
 
     def __init__(self, text: Reading, other: Reading, counts: Counts) -> None:
         self._text, self._other = text, other
@@ -71,16 +76,16 @@ class _Side:
         return list(compress(self._text.words, chosen & ~self._text.is_courtesy))
 
     def differing(self, context: int) -> Flags:
-        """The sentences that the other text lacks."""
+        """Flag the sentences that the other text lacks. In a long one, flag only the words near a difference."""
         return np.asarray(~self._in_same_sentence & (self._in_short_sentence | near(~self._is_shared, context)))
 
     def is_reworded(self) -> bool:
-        """Whether the other text departs from a long sentence that many have as this one does."""
+        """Whether this text has the usual wording of a long, common sentence, and the other text rewords it."""
         is_usual = covering(self._holders) >= BOILERPLATE_TEXTS
         return bool((is_usual & ~self._is_shared & ~self._in_short_sentence).any())
 
     def has_message(self) -> bool:
-        """Whether it says something beside the boilerplate, rather than change a word or two within it."""
+        """Whether the text has a message besides the boilerplate, and does not only change a word or two in it."""
         text, theirs = self._text, set(compress(self._other.words, self._other.is_content))
         is_new = text.is_content & np.array([word not in theirs for word in text.words])
         breaks = np.diff(text.sentence_of, prepend=-1, append=-1) != 0
@@ -93,5 +98,5 @@ class _Side:
         return False
 
     def _per_sentence(self, flags: Flags) -> Integers:
-        """For each word, how many of its sentence's are flagged."""
+        """For each word, the number of flagged words in its sentence."""
         return np.bincount(self._text.sentence_of, flags).astype(np.int64)[self._text.sentence_of]

@@ -8,7 +8,7 @@ from nearsay.algorithms.measures import DECIMALS, importance
 from nearsay.algorithms.one_to_many import align_one
 from nearsay.algorithms.passages import Counts
 from nearsay.duplicates.guards import Guards
-from nearsay.duplicates.items import Items, Search, Texts, joined
+from nearsay.duplicates.items import Items, Search, SurveyedTexts, joined
 from nearsay.duplicates.storing import store
 from nearsay.indexes.index import Index, load_index
 from nearsay.jobs.registry import step_named
@@ -21,7 +21,7 @@ _LEADERS_PER_FETCH = 500
 def form_groups(step: Step, search: Search, parts: int) -> None:
     """Hubs choose first, then whichever items have most duplicates."""
     index = load_index(step.db, step.tx, search.index)
-    items, texts = Items(step, search, index), Texts(step, range(search.parts))
+    items, texts = Items(step, search, index), SurveyedTexts(step, range(search.parts))
     saved = [step.load(f"pairs {part}") for part in range(parts)]
     a, b, scores, hubs = (joined([part[key] for part in saved]) for key in ("a", "b", "scores", "hubs"))
     guards = None if search.score_only else Guards(index, search, items, texts, Counts(**step.load("shingles")))

@@ -1,88 +1,127 @@
-"""Which of the texts that score highly against a representative may really join it."""
+"""The guards: checks that keep a text out of a group although it scores highly against the group's representative."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from itertools import islice, repeat
 
 import numpy as np
 
 from nearsay.algorithms.bags import Integers, Numbers
-from nearsay.algorithms.passages import Counts
-from nearsay.duplicates.bags import blend, blend_of_texts, live_bags
+from nearsay.algorithms.measures import DECIMALS
+from nearsay.algorithms.passages import Counts, Flags
+from nearsay.duplicates.bags import blend_of_texts
 from nearsay.duplicates.boilerplate import Remainders, remainders
-from nearsay.duplicates.items import Items, Search, Texts
+from nearsay.duplicates.items import Guard, Items, Search, SurveyedTexts
 from nearsay.duplicates.negation import Polarity, polarities
 from nearsay.duplicates.numbers import Figures, figures
 from nearsay.duplicates.reading import Reading
-from nearsay.duplicates.survey import Stored, stored_texts
+from nearsay.duplicates.roles import Roles
+from nearsay.duplicates.survey import unchanged_texts
+from nearsay.duplicates.variants import Variants, are_variants
+from nearsay.duplicates.words import Meanings
 from nearsay.indexes.index import Index
+from nearsay.spaces.drafts import DEFAULT
+from nearsay.spaces.space import find_space
 
-_BATCH = 2_000
+# Memory budgets: the pairs of texts that are fetched or scored at once, and the texts that are kept between groups.
+_BUDGET_PAIRS = 2_000
+_BUDGET_READINGS = 20_000
+# A limit on time. A representative tries its candidates closest first, and gives up after so many variants in a row.
+# Otherwise each of thousands of variants of one text would try all the others.
+_MAX_VARIANTS_IN_A_ROW = 50
+
+_Terms = tuple[Figures | None, Polarity | None]
 
 
-def agreeing(texts: Sequence[Reading]) -> list[int]:
-    """The places of the first text, and of each that differs from no earlier one kept in a number or a negation."""
+def agreeing(texts: Sequence[Reading], ignore: Collection[Guard] = (), meanings: Meanings | None = None) -> list[int]:
+    """The places of the texts to keep: the first, and each one that disagrees with no text kept before it."""
+    numbers = repeat(None) if "numbers" in ignore else figures(texts)
+    negations = repeat(None) if "negations" in ignore else polarities(texts)
+    variants, roles = Variants(meanings or Meanings(), {word for text in texts for word in text.words}), Roles()
+    checks = [check for guard, check in (("variants", variants), ("order", roles)) if guard not in ignore]
+    # Most texts of a large group have the same numbers and negations, so there are few distinct terms to compare.
+    accepted: set[_Terms] = set()
     kept = []
-    # Most texts of a large group are alike in these terms, so there are few to compare.
-    verdicts: dict[tuple[Figures, Polarity], bool] = {}
-    accepted: list[tuple[Figures, Polarity]] = []
-    for place, terms in enumerate(zip(figures(texts), polarities(texts), strict=True)):
-        if terms not in verdicts:
-            verdicts[terms] = not any(terms[0].differ(other[0]) or terms[1].differ(other[1]) for other in accepted)
-            if verdicts[terms]:
-                accepted.append(terms)
-        if verdicts[terms]:
+    for place, (text, mine) in enumerate(zip(texts, zip(numbers, negations, strict=False), strict=False)):
+        if mine not in accepted and any(_differ(mine, other) for other in accepted):
+            continue
+        if all(check.allows(text) for check in checks):
+            for check in checks:
+                check.add(text)
+            accepted.add(mine)
             kept.append(place)
     return kept
 
 
+def _differ(a: _Terms, b: _Terms) -> bool:
+    return bool((a[0] and b[0] and a[0].differ(b[0])) or (a[1] and b[1] and a[1].differ(b[1])))
+
+
 class Guards:
-    def __init__(self, index: Index, search: Search, items: Items, texts: Texts, counts: Counts) -> None:
+    """Applies the guards that a search has not turned off to one group after another."""
+
+    def __init__(self, index: Index, search: Search, items: Items, texts: SurveyedTexts, counts: Counts) -> None:
         self._index, self._search, self._items, self._texts, self._counts = index, search, items, texts, counts
         self._drops_markup = index.space.analyser(index.tx).knows_real_text
-        self._fetched: dict[int, Stored] = {}
+        self._meanings = Meanings(partial(find_space(index.space.db, index.tx, DEFAULT).vectors, index.tx))
+        # None stands for a text that has been changed or removed since the survey.
+        self._readings: dict[int, Reading | None] = {}
 
     def expect(self, items: Integers) -> None:
-        """Fetch at once the texts that the next few groups will ask about."""
-        self._fetched = self._fetch(np.unique(items))
+        """Fetch in one query the texts that are about to be asked for."""
+        if len(self._readings) > _BUDGET_READINGS:
+            self._readings.clear()
+        if new := sorted(set(items.tolist()) - self._readings.keys()):
+            rows = unchanged_texts(self._index, self._search, self._texts, self._items.firsts[new])
+            found = {new[row.place]: Reading(row.text) for row in rows}
+            self._readings.update(dict.fromkeys(new) | found)
+            if self._search.applies("variants"):
+                self._meanings.learn(word for text in found.values() for word in text.words)
 
     def admitted(self, leader: int, items: Integers, scores: Numbers) -> tuple[Integers, Numbers]:
-        """Those that may join, and their scores as whole texts. Of two that disagree, the closer one joins."""
-        wanted = [leader, *items.tolist()]
-        stored = self._fetch(np.array([item for item in wanted if item not in self._fetched], np.int64))
-        stored.update((item, self._fetched[item]) for item in wanted if item in self._fetched)
-        if leader not in stored:
+        """The items that may join the leader, and their scores. Of two that disagree, the closer one joins."""
+        self.expect(np.array([leader]))
+        if (first := self._readings[leader]) is None:
             return items[:0], scores[:0]
-        present = np.array([item in stored for item in items.tolist()], bool)
-        items, scores = items[present], scores[present]
+        order = np.argsort(-scores, kind="stable")
+        texts = self._candidates(first, items[order])
+        items, scores, others = items[order[[*texts]]], scores[order[[*texts]]], [*texts.values()]
+        # Where either has a body, the pair was scored by that and not as whole texts.
         body_of, is_twin = self._items.body_of, self._items.bags[items] == self._items.bags[leader]
-        scores[is_twin] = 1
         cut = np.flatnonzero(((body_of[items] >= 0) | (body_of[leader] >= 0)) & ~is_twin)
-        if len(cut):
-            scores[cut] = self._whole_scores(leader, items[cut])
+        scores[cut] = self._scores((first.text, others[at].text) for at in cut)
+        scores[is_twin] = 1
         order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= self._search.threshold)]
-        first, others = Reading(stored[leader].text), [Reading(stored[item].text) for item in items[order].tolist()]
-        alike = self._alike_in_their_own_words(first, others)
-        kept = [alike[place - 1] for place in agreeing([first, *(others[at] for at in alike)])[1:]]
-        return items[order[kept]], scores[order[kept]]
+        if self._search.applies("boilerplate"):
+            order = order[self._alike_in_their_own_words(first, [others[at] for at in order])]
+        kept = agreeing([first, *(others[at] for at in order)], self._search.ignore, self._meanings)
+        order = order[[place - 1 for place in kept[1:]]]
+        return items[order], scores[order]
 
-    def _whole_scores(self, leader: int, items: Integers) -> Numbers:
-        """Items that have bodies were scored by those."""
-        ids, of_item = np.unique(self._items.bags[np.append(leader, items)], return_inverse=True)
-        live, rows, scores = live_bags(self._index, ids), np.full(len(ids), -1), np.zeros(len(items))
-        rows[live.places] = np.arange(len(live.places))
-        first, others = rows[of_item[:1]].repeat(len(items)), rows[of_item[1:]]
-        both = (first >= 0) & (others >= 0)
-        scores[both] = blend(self._index, live, first[both], others[both])
-        return scores
+    def _candidates(self, first: Reading, items: Integers) -> dict[int, Reading]:
+        """The texts of the items by their places, without those that are gone or are variants of the first text."""
+        found, in_a_row = {}, 0
+        # For a few texts, this early check would save nothing.
+        is_crowd = len(items) > _MAX_VARIANTS_IN_A_ROW and self._search.applies("variants")
+        for place, item in enumerate(items.tolist()):
+            if item not in self._readings:
+                self.expect(items[place : place + _BUDGET_PAIRS])
+            if (text := self._readings[item]) is None:
+                continue
+            if is_crowd and are_variants(first, text, self._meanings):
+                if (in_a_row := in_a_row + 1) == _MAX_VARIANTS_IN_A_ROW:
+                    break
+            else:
+                found[place], in_a_row = text, 0
+        return found
 
-    def _alike_in_their_own_words(self, first: Reading, others: list[Reading]) -> list[int]:
-        tests = ((place, test) for place, other in enumerate(others) for test in self._tests(first, other))
-        tests, failed = ((place, test) for place, test in tests if test.a != test.b), set()
-        while batch := list(islice(tests, _BATCH)):
-            a, b = [" ".join(test.a) for _, test in batch], [" ".join(test.b) for _, test in batch]
-            scores = blend_of_texts(self._index, a, b)
-            failed |= {place for (place, test), score in zip(batch, scores, strict=True) if score < test.least}
-        return [place for place in range(len(others)) if place not in failed]
+    def _alike_in_their_own_words(self, first: Reading, others: list[Reading]) -> Flags:
+        tests = [
+            (at, test) for at, other in enumerate(others) for test in self._tests(first, other) if test.a != test.b
+        ]
+        scores = self._scores((" ".join(test.a), " ".join(test.b)) for _, test in tests)
+        failed = [at for (at, test), score in zip(tests, scores, strict=True) if score < test.least]
+        return ~np.isin(np.arange(len(others)), failed)
 
     def _tests(self, a: Reading, b: Reading) -> list[Remainders]:
         tests = list(remainders(a, b, self._counts, self._search.threshold))
@@ -90,6 +129,8 @@ class Guards:
             tests.append(Remainders(a.words, b.words, self._search.threshold))
         return tests
 
-    def _fetch(self, items: Integers) -> dict[int, Stored]:
-        rows = stored_texts(self._index, self._search, self._texts, self._items.firsts[items]) if len(items) else []
-        return {int(items[row.place]): row for row in rows}
+    def _scores(self, pairs: Iterator[tuple[str, str]]) -> list[float]:
+        scores: list[float] = []
+        while batch := list(islice(pairs, _BUDGET_PAIRS)):
+            scores += blend_of_texts(self._index, [a for a, _ in batch], [b for _, b in batch]).round(DECIMALS).tolist()
+        return scores

@@ -1,11 +1,15 @@
 """What the job's steps pass on to each other.
 
-An item is the texts that need no comparing: exact copies, or by score alone all that share a bag. A set is the items
-that may be compared: those with the same value of `within`, and the same numbers.
+An item stands for texts that are duplicates without being compared. These are exact copies, or texts that are the same
+but for numbers if that guard is off, or texts with the same bag of words if all guards are off. A set holds the items
+that may be compared with each other: those with the same value of `within` and the same numbers.
+
+An item's body is its words without widespread boilerplate, and without numbers if that guard is off.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,10 +18,12 @@ from nearsay.duplicates.bags import LiveBags, live_bags
 from nearsay.indexes.index import Index
 from nearsay.jobs.step import Step, unpacked_words
 
+Guard = Literal["numbers", "negations", "variants", "order", "boilerplate"]
+
 
 @dataclass(frozen=True)
 class Search:
-    """The job's arguments, for one version of the index, which is read in so many `parts`."""
+    """The job's arguments. `index` is the id of one version, whose texts are read in a number of `parts`."""
 
     index: int
     threshold: float
@@ -25,6 +31,10 @@ class Search:
     within: str | None
     score_only: bool
     parts: int
+    ignore: tuple[Guard, ...] = ()
+
+    def applies(self, guard: Guard) -> bool:
+        return not self.score_only and guard not in self.ignore
 
     @property
     def least_cosine(self) -> float:
@@ -33,7 +43,7 @@ class Search:
 
 
 class Items:
-    """They are in order of set. `firsts` has each one's first text, by its place among all the texts."""
+    """All items, sorted by set. `firsts` has the place of each item's first text among the surveyed texts."""
 
     def __init__(self, step: Step, search: Search, index: Index) -> None:
         saved = step.load("items")
@@ -49,7 +59,7 @@ class Items:
         return len(self.bags)
 
     def live(self, items: Integers) -> LiveBags:
-        """An item with a body, which is its words without widespread boilerplate, is compared by that."""
+        """The bags to compare the items by: the body of an item that has one, and otherwise its bag in the index."""
         whole, cut = np.flatnonzero(self.body_of[items] < 0), np.flatnonzero(self.body_of[items] >= 0)
         ids, bag_of = np.unique(self.bags[items[whole]], return_inverse=True)
         stored = live_bags(self._index, ids)
@@ -67,8 +77,8 @@ class Items:
         return LiveBags(places[order], np.concatenate([stored.vectors[rows], vectors])[order], bags.take(order))
 
 
-class Texts:
-    """All that were surveyed, in order of id. A `mark` is a hash of the text and its value of `within`."""
+class SurveyedTexts:
+    """The ids of the surveyed texts, in order. Each text's mark is a hash of it and of its value of `within`."""
 
     def __init__(self, step: Step, parts: range) -> None:
         saved = [step.load(f"texts {part}") for part in parts]

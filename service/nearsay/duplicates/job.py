@@ -7,7 +7,7 @@ from nearsay.algorithms.bags import Integers
 from nearsay.corpora.keys import require_key
 from nearsay.duplicates import pairs
 from nearsay.duplicates.groups import form_groups
-from nearsay.duplicates.items import Search, joined
+from nearsay.duplicates.items import Guard, Search, joined
 from nearsay.duplicates.survey import count_shingles, find_bodies, spans, survey
 from nearsay.indexes.index import load_index
 from nearsay.jobs.kinds import JobArguments
@@ -17,6 +17,7 @@ from nearsay.search.options import predicate_of
 from nearsay.store.transaction import Transaction
 from nearsay.versions import INDEXES
 
+# The steps for an index with more texts than this go to the queue for long steps.
 _LONG_FROM_TEXTS = 5_000
 
 
@@ -26,6 +27,7 @@ class Arguments(JobArguments):
     where: dict[str, object] | None = None
     within: str | None = None
     score_only: bool = False
+    ignore: tuple[Guard, ...] = ()
 
     def check(self, tx: Transaction) -> None:
         index = INDEXES.find(tx, self.index)
@@ -37,7 +39,15 @@ class Arguments(JobArguments):
 def start(step: Step, arguments: Arguments) -> None:
     index = load_index(step.db, step.tx, INDEXES.pin(step.tx, step.job, arguments.index))
     parts, long = spans(index), index.row.texts > _LONG_FROM_TEXTS
-    search = Search(index.id, arguments.threshold, arguments.where, arguments.within, arguments.score_only, len(parts))
+    search = Search(
+        index.id,
+        arguments.threshold,
+        arguments.where,
+        arguments.within,
+        arguments.score_only,
+        len(parts),
+        arguments.ignore,
+    )
     if parts:
         step.then(*(survey(search, part, span) for part, span in enumerate(parts)), long=long)
     step.then(sort_texts(search, long), long=long)
@@ -49,12 +59,15 @@ def sort_texts(step: Step, search: Search, long: bool) -> None:
     sets, bags, marks, wordings = (
         joined([part[key] for part in saved]) for key in ("sets", "bags", "marks", "wordings")
     )
-    item_of, firsts = _distinct_rows([sets, bags] if search.score_only else [sets, bags, marks])
+    # By score alone, the survey gives each text's bag as its wording.
+    item_of, firsts = _distinct_rows([sets, bags, marks] if search.applies("numbers") else [sets, wordings])
     sets = np.unique(sets[firsts], return_inverse=True)[1]
     has_bodies = False
     if not search.score_only:
         keeps_markup = not load_index(step.db, step.tx, search.index).space.analyser(step.tx).knows_real_text
-        has_bodies = (count_shingles(step, search, wordings) or keeps_markup) and len(firsts) > 0
+        has_bodies = (count_shingles(step, search, wordings) or keeps_markup or "numbers" in search.ignore) and len(
+            firsts
+        ) > 0
     step.save("items", bags=bags[firsts], sets=sets, firsts=firsts, has_bodies=np.array(has_bodies))
     step.save("items of texts", items=item_of)
     if has_bodies:
@@ -65,7 +78,7 @@ def sort_texts(step: Step, search: Search, long: bool) -> None:
 
 
 def _distinct_rows(columns: list[Integers]) -> tuple[Integers, Integers]:
-    """Each row's number among the distinct ones, in sorted order, and the first row that has each number."""
+    """Number the distinct rows in sorted order. Returns each row's number, and the first row with each number."""
     order = np.lexsort(columns[::-1])
     is_new = np.arange(len(order)) == 0
     for column in columns:

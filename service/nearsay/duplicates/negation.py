@@ -1,4 +1,4 @@
-"""Whether texts differ by a negation: in how many they have, or in what those deny."""
+"""Whether texts differ in how many negations they have, or in which words they negate."""
 
 import re
 from collections.abc import Sequence
@@ -26,14 +26,18 @@ _NEGATORS = words_of(
 _NEGATED_WORD = re.compile("n't$|ない|なかっ|なく|ません|않|없|못[하해했합]|아니")
 _PREFIX = re.compile("(?:un|non|dis|не)(.{3,})|(?:in|im|il|ir|de|des)(.{4,})|(.{3,})less(?:ly)?")
 _ENDING = re.compile("(?<=.{3})(?:ing|ed|es|e|s|ful)$")
-# These stand between a negation and what it denies.
+# These words may stand between a negation and the word that it denies.
 _PASSED_OVER = ENGLISH | {"yet", "still", "even", "ever", "really", "currently", "longer", "able", "seem", "seems"}
 _NOT = "not"
 
 
 @dataclass(frozen=True)
 class Polarity:
-    """The words that a text denies, alone and with the word before; and those it affirms that another text denies."""
+    """The words that a text denies, and the words that it affirms but another text of the group denies.
+
+    The pairs have each such word with the word before it, which tells "export is not working" from "import is not
+    working".
+    """
 
     negations: int
     denied: frozenset[str]
@@ -51,10 +55,10 @@ class Polarity:
 
 
 def polarities(texts: Sequence[Reading]) -> list[Polarity]:
-    """Of texts that may form one group, in terms that let any two be compared."""
+    """The polarities of texts that may form one group. Each is read in the light of the others' words."""
     vocabulary = {word for text in texts for word in text.words}
     stems = set(map(_stem, vocabulary))
-    # A prefix denies only where another word here lacks it, so that invoice and discount are left alone.
+    # A prefix is a negation only if these texts also have the word without it, so "invoice" and "discount" are safe.
     opposites = {word: stem for word in vocabulary for stem in _opposites(word) if stem in stems}
     whole = [_polarity(_statement(text.words, opposites)) for text in texts]
     denied = {word for each in whole for word in each.denied}
@@ -66,13 +70,13 @@ def polarities(texts: Sequence[Reading]) -> list[Polarity]:
 
 
 def _statement(words: list[str], opposites: dict[str, str]) -> list[str]:
-    """Stems, with every negation as `not`."""
+    """The stems of the words that matter, with every negation written as `not`."""
     found = []
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         if (word == "no" and after.isdigit()) or (after == "t" and word.endswith("n")):
             continue
         # The last two are what is left of isn't and w/o when punctuation has become spaces.
-        if _is_negator(word) or (word == "t" and before.endswith("n")) or (before, word) == ("w", "o"):
+        if is_negator(word) or (word == "t" and before.endswith("n")) or (before, word) == ("w", "o"):
             found.append(_NOT)
         elif word in opposites:
             found += [_NOT, opposites[word]]
@@ -93,7 +97,7 @@ def _polarity(statement: list[str]) -> Polarity:
         if last:
             (denied_pairs if is_denied else affirmed_pairs).add((last, word))
         last, is_denied = word, False
-    # As in "but the import is not".
+    # A negation at the end denies the word before it, as in "but the import is not".
     if is_denied:
         denied.add(last)
     return Polarity(
@@ -106,14 +110,19 @@ def _polarity(statement: list[str]) -> Polarity:
 
 
 @lru_cache(100_000)
-def _is_negator(word: str) -> bool:
+def is_negator(word: str) -> bool:
     return word in _NEGATORS or _NEGATED_WORD.search(word) is not None
 
 
 @lru_cache(100_000)
 def _stem(word: str) -> str:
-    # Or note would become not.
+    # The word "note" must not become "not".
     return word if (stem := _ENDING.sub("", word)) == _NOT else stem
+
+
+def denies(word: str, other: str) -> bool:
+    """Whether the word may be the other with a negating prefix or ending."""
+    return _stem(other) in _opposites(word)
 
 
 def _opposites(word: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Whether texts differ in a number or a code.
 
 Only texts with the same `numbers_in` their words are ever compared. `Figures` tells apart the rest: those whose
-codes differ in a letter, or whose numbers have changed places.
+codes differ in a letter, whose numbers have changed places, or whose numbers count different things.
 """
 
 import re
@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from nearsay.duplicates.reading import Reading, words_of
+from nearsay.duplicates.contrasts import DATES, UNITS
+from nearsay.duplicates.reading import Reading, rejoined
 
-# From two upwards. In most languages "one" is also an article or a pronoun.
+# Each list starts at two, because in most languages "one" is also an article or a pronoun.
 _CARDINALS = (
     "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen"
     " nineteen twenty",
@@ -34,27 +35,44 @@ _SPELLED = {
     "две": "2", "两": "2", "百": "100", "千": "1000", "万": "10000",
 }  # fmt: skip
 
-_MONTHS = "january february march april may june july august september october november december"
-_DAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_DATES = {name: day for day in f"{_MONTHS} {_DAYS}".split() for name in (day, day[:3])}
 _CURRENCIES = {"$": "usd", "€": "eur", "£": "gbp", "¥": "jpy", "₹": "inr", "₽": "rub", "%": "%"}
 
 _NUMBER = re.compile(r"^-?\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)*|^.+[+#]$")
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?![\d,])")
 _JOINT = re.compile(r"(?<=\d)[-/:](?=\d)")
 _DIGITS = re.compile(r"\d+")
-# How many words one code may have been typed as: LX M4720 DW.
-_CODE_WORDS = 3
+# A run of Latin letters and digits that has a digit, with the short parts of a UUID that happen to have none.
+_CODE = r"(?<![a-z\d])[a-z]*+\d[a-z\d]*+(?:-[a-f]{4}\b)*"
+_DATE = rf"\b(?:{'|'.join(DATES)})\b[.,]?[ /-]{{1,2}}"
+_ANY_NUMBER = re.compile(
+    rf"(?:{_DATE}){{0,2}}{_CODE}(?: [ap]\.?m\b)?|\b(?:{'|'.join(_SPELLED)})\b|(?<=\d )(?:{'|'.join(DATES)})\b",
+    re.IGNORECASE,
+)
 
 
 def numbers_in(word: str) -> list[str]:
-    """`c++` and `c#` count too."""
+    """The numbers in a word, in digits. Names such as `c++` and `c#` count as numbers too."""
     return _NUMBER.findall(_in_digits(word))
+
+
+def is_number(word: str) -> bool:
+    """Whether the word has a digit or spells a number."""
+    return word in _SPELLED or _DIGITS.search(word) is not None
+
+
+def without_numbers(text: str) -> str:
+    """The text without markup, numbers, codes, dates and times. A text that has nothing else is left as it is."""
+    rest = _ANY_NUMBER.sub(" ", Reading(text).plain)
+    return rest if any(map(str.isalpha, rest)) else text
 
 
 @dataclass(frozen=True)
 class Figures:
-    """`places` has the numbers of one shape on one side of a word. `labels` are codes with no digit, such as B."""
+    """A text's numbers and codes, and what they stand beside.
+
+    A place is a shape of number with the word before or after it, such as "0 adults", and `places` has the numbers in
+    each. `labels` are currencies, units and dates. `mentioned` adds other texts' labels that this one has as words.
+    """
 
     codes: tuple[str, ...]
     places: frozenset[tuple[tuple[str, str, str], tuple[str, ...]]]
@@ -69,10 +87,10 @@ class Figures:
 
 
 def figures(texts: Sequence[Reading]) -> list[Figures]:
-    """Of texts that may form one group, in terms that let any two be compared."""
+    """The figures of texts that may form one group. Each is read in the light of the others' spellings."""
     words = [_with_digits(text.words) for text in texts]
     codes = {word for each in words for word in each if _DIGITS.search(word)}
-    words = [_rejoined(each, codes) for each in words] if codes else words
+    words = [rejoined(each, codes) for each in words] if codes else words
     labels = [_labels(text, each) for text, each in zip(texts, words, strict=True)]
     every_label = {label for each in labels for label in each if len(label) > 1}
     found = []
@@ -90,19 +108,9 @@ def _in_digits(word: str) -> str:
 
 
 def _with_digits(words: list[str]) -> list[str]:
-    """Dates and times come apart, and "one" is a number where it ends another."""
+    """Put numbers in digits, and split dates and times into their parts. "One" counts only as in "twenty one"."""
     parts = [part for word in words for part in _JOINT.split(_in_digits(word))]
     return ["1" if part == "one" and before.isdigit() else part for before, part in pairwise(["", *parts])]
-
-
-def _rejoined(words: list[str], codes: set[str]) -> list[str]:
-    """FS 10 becomes fs10, if another text has it so."""
-    joined, at = [], 0
-    while at < len(words):
-        size = next((n for n in range(_CODE_WORDS, 1, -1) if "".join(words[at : at + n]) in codes), 1)
-        joined.append("".join(words[at : at + size]))
-        at += size
-    return joined
 
 
 def _places(words: list[str], codes: set[str]) -> frozenset[tuple[tuple[str, str, str], tuple[str, ...]]]:
@@ -118,17 +126,12 @@ def _places(words: list[str], codes: set[str]) -> frozenset[tuple[tuple[str, str
 
 
 def _labels(text: Reading, words: list[str]) -> frozenset[str]:
-    """Lone letters, words in capitals, currencies, days and months."""
-    capitals = [word for word in text.written if word.isupper() and word != "I"]
-    if len(capitals) == len(text.written) - text.written.count("I"):
-        capitals = [word for word in capitals if len(word) == 1]
-    # The letters left out are words, or ends of contractions.
-    letters = {word for word in words if len(word) == 1 and "a" <= word <= "z" and word not in "aisdmt"}
+    """The currencies, units, days and months that a text names."""
     dated = {
-        _DATES[word]
+        DATES[word]
         for at, word in enumerate(words)
         # May, sat and sun are dates only beside a number.
-        if word in _DATES and (len(word) > 3 or _DIGITS.search("".join(words[max(at - 2, 0) : at + 2])))
+        if word in DATES and (len(word) > 3 or _DIGITS.search("".join(words[max(at - 2, 0) : at + 2])))
     }
-    signs = {name for sign, name in _CURRENCIES.items() if sign in text.plain}
-    return frozenset(words_of(capitals).intersection(words) | letters | dated | signs)
+    units = {UNITS[word] for before, word in pairwise(words) if word in UNITS and word != "in" and is_number(before)}
+    return frozenset(dated | units | {name for sign, name in _CURRENCIES.items() if sign in text.plain})

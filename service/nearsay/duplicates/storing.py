@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearsay.algorithms.grouping import Groups
-from nearsay.duplicates.items import Items, Search, Texts
+from nearsay.duplicates.items import Items, Search, SurveyedTexts
 from nearsay.indexes.index import Index
 from nearsay.jobs.step import Step
 from nearsay.store import binary
@@ -23,7 +23,7 @@ class Grouped:
     texts: int
 
 
-def store(step: Step, search: Search, index: Index, items: Items, texts: Texts, groups: Groups) -> None:
+def store(step: Step, search: Search, index: Index, items: Items, texts: SurveyedTexts, groups: Groups) -> None:
     """An item of several texts is a group even by itself."""
     item_of = step.load("items of texts")["items"]
     leader_of = np.where(groups.representative >= 0, groups.representative, np.arange(len(items)))[item_of]

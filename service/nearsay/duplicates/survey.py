@@ -9,8 +9,8 @@ from nearsay.algorithms.bags import Bags, Integers, Lists
 from nearsay.algorithms.passages import Counts, Flags, hashed, sequence_hashes, shingles, sums, widespread
 from nearsay.analysis.stop_words import ENGLISH
 from nearsay.duplicates.boilerplate import BOILERPLATE_TEXTS
-from nearsay.duplicates.items import Search, Texts, joined
-from nearsay.duplicates.numbers import numbers_in
+from nearsay.duplicates.items import Search, SurveyedTexts, joined
+from nearsay.duplicates.numbers import numbers_in, without_numbers
 from nearsay.duplicates.reading import ANALYSER, COURTESIES, has_markup
 from nearsay.indexes.index import Index, load_index
 from nearsay.jobs.registry import step_named
@@ -21,9 +21,12 @@ from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
+# Memory budgets: the text that one step reads, and the shingles that are counted at once.
 _PART_BYTES = 8_000_000
-_SHINGLES_PER_PASS = 8_000_000
-# Texts that share boilerplate all score highly. From so many on, there are too many pairs to leave to the guards.
+_BUDGET_SHINGLES = 8_000_000
+# Texts that share boilerplate all score highly, so many such texts give too many pairs for the guards to check. A
+# passage is therefore cut out before scoring if this many texts hold it and it has this many words. Both are set by
+# judgement, and checked on the corpus with a footer in `benchmarks/duplicates.py`.
 _WIDESPREAD_TEXTS = 30
 _WIDESPREAD_WORDS = 12
 
@@ -44,8 +47,8 @@ class Surveyed:
 
 
 @dataclass(frozen=True)
-class Stored:
-    """`place` is among the texts asked for."""
+class FetchedText:
+    """A text, and its place among the texts that were asked for."""
 
     place: int
     text: str
@@ -55,10 +58,16 @@ def spans(index: Index) -> list[Span]:
     return index.tx.rows(Span, index.sql(SQL.spans), size=_PART_BYTES)
 
 
-def stored_texts(index: Index, search: Search, texts: Texts, rows: Integers) -> list[Stored]:
-    """Those that are still as they were when surveyed."""
+def unchanged_texts(index: Index, search: Search, texts: SurveyedTexts, rows: Integers) -> list[FetchedText]:
+    """Fetch the surveyed texts at these rows as the guards are to read them, except any that has changed since."""
     ids, marks = [texts.ids[row] for row in rows.tolist()], binary.array(texts.marks[rows], ">i8")
-    return index.tx.rows(Stored, index.sql(SQL.stored), ids=ids, marks=marks, within=search.within)
+    found = index.tx.rows(FetchedText, index.sql(SQL.stored), ids=ids, marks=marks, within=search.within)
+    return [FetchedText(row.place, _as_read(search, row.text)) for row in found]
+
+
+def _as_read(search: Search, text: str) -> str:
+    """With the guard on numbers off, no other guard and no score sees them."""
+    return text if search.applies("numbers") else without_numbers(text)
 
 
 @step_named("duplicates.survey")
@@ -71,11 +80,11 @@ def survey(step: Step, search: Search, part: int, span: Span) -> None:
     kept = np.ones(len(rows), bool)
     wordings: Integers = bags
     if not search.score_only:
-        words, found = ANALYSER.words([row.text for row in rows])
-        numbers = [numbers_in(word) for word in words]
+        words, found = ANALYSER.words([_as_read(search, row.text) for row in rows])
+        numbers = [numbers_in(word) if search.applies("numbers") else [] for word in words]
         of_word = sums(Lists(hashed(n for each in numbers for n in each), np.array([*map(len, numbers)], np.int64)))
         sets = sets + sums(Lists(of_word[found.words], found.lengths))
-        # An index of the first analysis finds words in a text that is all markup.
+        # Drop the texts that are all markup, in which an index of the first analysis still finds words.
         kept = found.lengths > 0
         texts = Lists(hashed(words)[found.words], found.lengths)
         wordings = sequence_hashes(texts)
@@ -87,11 +96,11 @@ def survey(step: Step, search: Search, part: int, span: Span) -> None:
 def count_shingles(step: Step, search: Search, wordings: Integers) -> bool:
     """Save the shingles that enough texts hold to be boilerplate, and say whether any is widespread.
 
-    Texts with the same words in the same order count once.
+    Texts with the same words in the same order count once. None counts if the guard on boilerplate is off.
     """
-    is_first = np.zeros(len(wordings), bool)
-    is_first[np.unique(wordings, return_index=True)[1]] = True
-    passes = 1 + search.parts * _PART_BYTES // 8 // _SHINGLES_PER_PASS
+    is_counted = np.zeros(len(wordings), bool)
+    is_counted[np.unique(wordings, return_index=True)[1]] = search.applies("boilerplate")
+    passes = 1 + search.parts * _PART_BYTES // 8 // _BUDGET_SHINGLES
     common, counts = [], []
     for turn in range(passes):
         step.progress(turn / passes)
@@ -99,7 +108,7 @@ def count_shingles(step: Step, search: Search, wordings: Integers) -> bool:
         for part in range(search.parts):
             saved = step.load(f"shingles {part}")
             start, end = end, end + len(saved["lengths"])
-            each = saved["shingles"][np.repeat(is_first[start:end], saved["lengths"])]
+            each = saved["shingles"][np.repeat(is_counted[start:end], saved["lengths"])]
             found.append(each[(each != 0) & ((each >> 32) % passes == turn)])
         distinct, times = np.unique(joined(found), return_counts=True)
         common.append(distinct[times >= BOILERPLATE_TEXTS])
@@ -111,19 +120,19 @@ def count_shingles(step: Step, search: Search, wordings: Integers) -> bool:
 
 @step_named("duplicates.find_bodies")
 def find_bodies(step: Step, search: Search, part: int, start: int) -> None:
-    """Save the index's words for each text that has widespread boilerplate, or markup that the index took for words.
+    """Save a body for each item that has words to leave out: widespread boilerplate, markup, or ignored numbers.
 
     `start` is the place of the part's first text.
     """
-    index, texts = load_index(step.db, step.tx, search.index), Texts(step, range(part, part + 1))
+    index, texts = load_index(step.db, step.tx, search.index), SurveyedTexts(step, range(part, part + 1))
     saved = step.load("items")
     rows = saved["firsts"] - start
     items = np.flatnonzero((rows >= 0) & (rows < len(texts.ids)) & (np.bincount(saved["sets"])[saved["sets"]] > 1))
-    stored = stored_texts(index, search, texts, rows[items])
+    stored = unchanged_texts(index, search, texts, rows[items])
     words, found = ANALYSER.words([row.text for row in stored])
     in_body = _in_body(words, found, Counts(**step.load("shingles")))
-    is_cut = found.total(~in_body * 1.0) > 0
-    if not index.space.analyser(step.tx).knows_real_text:
+    is_cut = (found.total(~in_body * 1.0) > 0) | (not search.applies("numbers"))
+    if search.applies("boilerplate") and not index.space.analyser(step.tx).knows_real_text:
         is_cut |= np.array([has_markup(row.text) for row in stored], bool)
     bodies = Bags(found.words[in_body], found.total(in_body * 1.0).astype(np.int64)).take(np.flatnonzero(is_cut))
     bodies = _in_index(index, words, bodies)
@@ -133,7 +142,11 @@ def find_bodies(step: Step, search: Search, part: int, start: int) -> None:
 
 
 def _in_body(words: list[str], found: Bags, counts: Counts) -> Flags:
-    """A text that would be left with nothing to say is itself a common one, and loses only what is commoner still."""
+    """Which words lie outside widespread passages.
+
+    If nearly nothing would be left of a text, its message is itself widespread. It is then tried again, with only the
+    passages cut out that eight times as many texts hold.
+    """
     texts = Lists(hashed(words)[found.words], found.lengths)
     is_content = np.array([word not in ENGLISH and word not in COURTESIES for word in words], bool)[found.words]
     in_body, undecided = np.ones(len(found.words), bool), np.ones(len(found), bool)
@@ -152,7 +165,7 @@ def _in_body(words: list[str], found: Bags, counts: Counts) -> Flags:
 
 
 def _in_index(index: Index, words: list[str], bags: Bags) -> Bags:
-    """As the index's word ids. Its own analysis may drop a word, or make several of it."""
+    """Turn the bags' words into the index's word ids. The index's analysis may drop a word, or split it."""
     used, numbers = np.unique(bags.words, return_inverse=True)
     analysed = index.space.without_senses.analyse(index.tx, [words[number] for number in used.tolist()])
     ids = index.tx.mapping(str, int, index.sql(SQL.word_ids), words=analysed.words)

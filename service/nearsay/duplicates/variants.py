@@ -1,0 +1,164 @@
+"""Whether texts name different things of one kind: sizes, colours, units, names, places or opposites.
+
+Two texts are variants if each has a telling word for which the other has no counterpart, or if they are the same but
+for one word and that word is telling in either. A text that only adds words to another is not its variant.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from itertools import compress, pairwise
+from weakref import WeakKeyDictionary
+
+from nearsay.analysis.stop_words import ENGLISH
+from nearsay.duplicates.contrasts import DEGREES, EDITIONS, SIDES, UNITS
+from nearsay.duplicates.negation import is_negator
+from nearsay.duplicates.numbers import is_number
+from nearsay.duplicates.reading import Reading, rejoined
+from nearsay.duplicates.words import Meanings, are_forms_of_one_word, is_english
+
+# A text is prose, and not a long title, if it has this many words and this share of stop words. Both were chosen on
+# the cases in the tests.
+_PROSE_WORDS = 40
+_PROSE_STOP_SHARE = 0.3
+
+_Choices = dict[int | str, frozenset[object]]
+
+
+@dataclass(frozen=True)
+class _Word:
+    """A word that is `literal`, such as a unit or the B of "plan B", has no synonyms."""
+
+    spelling: str
+    is_telling: bool
+    is_literal: bool
+
+
+@dataclass(frozen=True)
+class _Profile:
+    """What is compared of a text. `gaps` has each word with a hash of all the other words in their places."""
+
+    telling: list[_Word]
+    gaps: list[tuple[int, _Word]]
+    choices: _Choices
+    is_prose: bool
+
+
+# A text may be tried against many groups. Its profiles, by the compounds that it joins up, last as long as it does.
+_PROFILES = WeakKeyDictionary[Reading, dict[frozenset[str], _Profile]]()
+
+
+@dataclass
+class _Slot:
+    """The words that the texts of a group use for one thing. A newcomer must match all of the `anchors`."""
+
+    anchors: list[_Word]
+    spellings: set[str] = field(default_factory=set)
+
+
+class Variants:
+    """The texts admitted to one group, summed up so that a check takes no longer as the group grows.
+
+    Each telling word of a text fills a slot. Of any two admitted texts, one fills every slot that the other fills, so
+    there are no more distinct sets of slots than the longest text has words.
+    """
+
+    def __init__(self, meanings: Meanings, vocabulary: set[str]) -> None:
+        self._meanings, self._vocabulary = meanings, vocabulary
+        self._slots: list[_Slot] = []
+        self._choices: defaultdict[int | str, set[frozenset[object]]] = defaultdict(set)
+        # The words that have stood in each gap, apart by whether they are telling.
+        self._fillers: dict[tuple[int, bool], set[_Word]] = {}
+
+    def allows(self, text: Reading) -> bool:
+        profile, _, choices = self._read(text)
+        if any(not (mine <= other or other <= mine) for kind, mine in choices.items() for other in self._choices[kind]):
+            return False
+        return all(
+            self._match(word, other, profile.is_prose)
+            for gap, word in profile.gaps
+            for other in self._fillers.get((gap, not word.is_telling), ())
+        )
+
+    def add(self, text: Reading) -> None:
+        profile, slots, choices = self._read(text)
+        for kind, mine in choices.items():
+            self._choices[kind].add(mine)
+        for gap, word in profile.gaps:
+            self._fillers.setdefault((gap, word.is_telling), set()).add(word)
+        for slot, word in zip(slots, profile.telling, strict=True):
+            self._fill(slot, word)
+
+    def _read(self, text: Reading) -> tuple[_Profile, list[int], _Choices]:
+        key = frozenset(text.compounds & self._vocabulary)
+        profiles = _PROFILES.setdefault(text, {})
+        profile = profiles.get(key) or profiles.setdefault(key, _profile(text, key, self._meanings))
+        slots = self._slots_of(profile.telling, profile.is_prose)
+        return profile, slots, profile.choices | {"slots": frozenset(slots)}
+
+    def _slots_of(self, words: list[_Word], in_prose: bool) -> list[int]:
+        """A word takes a slot that has its spelling, or else a matching slot that is left over, or else a new one."""
+        free, found = dict(enumerate(self._slots)), dict[int, int]()
+        for at, word in enumerate(words):
+            if (slot := next((n for n, each in free.items() if word.spelling in each.spellings), None)) is not None:
+                found[at] = slot
+                del free[slot]
+        new = len(self._slots)
+        for at, word in enumerate(words):
+            if at not in found:
+                fitting = (n for n, each in free.items() if all(self._match(word, a, in_prose) for a in each.anchors))
+                found[at] = next(fitting, new)
+                new += free.pop(found[at], None) is None
+        return [found[at] for at in range(len(words))]
+
+    def _fill(self, number: int, word: _Word) -> None:
+        if number == len(self._slots):
+            self._slots.append(_Slot([word]))
+        slot = self._slots[number]
+        # Two typos of a word need not resemble each other, so right words take their place as anchors.
+        if word.spelling not in slot.spellings and is_english(word.spelling):
+            slot.anchors = [*(each for each in slot.anchors if each != word and is_english(each.spelling)), word]
+        slot.spellings.add(word.spelling)
+
+    def _match(self, a: _Word, b: _Word, in_prose: bool) -> bool:
+        return are_forms_of_one_word(a.spelling, b.spelling) or (
+            not (a.is_literal or b.is_literal)
+            and self._meanings.are_synonyms(a.spelling, b.spelling, in_prose=in_prose)
+        )
+
+
+def are_variants(a: Reading, b: Reading, meanings: Meanings) -> bool:
+    variants = Variants(meanings, {*a.words, *b.words})
+    variants.add(a)
+    return not variants.allows(b)
+
+
+def _profile(text: Reading, compounds: frozenset[str], meanings: Meanings) -> _Profile:
+    """Numbers and negations are left to their own guards."""
+    spellings, words = rejoined([*compress(text.words, ~text.is_courtesy)], compounds), []
+    for before, word in pairwise(["", *spellings]):
+        if not is_number(word) and not is_negator(word):
+            is_literal = word in text.labels or (is_number(before) and (word not in ENGLISH or word in UNITS))
+            words.append(_Word(word, (is_literal and word != "in") or meanings.is_telling(word), is_literal))
+    hashes = [hash((at, word.spelling)) for at, word in enumerate(words)]
+    total = sum(hashes)
+    return _Profile(
+        [word for word in words if word.is_telling],
+        [(total - own, word) for own, word in zip(hashes, words, strict=True)],
+        _listed_choices([word.spelling for word in words]),
+        len(words) >= _PROSE_WORDS and sum(word in ENGLISH for word in spellings) >= _PROSE_STOP_SHARE * len(words),
+    )
+
+
+def _listed_choices(words: list[str]) -> _Choices:
+    """What the text says from each line of alternatives. Repeats count, as in "turn on alerts on my phone"."""
+    chosen = defaultdict[int | str, set[object]](set)
+    for (line, side), times in Counter(SIDES[word] for word in words if word in SIDES).items():
+        chosen[line].update((side, time) for time in range(times))
+    around = [*zip(["", *words], words, [*words[1:], ""], strict=False)]
+    editions = {word for before, word, _ in around if word in EDITIONS and before not in ENGLISH}
+    degrees = {
+        DEGREES[word] for _, word, after in around if word in DEGREES and after in SIDES and after not in ENGLISH
+    }
+    # A set of one value includes no other such set, so these must be equal.
+    chosen["edition"] = {frozenset(editions | degrees)}
+    return {kind: frozenset(values) for kind, values in chosen.items()}
