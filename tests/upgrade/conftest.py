@@ -5,20 +5,27 @@ import subprocess
 import sys
 import tarfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 from deployment import TESTS
 
-RELEASE = "24efa56"
+pytest.register_assert_rewrite("upgrade.stored_data")
+
+COMMITS = {1: "24efa56", 2: "c27f4aa"}
 SCRIPTS = Path(__file__).parent / "scripts"
 
 
 @dataclass(frozen=True)
 class Code:
-    """One version of nearsay. Its `roots` come before the installed one, whose dependencies it borrows."""
+    """One version of nearsay. Its `roots` come before the installed one, whose dependencies it borrows.
 
+    `number` is that of the latest release whose abilities it has.
+    """
+
+    number: int = max(COMMITS)
     roots: tuple[Path, ...] = ()
 
     def environment(self, others):
@@ -39,17 +46,24 @@ def present():
 
 
 @pytest.fixture(scope="session")
-def release(tmp_path_factory):
-    """Release 1, from the git history."""
-    folder, roots = tmp_path_factory.mktemp("release"), ("service", "workers", "migrations")
-    try:
-        archive = subprocess.run(["git", "archive", RELEASE, *roots], cwd=TESTS.parent, capture_output=True, check=True)
-    except (FileNotFoundError, subprocess.CalledProcessError):
-        pytest.skip(f"needs git, and commit {RELEASE} in the history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extraction_filter = getattr(tarfile, "data_filter", None)
-        files.extractall(folder)
-    code = Code(tuple(folder / root for root in roots))
-    where = [sys.executable, "-c", "import nearsay; print(nearsay.__file__)"]
-    assert subprocess.check_output(where, env=code.environment(dict(os.environ)), text=True).startswith(str(folder))
-    return code
+def unpacked(tmp_path_factory):
+    """Gives a release by its number, from the git history."""
+
+    @cache
+    def unpack(number):
+        folder, commit = tmp_path_factory.mktemp("release"), COMMITS[number]
+        roots = ("service", "workers", "migrations")
+        try:
+            archive = subprocess.check_output(["git", "archive", commit, *roots], cwd=TESTS.parent)
+        except (FileNotFoundError, subprocess.CalledProcessError):
+            pytest.skip(f"needs git, and commit {commit} in the history")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extraction_filter = getattr(tarfile, "data_filter", None)
+            files.extractall(folder)
+        code = Code(number, tuple(folder / root for root in roots))
+        where = [sys.executable, "-c", "import nearsay; print(nearsay.__file__)"]
+        found = subprocess.check_output(where, env=code.environment(dict(os.environ)), text=True)
+        assert found.startswith(str(folder))
+        return code
+
+    return unpack

@@ -1,6 +1,6 @@
-"""A program written against release 1 keeps working.
+"""A program written against any release keeps working.
 
-Both versions are asked for their surface. The present one must offer all that the release did, and demand no more.
+Each version is asked for its surface. The present one must offer all that a release did, and demand no more.
 """
 
 import re
@@ -11,6 +11,8 @@ import httpx
 import pytest
 
 from deployment import eventually
+
+TOKEN = "a-token-for-this-test"
 
 
 @dataclass
@@ -71,31 +73,34 @@ def http_surface(document):
     return surface
 
 
-@pytest.fixture(scope="module")
-def surfaces(release, present, fresh_for_module):
-    """Of the release, and of the present code."""
-    found = []
-    for code in (release, present):
-        live = fresh_for_module(empty=code is release, API_TOKEN="a-token-for-this-test")
-        live.environment = code.environment(live.environment)
-        if code is release:
-            live.json("migrate")
-        live.start("serve", "--port", "0")
-        live.start_worker(1)
-        toured = code.run("tour", live.environment, live.folder)
-        link = eventually(lambda log=live.folder / "serve-0.log": re.search(r"^http://\S+\d", log.read_text(), re.M))
-        headers = {"Authorization": "Bearer a-token-for-this-test"}
-        document = httpx.get(f"{link[0]}/openapi.json", headers=headers, timeout=60, trust_env=False).json()
-        found.append(
-            {
-                "Python and commands": Surface(set(toured["offers"]), toured["demands"]),
-                "SQL": sql_surface(live),
-                "HTTP and jobs": http_surface(document),
-                "printing": toured["printing"],
-            }
-        )
-        live.close()
+def surfaces_of(code, live):
+    live.environment = code.environment(live.environment)
+    if code.roots:
+        live.json("migrate")
+    live.start("serve", "--port", "0")
+    live.start_worker(1)
+    toured = code.run("tour", live.environment, live.folder, code.number)
+    link = eventually(lambda: re.search(r"^http://\S+\d", (live.folder / "serve-0.log").read_text(), re.M))
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    document = httpx.get(f"{link[0]}/openapi.json", headers=headers, timeout=60, trust_env=False).json()
+    found = {
+        "Python and commands": Surface(set(toured["offers"]), toured["demands"]),
+        "SQL": sql_surface(live),
+        "HTTP and jobs": http_surface(document),
+        "printing": toured["printing"],
+    }
+    live.close()
     return found
+
+
+@pytest.fixture(scope="module")
+def offered(present, fresh_for_module):
+    return surfaces_of(present, fresh_for_module(API_TOKEN=TOKEN))
+
+
+@pytest.fixture(scope="module", params=[1, 2], ids="release {}".format)
+def released(request, unpacked, fresh_for_module):
+    return surfaces_of(unpacked(request.param), fresh_for_module(empty=True, API_TOKEN=TOKEN))
 
 
 @pytest.mark.parametrize(
@@ -106,16 +111,15 @@ def surfaces(release, present, fresh_for_module):
         ("HTTP and jobs", "POST /v1/jobs body application/json (duplicates).arguments.threshold has default 0.9"),
     ],
 )
-def test_the_released_surface_still_holds(surfaces, part, example):
-    released, present = (each[part] for each in surfaces)
-    assert example in released.offers
-    assert (breaks := released.breaks_in(present)) == [], "\n".join(breaks)
+def test_the_released_surface_still_holds(released, offered, part, example):
+    assert example in released[part].offers
+    assert (breaks := released[part].breaks_in(offered[part])) == [], "\n".join(breaks)
 
 
-def test_the_tour_runs_every_released_command_that_prints_json(surfaces):
-    offers = surfaces[0]["Python and commands"].offers
+def test_the_tour_runs_every_released_command_that_prints_json(released):
+    offers = released["Python and commands"].offers
     toured = "".join(offer for offer in offers if offer.startswith("`"))
-    assert [command for command in surfaces[0]["printing"] if not re.search(f"`{command}[ `]", toured)] == []
+    assert [command for command in released["printing"] if not re.search(f"`{command}[ `]", toured)] == []
 
 
 def test_an_addition_is_a_break_only_if_it_is_demanded():

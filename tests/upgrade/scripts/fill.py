@@ -1,4 +1,4 @@
-"""Under release 1, fill NEARSAY_HOME with every kind of thing, and print the jobs that were left unfinished.
+"""Under a release, fill NEARSAY_HOME with every kind of thing, and print the jobs that were left unfinished.
 
 Steps run in this process, one at a time, so that a job can be left before any one of them.
 """
@@ -13,23 +13,38 @@ from pathlib import Path
 from unittest.mock import patch
 
 import psycopg
-from samples import MESSY, PAIRS, PLAIN, write_parses, write_vectors
+from samples import (
+    ASKED,
+    COPIES,
+    FILED,
+    MESSY,
+    ORDERS,
+    PAIRS,
+    PLAIN,
+    SIGNED,
+    STOCK,
+    TICKETS,
+    write_parses,
+    write_vectors,
+)
 
 import nearsay
 import toy
+import toy_teacher
 from nearsay.embedded.servers import Servers
 from nearsay.jobs.run import run_step
 
-folder = Path(sys.argv[1])
+folder, release = Path(sys.argv[1]), int(sys.argv[2])
 servers = Servers(Path(os.environ["NEARSAY_HOME"]))
 servers.start_database()
 client = nearsay.Client(servers.database_url)
 corpora, spaces, indexes = client.corpora, client.spaces, client.indexes
 sql = psycopg.connect(servers.database_url, autocommit=True).execute
+internal_sql = psycopg.connect(servers.database_url, autocommit=True, options="-c search_path=nearsay").execute
 # No test cuts the machine's power.
 sql("ALTER SYSTEM SET fsync = off")
 sql("SELECT pg_reload_conf()")
-vectors = write_vectors(folder)
+vectors, teacher = write_vectors(folder), toy_teacher.write_model(folder / "teacher")
 
 METHODS = {
     "ri": {"method": "ri", "dimensions": 32, "weighting": "ppmi"},
@@ -38,15 +53,15 @@ METHODS = {
     "dep-ri": {"method": "dep-ri", "dimensions": 32},
     "word2vec": {"method": "word2vec", "dimensions": 16},
 }
-NEXT_STEP = """
-    SELECT s.id, s.function FROM nearsay._ready_step JOIN nearsay.job_step s USING (id)
+NEXT_STEP = f"""
+    SELECT s.id, s.{"function" if release == 1 else "name"} FROM nearsay._ready_step JOIN nearsay.job_step s USING (id)
     WHERE s.job_id >= %s ORDER BY s.id LIMIT 1"""
 left_before, unfinished = set(), []
 
 
 def advance(job, stop_before=lambda function: False):
     """Run the job and those that it starts. Returns the step before which it stopped, if any."""
-    while step := sql(NEXT_STEP, [job.id]).fetchone():
+    while step := internal_sql(NEXT_STEP, [job.id]).fetchone():
         if stop_before(function := step[1] or "start"):
             return function
         # A step ends by sending the next to the broker, and there is none.
@@ -61,12 +76,12 @@ def finish(job):
     return job.wait(0)
 
 
-def leave_before_each_step(label, start):
+def leave_before_each_step(label, start, again=()):
     """Start a job again and again. One is left unstarted, and one before each step that no other job was left before.
 
-    The last runs to its end, and so shows how the others should.
+    The last runs to its end, and so shows how the others should. The steps in `again` count as new.
     """
-    left_before.discard("start")
+    left_before.difference_update(["start", *again])
     left = []
     for n in count():
         job = start(f"{label}-{n}")
@@ -124,6 +139,80 @@ def store_everything():
     sql("CREATE ROLE support; SELECT nearsay.grant_read('support'); GRANT SELECT ON lost_cards, job_log TO support")
 
 
+def with_cells():
+    return patch("nearsay.algorithms.cells.SCANNED_BAGS", 1_000)
+
+
+def store_new_indexes():
+    finish(spaces.import_file("wide", toy.write_vectors(folder / "wide.txt", toy.vectors())))
+    with with_cells():
+        indexed("filed", FILED[50:], space="wide")
+    # The cells then have parts that a refresh added, and entries of removed texts.
+    finish(corpora.add("filed", FILED[:50]))
+    finish(corpora.remove("filed", [record["id"] for record in FILED[100:150]]))
+
+    finish(corpora.add("teams", TICKETS))
+    finish(indexes.build("teams", corpus="teams", fit=True, teacher=teacher, label="team"))
+    # A fit has learned most of the labels, which leaves too few texts to calibrate its own index on them.
+    finish(indexes.build("calibrated", corpus="teams"))
+    finish(client.evaluate(indexes=["teams"], label="team", classify=True, min_confidence=0.5, sample=30))
+
+
+def store_results():
+    """Of each kind, several jobs are kept, and some of their texts have since been removed."""
+    finish(corpora.add("orders", [*ORDERS, {"id": "gone", "text": "flower vase"}]))
+    finish(corpora.add("stock", STOCK))
+    for options in ({"one_to_one": True, "min_score": 0.3}, {"within": "shop"}, {"k": 3, "explain": True}):
+        finish(client.matches.find("orders", "stock", **options))
+    finish(client.matches.find("stock", "orders", min_score=0.6, explain=True))
+    finish(corpora.remove("orders", ["gone"]))
+
+    indexed("sorted", [*TICKETS, {"id": "wordless", "text": "!!!"}], space="teams")
+    finish(client.topics.find("sorted", topics=2))
+    finish(client.classifications.start("sorted", ASKED[:3], label="day"))
+    finish(indexes.build("sorted"))
+    finish(client.topics.find("sorted", topics=2, where={"team": {"$ne": "red"}}))
+    finish(client.topics.find("sorted", topics=3, date_key="day", since="2025-02-01"))
+    finish(client.classifications.start("sorted", ASKED, label="team", min_confidence=0.9, where={"day": "2025-01-10"}))
+    finish(client.classifications.start("sorted", ASKED, label="team"))
+    finish(corpora.remove("sorted", [next(client.classifications.list("sorted")).evidence[0].id]))
+
+    indexed("copies", COPIES, space="default")
+    finish(client.duplicates.find("copies", score_only=True))
+    finish(indexes.build("copies"))
+    finish(client.duplicates.find("copies", within="shop", where={"open": True}))
+    finish(indexes.build("outlived", corpus="copies"))
+    finish(client.duplicates.find("outlived", threshold=0.95, within="shop"))
+    finish(indexes.build("outlived"))
+    assert indexes.prune("outlived", keep=1) == ["outlived@1"]
+    finish(corpora.remove("copies", ["c1"]))
+    finish(corpora.add("copies", [COPIES[2] | {"shop": "moved"}]))
+
+    for view in ("matches", "topics", "topic_texts", "classifications", "duplicates"):
+        sql(f"CREATE VIEW own_{view} AS TABLE nearsay.{view}; GRANT SELECT ON own_{view} TO support")
+    sql("CREATE VIEW routed AS SELECT * FROM nearsay.classify('teams', 'apple please', 'team')")
+    sql("GRANT SELECT ON routed TO support")
+
+
+def store_tenants():
+    """No group or match joins two shops, so what a shop sees does not depend on the other's rows."""
+    sql("CREATE ROLE one_index; SELECT nearsay.grant_read('one_index', 'sorted')")
+    sql("CREATE ROLE shop_a; SELECT nearsay.grant_read('shop_a')")
+    for name in ("private", "sealed"):
+        sql(f"CREATE TABLE {name} (id text PRIMARY KEY, text text, shop text)")
+        for record in COPIES:
+            sql(f"INSERT INTO {name} VALUES (%(id)s, %(text)s, %(shop)s)", record)
+        sql(f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY; GRANT SELECT ON {name} TO shop_a")
+        sql(f"CREATE POLICY own ON {name} USING ('shop_' || shop = current_user)")
+        finish(corpora.follow(name, name, text_column=["text"], metadata_column=["shop"]))
+        finish(indexes.build(name, corpus=name))
+        finish(client.duplicates.find(name, within="shop"))
+        finish(client.matches.find(name, "stock", within="shop"))
+        finish(client.topics.find(name, topics=2))
+        finish(client.classifications.start(name, ["oak garden bench"], label="shop"))
+    corpora.unfollow("sealed")
+
+
 def remove_texts(name):
     return corpora.remove(indexed(name, PLAIN), ["p1", "p2"])
 
@@ -177,8 +266,9 @@ def leave_jobs():
     # Only large inputs reach some steps, so the sizes from which they count as large are lowered.
     with patch("nearsay.indexes.refresh._BATCH", 2):
         leave("refresh", refresh_index)
-    with patch.multiple("nearsay.duplicates.job", EXACT_BAGS=10, _BAGS_PER_CELL=60):
-        leave("duplicates", lambda name: client.duplicates.find(indexed(name, toy.records(350, seed=1))))
+    if release == 1:
+        with patch.multiple("nearsay.duplicates.job", EXACT_BAGS=10, _BAGS_PER_CELL=60):
+            leave("duplicates", lambda name: client.duplicates.find(indexed(name, toy.records(350, seed=1))))
     leave("dataset", lambda name: client.datasets.add(name, PAIRS))
     leave("evaluate", lambda name: client.evaluate(own_pairs(name), spaces=["imported"], measures=["blend", "sts"]))
     leave("tune", lambda name: client.tune(own_pairs(name), test="held-out", space="imported", k1=[1, 2], b=[0.5]))
@@ -186,8 +276,51 @@ def leave_jobs():
     leave("vain-firing", fire_in_vain)
 
 
+def match_orders(name, **options):
+    finish(corpora.add(name, ORDERS))
+    return client.matches.find(name, "stock", explain=True, **options)
+
+
+def fit_and_index(name):
+    finish(corpora.add(name, TICKETS))
+    return indexes.build(name, corpus=name, fit=True, teacher=teacher, label="team")
+
+
+def calibrate(name):
+    arguments = json.dumps({"index": indexed(name, TICKETS[:60]), "label": "team"})
+    return client.jobs.get(sql("SELECT nearsay.enqueue('calibrate', %s)", [arguments]).fetchone()[0])
+
+
+def leave_new_jobs():
+    leave, find_duplicates = leave_before_each_step, client.duplicates.find
+    leave("graph", lambda name: indexes.build(name, corpus="plain", space="imported"))
+    with with_cells():
+        leave("cells", lambda name: indexes.build(name, corpus="filed", space="wide"))
+    leave("fit", fit_and_index)
+    leave("calibrate", calibrate)
+    leave("match", lambda name: match_orders(name, k=2))
+    leave("pairing", lambda name: match_orders(name, one_to_one=True, min_score=0.3), again=["match.publish"])
+    trend = {"topics": 3, "date_key": "day", "since": "2025-02-01"}
+    leave("topics", lambda name: client.topics.find(indexed(name, TICKETS[:60], space="teams"), **trend))
+    leave("classify", lambda name: client.classifications.start(indexed(name, TICKETS[:60]), ASKED, label="team"))
+    leave("letters", lambda name: find_duplicates(indexed(name, SIGNED, space="wide"), threshold=0.99))
+    leave(
+        "within",
+        lambda name: find_duplicates(indexed(name, COPIES), within="shop", where={"open": True}),
+        again=["duplicates.form_groups"],
+    )
+    with patch.multiple("nearsay.duplicates.pairs", EXACT_ITEMS=10, _ITEMS_PER_CELL=60):
+        leave("duplicates", lambda name: find_duplicates(indexed(name, toy.records(350, seed=1)), score_only=True))
+
+
 store_everything()
+if release >= 2:
+    store_new_indexes()
+    store_results()
+    store_tenants()
 leave_jobs()
+if release >= 2:
+    leave_new_jobs()
 # As if the user had not run `nearsay down`. They are frozen while they start, so the jobs stay as they are.
 servers.start_workers()
 workers = [pid for name, pid in servers.processes().items() if name != "postgres"]

@@ -3,6 +3,7 @@
 import random
 
 import toy
+import toy_teacher
 
 WORDS = [
     "money", "lender", "bank", "river", "shore", "dog", "hound", "bread",
@@ -26,6 +27,32 @@ MESSY = [
     ),
 ]
 PAIRS = [(a["text"], b["text"], n % 5) for n, (a, b) in enumerate(zip(MESSY, reversed(MESSY), strict=True))]
+
+# Every blue ticket is recent, so that one topic is new.
+TICKETS = [
+    ticket | {"day": "2025-02-10" if ticket["team"] == "blue" or n % 4 == 0 else "2025-01-10"}
+    for n, ticket in enumerate(toy_teacher.tickets(240))
+]
+ASKED = [*toy_teacher.tickets(8, seed=1), {"id": "wordless", "text": "!!!"}]
+# A search of up to 5,000 texts reads no cells.
+FILED = [{"id": f"f{n}", "text": f"{text} fee{n % 50} loan{n % 47}"} for n, text in enumerate(toy.texts(5_200, 2))]
+FILED_QUERIES = [record["text"] for record in FILED[:3]]
+
+PRODUCTS = ["oak garden bench", "steel kitchen knife", "wool winter scarf", "leather office chair", "glass flower vase"]
+STOCK = [{"id": f"s{n}", "text": text, "shop": "ab"[n % 2]} for n, text in enumerate(PRODUCTS)]
+ORDERS = [
+    {"id": f"o{n}", "text": text, "shop": "ab"[n % 2]}
+    for n, text in enumerate(["garden bench, oak", "kitchen knife", "scarf of wool", "oak bench", "volcano", "!!!"])
+]
+# Each text has copies, which any guard groups, and is far from all the others.
+COPIES = [
+    {"id": f"c{n}", "text": PRODUCTS[n % 5] + "!" * (n // 10), "shop": "ab"[n // 5 % 2], "open": n != 0}
+    for n in range(30)
+]
+# So many share their last sentence that it counts as boilerplate.
+_FOOTER = "This message and its attachments are confidential and are meant only for the person to whom they were sent."
+_LETTERS = [" ".join(random.Random(n).sample(toy_teacher.VOCABULARY[1:], 8)) for n in range(40)]
+SIGNED = [{"id": f"l{n}", "text": f"{text}. {_FOOTER}"} for n, text in enumerate([*_LETTERS, *_LETTERS[:5]])]
 
 
 def write_vectors(folder):

@@ -1,12 +1,14 @@
 """Under any version, describe the Python and command-line surface, and run every command that prints JSON.
 
 `offers` are sentences that a program may rely on. `demands` are the inputs that each thing cannot do without.
+A line of the tour that starts with a number is run only from that release on.
 """
 
 import inspect
 import io
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -17,9 +19,10 @@ from pathlib import Path
 
 import psycopg
 import typer.main
-from samples import PAIRS, PLAIN, write_vectors
+from samples import PAIRS, PLAIN, TICKETS, write_vectors
 
 import nearsay
+import toy_teacher
 from nearsay.cli.main import app
 
 TOUR = """
@@ -68,6 +71,31 @@ TOUR = """
     schedule run yearly
     schedule list
     schedule remove yearly
+    2 corpus add teams teams.jsonl
+    2 corpus export teams exported.jsonl
+    2 corpus export teams
+    2 space build fitted --corpus teams --method fit --teacher none --label team
+    2 space show fitted
+    2 index build teams --corpus teams --fit --teacher ./teacher --label team
+    2 index show teams
+    2 search teams "apple pleaze" --where '{"taem": "red"}'
+    2 search teams "apple please" --explain --where '{"team": "red"}'
+    2 classify teams "apple please" --label team
+    2 classify teams --queries notes.jsonl --label team --min-confidence 0.9
+    2 classify teams --queries teams.jsonl --label team --store
+    2 classify teams --stored
+    2 duplicates teams --within team --where '{"team": "red"}' --score-only
+    2 match notes notes -k 2 --explain
+    2 match notes notes --stored
+    2 match notes teams --one-to-one --min-score 0.9
+    2 topics teams --topics 3 --date-key day --since 2025-02-01
+    2 topics teams --stored
+    2 evaluate --index teams --label team --classify --min-confidence 0.5 --sample 50
+    2 sql "SELECT nearsay.enqueue('calibrate', jsonb_build_object('index', 'teams'))"
+    2 match notes teams --detach
+    2 topics teams --detach
+    2 classify teams apple --label team --detach
+    2 duplicates teams
     sql "SELECT id, score FROM nearsay.search('notes', 'card')"
     jobs wait 1
     jobs show 1
@@ -179,10 +207,13 @@ def tour():
     os.chdir(sys.argv[1])
     write_vectors(Path())
     pairs = [{"text_a": a, "text_b": b, "score": score} for a, b, score in PAIRS]
-    for name, rows in (("notes", PLAIN), ("pairs", pairs), ("others", pairs[::2])):
+    toy_teacher.write_model(Path("teacher"))
+    for name, rows in (("notes", PLAIN), ("teams", TICKETS), ("pairs", pairs), ("others", pairs[::2])):
         Path(f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     for line in TOUR.strip().splitlines():
-        run(line.strip())
+        since, command = re.fullmatch(r" *(\d*) *(.*)", line).groups()
+        if int(since or 1) <= int(sys.argv[2]):
+            run(command)
     for job in nearsay.Client().jobs.list(limit=1000, state="succeeded"):
         describe_json(f"the result of {job.kind}", job.result)
     with psycopg.connect(os.environ["NEARSAY_DATABASE_URL"]) as connection:

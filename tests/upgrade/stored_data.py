@@ -1,9 +1,13 @@
-"""Whatever release 1 stored opens whole: in its own home, and from a dump restored elsewhere."""
+"""Whatever a release stored opens whole: in its own home, and from a dump restored elsewhere.
+
+These tests run from each file that imports them and names a `RELEASE`.
+"""
 
 import os
 import re
 import subprocess
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import psutil
@@ -20,7 +24,7 @@ ID_KEYS = {"report", "tuning"}
 
 @dataclass(frozen=True)
 class Filled:
-    """What release 1 left. `seen` is what it showed of it."""
+    """What the release left. `seen` is what it showed of it."""
 
     home: EmbeddedDeployment
     dump: Path
@@ -39,14 +43,19 @@ class Upgraded:
 
 
 @pytest.fixture(scope="module")
+def release(request, unpacked):
+    return unpacked(request.module.RELEASE)
+
+
+@pytest.fixture(scope="module")
 def filled(release, new_home, tmp_path_factory):
     folder = tmp_path_factory.mktemp("filled")
     write_wordnet(folder)
     settings = {"WORDNET": folder, "SPACY_MODEL": SPACY_MODEL}
     home = EmbeddedDeployment(new_home(), folder, **settings)
     try:
-        left = release.run("fill", home.environment, folder)
-        seen = release.run("observe", home.environment, home.database_url)
+        left = release.run("fill", home.environment, folder, release.number)
+        seen = release.run("observe", home.environment, home.database_url, release.number)
         dump = [home.servers.program("pg_dump"), "-Fc", "-Z0", "-f", folder / "dump", home.database_url]
         subprocess.run(dump, check=True)
         yield Filled(home, folder / "dump", settings, seen, left["unfinished"], [*map(psutil.Process, left["workers"])])
@@ -55,21 +64,23 @@ def filled(release, new_home, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def upgraded_home(filled, present):
+def upgraded_home(release, filled, present):
     """The first use upgrades it."""
-    seen = present.run("observe", filled.home.environment, filled.home.database_url)
+    seen = present.run("observe", filled.home.environment, filled.home.database_url, release.number)
     filled.home.json("up")
     return Upgraded(filled.home, seen)
 
 
 @pytest.fixture(scope="module")
-def upgraded_dump(filled, present, cluster, fresh_for_module):
+def upgraded_dump(release, filled, present, cluster, fresh_for_module):
     live = fresh_for_module(empty=True, **filled.settings)
-    live.sql("CREATE ROLE support")
+    for role in ("support", "one_index", "shop_a"):
+        with suppress(psycopg.errors.DuplicateObject):
+            live.sql(f"CREATE ROLE {role}")
     restore = [cluster.program("pg_restore"), "--no-owner", "--exit-on-error", "-d", live.database_url, filled.dump]
     subprocess.run(restore, check=True)
     live.json("migrate")
-    seen = present.run("observe", live.environment, live.database_url)
+    seen = present.run("observe", live.environment, live.database_url, release.number)
     return Upgraded(live, seen)
 
 
@@ -88,10 +99,10 @@ def differences(old, new, path=""):
     return [] if same else [f"{path}: {old!r:.200} became {new!r:.200}"]
 
 
-@pytest.mark.parametrize("part", ["searches", "stored", "reader"])
-def test_everything_reads_as_it_did(filled, upgraded, part):
-    assert all(filled.seen[part].values())
-    assert differences(filled.seen[part], upgraded.seen[part])[:10] == []
+def test_everything_reads_as_it_did(filled, upgraded):
+    assert [f"{part}/{key}" for part, seen in filled.seen.items() for key in seen if not seen[key]] == []
+    found = [line for part, seen in filled.seen.items() for line in differences(seen, upgraded.seen[part], part)[:10]]
+    assert found == [], "\n".join(found)
 
 
 def test_reports_render(filled, upgraded):
@@ -127,9 +138,12 @@ def test_an_old_index_reads_a_new_text_as_it_read_the_old(upgraded_home):
 
 def test_a_job_was_left_before_every_step_that_the_release_has(release, filled):
     source = "".join(path.read_text() for path in release.roots[0].rglob("*.py"))
-    steps = set(re.findall(r"step\.then\(\s*(\w+)", source)) - {"then"} | {"start", "choose_words"}
+    if release.number == 1:
+        steps = set(re.findall(r"step\.then\(\s*(\w+)", source)) - {"then"} | {"choose_words"}
+    else:
+        steps = set(re.findall(r'@step_named\("(.+)"\)', source)) | {"classify.calibrate"}
     left_before = {job["function"].rpartition(":")[2] for job in filled.unfinished}
-    assert left_before == steps - (set() if SPACY_MODEL else {"parse_texts"})
+    assert left_before == {"start", *(step for step in steps if SPACY_MODEL or not step.endswith("parse_texts"))}
 
 
 def outcome(live, id):
@@ -149,14 +163,35 @@ def outcome(live, id):
         for measure in ("blend", "sts-query"):
             hits = client.search(result["index"], "printer error 1234", 100, measure=measure, exact=True).hits
             made[measure] = sorted([hit.id, hit.score] for hit in hits)
-    return made
+    if job.status().arguments.get("corpus") == "filed":
+        made["through cells"] = [[hit.id, hit.score] for hit in client.search(result["index"], "card1 fee2", 3).hits]
+    return made | {"stored": [[asdict(row) | {"index": None} for row in rows] for rows in stored_by(client, job)]}
+
+
+def stored_by(client, job):
+    """Yields lists of rows, for the kinds of job that store their results."""
+    kind, given = job.status().kind, job.status().arguments
+    if kind == "match":
+        yield client.matches.list(given["left"], given["right"], job=job.id)
+    elif kind == "topics":
+        yield client.topics.list(given["index"], job=job.id)
+        yield client.topics.texts(given["index"], job=job.id)
+    elif kind == "classify":
+        yield client.classifications.list(given["index"], job=job.id)
+    elif kind == "calibrate":
+        yield [client.classify(given["index"], "apple please", label=given["label"])]
+    elif kind == "duplicates":
+        yield client.duplicates.list(given["index"])
 
 
 def test_unfinished_jobs_end_as_they_would_have(filled, upgraded_home):
     live = upgraded_home.live
     expected = {f"{job['label']} before {job['function']}": outcome(live, job["model"]) for job in filled.unfinished}
     found = {f"{job['label']} before {job['function']}": outcome(live, job["job"]) for job in filled.unfinished}
-    assert differences(expected, found)[:10] == []
+    assert all(rows for made in expected.values() for rows in made.get("stored", ()))
+    assert (wrong := [line for key in expected for line in differences(expected[key], found[key], key)[:3]]) == [], (
+        "\n".join(wrong)
+    )
     eventually(lambda: live.leftovers() == [])
 
 
@@ -165,11 +200,13 @@ def test_the_workers_of_the_release_are_replaced(filled, upgraded_home):
     assert [worker for worker in filled.workers if worker.is_running() and worker.status() != "zombie"] == []
 
 
-def test_the_schema_equals_a_fresh_one(upgraded, fresh):
+def test_the_schema_equals_a_fresh_one(release, upgraded, fresh):
     statement = Path(__file__).with_name("schema.sql").read_text()
     new, old = ({row["line"] for row in live.sql(statement)} for live in (fresh(), upgraded.live))
     assert any("FUNCTION nearsay.search(" in line for line in new)
-    # What keeps the user's own view of `search` working, now that this has another argument.
-    (kept,) = old - new
-    assert kept.startswith("CREATE OR REPLACE FUNCTION nearsay._former_search_10(")
+    # A function that has gained an argument stays under another name, for the user's own views that call it.
+    called = "search" if release.number == 1 else "(search|classify)"
+    assert [
+        line for line in old - new if not re.match(rf"CREATE OR REPLACE FUNCTION nearsay\._former_{called}_", line)
+    ] == []
     assert new <= old
