@@ -18,8 +18,8 @@ import wikipedia
 from harness import Cost, deployment, measured, parser, row, workers
 from latency import command_time, search_times, throughput
 from minilm import MiniLM
-from nearsay.duplicates.bags import live_bags
 from nearsay.embedded.servers import Servers
+from nearsay.indexes.bags import live_bags
 from nearsay.indexes.index import find_index
 from peers import Plain
 from recall import FILTERS, recall

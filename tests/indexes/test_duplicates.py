@@ -10,7 +10,8 @@ import pytest
 import nearsay
 import toy
 from deployment import eventually
-from nearsay.algorithms.grouping import cell_centres, first_shared_cell, near_pairs, nearest_cells
+from nearsay.algorithms.grouping import first_shared_cell, near_pairs
+from nearsay.algorithms.k_means import k_means, nearest_centres
 from nearsay.jobs.run import run_step
 
 
@@ -149,7 +150,7 @@ def test_cells_find_each_planted_pair_once():
     vectors = rng.normal(size=(3000, 32)).astype(np.float32)
     vectors[1500:] = vectors[:1500] + 0.15 * vectors[1500:]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    cells = nearest_cells(vectors, cell_centres(vectors[::3], 30), 4)
+    cells, _ = nearest_centres(vectors, k_means(vectors[::3], vectors[::100], 8)[0], 4)
     found = []
     for cell in range(30):
         members = np.flatnonzero((cells == cell).any(axis=1))

@@ -76,7 +76,7 @@ def test_small_blocks_and_batches_change_nothing(client, index, monkeypatch):
     for module, name, value in (
         (scan, "_BLOCK_WORDS", 700),
         (batch.probed, "QUERIES", 16),
-        (many_to_many, "_TABLE_CELLS", 2_000),
+        (many_to_many, "_NUMBERS_AT_ONCE", 2_000),
         (many_to_many, "_QUERIES_AT_ONCE", 3),
     ):
         monkeypatch.setattr(module, name, value)

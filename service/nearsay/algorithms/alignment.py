@@ -6,8 +6,7 @@ import numpy as np
 
 from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors
 
-# Cosines held at once.
-_CELLS = 8_000_000
+_COSINES_AT_ONCE = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ def align_pairs(unit: Vectors, a: Bags, b: Bags) -> tuple[Side, Side]:
     for pair in np.flatnonzero((a.lengths > 0) & (b.lengths > 0)).tolist():
         in_a, in_b = slice(*starts_a[pair : pair + 2]), slice(*starts_b[pair : pair + 2])
         words_a, words_b = a.words[in_a], b.words[in_b]
-        if len(words_a) * len(words_b) > _CELLS:
+        if len(words_a) * len(words_b) > _COSINES_AT_ONCE:
             left.match[in_a], left.sem[in_a] = _best_matches(unit, words_a, words_b)
             right.match[in_b], right.sem[in_b] = _best_matches(unit, words_b, words_a)
         else:
@@ -48,7 +47,7 @@ def _best_matches(unit: Vectors, words: Integers, others: Integers) -> tuple[Int
     others = np.unique(others)
     targets = unit[others].T
     best, sem = [], []
-    for block in np.array_split(words, 1 + len(words) * len(others) // _CELLS):
+    for block in np.array_split(words, 1 + len(words) * len(others) // _COSINES_AT_ONCE):
         cosines = unit[block] @ targets
         best.append(others[cosines.argmax(1)])
         sem.append(cosines.max(1))

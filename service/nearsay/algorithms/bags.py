@@ -10,6 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nearsay.algorithms.arrays import Columns, distinct
+
 Vectors = NDArray[np.float32]
 Numbers = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -38,13 +40,18 @@ class Lists:
         """The list that each value belongs to."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
+    @property
+    def places(self) -> Integers:
+        """Each value's place in its list, from 0."""
+        return np.asarray(np.arange(len(self.values)) - self.offsets[self.owners])
+
     def total(self, values: Numbers) -> Numbers:
         """Each list's sum of a number given per value."""
         return np.bincount(self.owners, values, minlength=len(self)).astype(np.float64, copy=False)
 
-    def take(self, rows: Integers) -> Self:
+    def take(self, rows: Integers | slice) -> Self:
         lengths = self.lengths[rows]
-        shift = self.offsets[rows] - (np.cumsum(lengths) - lengths)
+        shift = self.offsets[:-1][rows] - (np.cumsum(lengths) - lengths)
         return type(self)(self.values[np.repeat(shift, lengths) + np.arange(lengths.sum())], lengths)
 
 
@@ -64,9 +71,8 @@ class Bags(Lists):
         return Bags(words[kept], np.bincount(self.owners[kept], minlength=len(self)))
 
     def document_frequencies(self, vocabulary_size: int) -> Integers:
-        keys = np.sort(self.owners * vocabulary_size + self.words)
-        distinct = keys[np.diff(keys, prepend=-1) != 0]
-        return np.bincount(distinct % max(vocabulary_size, 1), minlength=vocabulary_size)
+        keys = distinct(self.owners * vocabulary_size + self.words)
+        return np.bincount(keys % max(vocabulary_size, 1), minlength=vocabulary_size)
 
     @staticmethod
     def joined(parts: Sequence["Bags"]) -> "Bags":
@@ -82,7 +88,7 @@ def numbered(texts: Iterable[Sequence[str]]) -> tuple[list[str], Bags]:
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class Lexicon(Columns):
     """What the measures need to know of each word. A word's vector is `unit` times `length`."""
 
     unit: Vectors
@@ -92,9 +98,6 @@ class Lexicon:
     @staticmethod
     def blank(words: int, dimensions: int) -> "Lexicon":
         return Lexicon(np.zeros((words, dimensions), np.float32), np.zeros(words), np.zeros(words))
-
-    def take(self, rows: Integers) -> "Lexicon":
-        return Lexicon(self.unit[rows], self.length[rows], self.idf[rows])
 
     def put(self, rows: Integers, words: "Lexicon") -> None:
         self.unit[rows], self.length[rows], self.idf[rows] = words.unit, words.length, words.idf

@@ -5,14 +5,14 @@ clusters of *words* instead, and a bag is filed under each of those that weigh m
 product, whose cost does not grow with the number of cells. An entry has the bag's id and the signs of its centroid.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearsay.algorithms.arrays import Columns, ranks_in_runs, slices
 from nearsay.algorithms.bags import Bags, Integers, Lexicon, Lists, Numbers, Vectors, centroid_weights, directions
-from nearsay.algorithms.grouping import moved_centres
+from nearsay.algorithms.k_means import k_means
 
 Bytes = NDArray[np.uint8]
 
@@ -30,22 +30,19 @@ _TAKEN = np.float32(0.8)
 # A bag of 18 words is filed five times.
 _ENTRIES_PER_ROOT, _MOST_ENTRIES = 1.2, 16
 _LEAST_AFFINITY = 1e-3
-_BLOCK = 512
+_ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
-class WordCells:
+class WordCells(Columns):
     """Each word's two cells, and how much of the word lies along each."""
 
     cells: Integers
     cosines: Vectors
 
-    def take(self, rows: Integers) -> "WordCells":
-        return WordCells(self.cells[rows], self.cosines[rows])
-
 
 @dataclass(frozen=True)
-class Entries:
+class Entries(Columns):
     """`affinities` are the cosines of the bags' centroids with their cells' centres."""
 
     cells: Integers
@@ -53,19 +50,11 @@ class Entries:
     affinities: Numbers
     signs: Bytes
 
-    @staticmethod
-    def joined(some: Sequence["Entries"]) -> "Entries":
-        return Entries(*(np.concatenate(column) for column in zip(*(vars(e).values() for e in some), strict=True)))
-
-    def take(self, rows: Integers) -> "Entries":
-        return Entries(*(column[rows] for column in vars(self).values()))
-
     def parts(self) -> Lists:
         """Each cell's entries, the nearest first, in runs that a search can read or leave. Its values are rows."""
         order = np.lexsort((-self.affinities, self.cells))
-        cells = self.cells[order]
-        starts = np.flatnonzero((np.arange(len(cells)) - np.searchsorted(cells, cells)) % PART_ENTRIES == 0)
-        return Lists(order, np.diff(starts, append=len(cells)))
+        starts = np.flatnonzero(ranks_in_runs(self.cells[order]) % PART_ENTRIES == 0)
+        return Lists(order, np.diff(starts, append=len(order)))
 
 
 @dataclass(frozen=True)
@@ -77,8 +66,7 @@ class Cells:
 
     def of_words(self, unit: Vectors) -> WordCells:
         found = WordCells(np.empty((len(unit), 2), np.int32), np.empty((len(unit), 2), np.float32))
-        for start in range(0, len(unit), _BLOCK):
-            block = slice(start, start + _BLOCK)
+        for block in slices(len(unit), _ROWS_AT_ONCE):
             left = unit[block]
             for turn in range(2):
                 cosines = left @ self.centres.T
@@ -100,11 +88,10 @@ class Cells:
         heaviest = sp_matmul_topn(held, along, top_n=_MOST_ENTRIES, sort=True)
         ranked = Lists(heaviest.indices, np.diff(heaviest.indptr))
         allowed = np.round(_ENTRIES_PER_ROOT * np.sqrt(bags.lengths)).clip(min=2) * centroids.any(axis=1)
-        kept = np.arange(len(ranked.values)) - ranked.offsets[ranked.owners] < allowed[ranked.owners]
+        kept = ranked.places < allowed[ranked.owners]
         rows, cells = ranked.owners[kept], ranked.values[kept]
         affinities = np.empty(len(rows), np.float32)
-        for start in range(0, len(rows), _BLOCK):
-            block = slice(start, start + _BLOCK)
+        for block in slices(len(rows), _ROWS_AT_ONCE):
             affinities[block] = np.vecdot(centroids[rows[block]], self.centres[cells[block]])
         signs = np.packbits(centroids @ self.axes.T > 0, axis=1)
         return Entries(cells.astype(np.int32), ids[rows], affinities.clip(min=_LEAST_AFFINITY), signs[rows])
@@ -124,9 +111,7 @@ def choose_cells(unit: Vectors, weights: Numbers, df: Integers, count: int) -> C
     shared = directions(((df * weights) @ unit)[None])[0][0]
     points, lengths = directions(unit - np.outer(unit @ shared, shared))
     masses = df * (weights * lengths) ** 2
-    centres = points[np.argsort(-masses, kind="stable")[:count]]
-    for _ in range(_ROUNDS):
-        centres = moved_centres(points, centres, masses)
+    centres, _ = k_means(points, points[np.argsort(-masses, kind="stable")[:count]], _ROUNDS, masses)
     axes = _random_axes(unit.shape[1])
     axes -= np.outer(axes @ shared, shared)
     return Cells(*(each.astype(np.float16).astype(np.float32) for each in (centres, axes)))

@@ -4,20 +4,22 @@ Everything happens in the base space's own coordinates, and is pulled towards no
 about, be it a word, a direction or a whole subject, stays as it was in the base.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array, hstack
 
+from nearsay.algorithms.arrays import blocks, slices
 from nearsay.algorithms.bags import Bags, Integers, Vectors, directions, weighted_sums
+from nearsay.algorithms.k_means import cluster_sums
 from nearsay.algorithms.sampling import NO_LABEL
 from nearsay.algorithms.word_pairs import adjacent
 
 _ROUNDS = 12
-_COLUMNS = 64
-_CELLS = 4_000_000
+_COLUMNS_AT_ONCE = 64
+_COSINES_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ def centred(goal: Vectors) -> Vectors:
 def smoothed(goal: Vectors, moved: Integers, settings: Settings) -> Vectors:
     """Each of the `moved` texts drawn towards those very near it, which averages away how it happens to be worded."""
     k, drawn = min(settings.neighbours, len(goal)), goal.copy()
-    for block in _blocks(len(moved), len(goal)):
+    for block in blocks(len(moved), len(goal), _COSINES_AT_ONCE):
         rows = moved[block]
         cosines = goal[rows] @ goal.T
         cosines[np.arange(len(rows)), rows] = 0
@@ -150,8 +152,8 @@ class Regression:
         """The map and the features' weights."""
         left = self._unexplained(wanted)
         weights = np.empty((self._features.shape[1], wanted.shape[1]), np.float32)
-        for start in range(0, wanted.shape[1], _COLUMNS):
-            weights[:, start : start + _COLUMNS] = self._conjugate_gradients(left[:, start : start + _COLUMNS])
+        for columns in slices(wanted.shape[1], _COLUMNS_AT_ONCE):
+            weights[:, columns] = self._conjugate_gradients(left[:, columns])
         return self._mapped(wanted - self._features @ weights), weights
 
     def predicted(self, linear: Vectors, weights: Vectors) -> Vectors:
@@ -186,8 +188,8 @@ def label_directions(texts: Vectors, labels: Integers) -> Vectors:
 
     More labels than dimensions cannot all be, and are spread as evenly as they can be.
     """
-    members = csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
-    return directions(nearest_orthonormal(directions(members @ texts)[0]))[0]
+    means = directions(cluster_sums(texts, labels, int(labels.max()) + 1))[0]
+    return directions(nearest_orthonormal(means))[0]
 
 
 def _separated(
@@ -206,7 +208,7 @@ def _separated(
     linear, weights = regression.solve(wanted)
     for _ in range(settings.boosting_rounds):
         reached = so_far + regression.predicted(linear, weights)
-        for rows in _blocks(len(labels), len(poles)):
+        for rows in blocks(len(labels), len(poles), _COSINES_AT_ONCE):
             scores = reached[rows] @ poles.T / settings.temperature
             odds = np.exp(scores - scores.max(axis=1, keepdims=True))
             wanted[rows] += settings.boost * (poles[labels[rows]] - odds @ poles / odds.sum(axis=1, keepdims=True))
@@ -234,8 +236,3 @@ def _counts(owners: Integers, keys: Integers, texts: int, *, least: int, most: i
     spread = np.bincount(counts.indices, minlength=len(distinct))
     chosen = np.argsort(-spread, kind="stable")[: min(most, np.count_nonzero(spread >= least))]
     return distinct[chosen], counts[:, chosen]
-
-
-def _blocks(rows: int, columns: int) -> Iterator[slice]:
-    size = max(1, _CELLS // max(columns, 1))
-    return (slice(start, start + size) for start in range(0, rows, size))

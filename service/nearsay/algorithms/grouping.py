@@ -1,40 +1,9 @@
 """Finding the pairs of near vectors among very many, and grouping them without chains."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from nearsay.algorithms.bags import Integers, Lists, Numbers, Vectors, directions, weighted_sums
-
-_CELLS = 16_000_000
-_ROUNDS = 8
-
-
-def cell_centres(sample: Vectors, cells: int) -> Vectors:
-    """Spherical k-means, from centres spread evenly through the sample."""
-    centres = sample[np.linspace(0, len(sample) - 1, cells).astype(int)]
-    for _ in range(_ROUNDS):
-        centres = moved_centres(sample, centres, np.ones(len(sample)))
-    return np.asarray(centres)
-
-
-def moved_centres(points: Vectors, centres: Vectors, weights: Numbers) -> Vectors:
-    """One round of spherical k-means. A centre that is nearest to no point stays."""
-    nearest = nearest_cells(points, centres, 1)[:, 0]
-    members = Lists(np.argsort(nearest, kind="stable"), np.bincount(nearest, minlength=len(centres)))
-    moved, lengths = directions(weighted_sums(members, points, weights))
-    return np.where(lengths[:, None] > 0, moved, centres)
-
-
-def nearest_cells(vectors: Vectors, centres: Vectors, count: int) -> Integers:
-    """Each vector's `count` nearest centres."""
-    found = np.empty((len(vectors), count), np.int32)
-    for rows in blocks(len(vectors), len(centres)):
-        cosines = vectors[rows] @ centres.T
-        for rank in range(count):
-            best = found[rows, rank] = cosines.argmax(axis=1)
-            cosines[np.arange(len(best)), best] = -np.inf
-    return found
+from nearsay.algorithms.arrays import blocks
+from nearsay.algorithms.bags import Integers, Numbers, Vectors
 
 
 def near_pairs(
@@ -63,7 +32,7 @@ def near_pairs(
 
 
 def first_shared_cell(a: Integers, b: Integers) -> Integers:
-    """For pairs of rows of `nearest_cells`. A pair that meets in several cells is dealt with in this one."""
+    """For pairs of rows of `nearest_centres`. A pair that meets in several cells is dealt with in this one."""
     shared = (a[:, :, None] == b[:, None, :]).any(axis=2)
     return np.asarray(np.where(shared, a, np.iinfo(a.dtype).max).min(axis=1))
 
@@ -82,9 +51,3 @@ class Groups:
         self.representative[leader] = leader
         free = self.is_free(items)
         self.representative[items[free]], self.score[items[free]] = leader, scores[free]
-
-
-def blocks(rows: int, columns: int) -> Iterator[slice]:
-    """Runs of rows whose product with so many columns fits in memory."""
-    size = max(1, _CELLS // max(columns, 1))
-    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))

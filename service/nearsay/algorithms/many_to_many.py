@@ -7,10 +7,12 @@ score. So it is worked out only for the pairs whose bound reaches a query's k-th
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from nearsay.algorithms.arrays import Columns, blocks, equal_runs, slices
 from nearsay.algorithms.bags import Bags, Integers, Lexicon, Lists, Numbers, Vectors
 from nearsay.algorithms.measures import DECIMALS, harmonic_mean, importance
 from nearsay.algorithms.retrieval import Nearest
@@ -21,15 +23,15 @@ _SLOPE, _INTERCEPT = 2 / (1 + _RECALL) ** 2, 2 * (_RECALL / (1 + _RECALL)) ** 2
 # More than single precision and rounding can move a score.
 _SLACK = 1e-5
 # The most numbers in a table with a column for each query word.
-_TABLE_CELLS = 24_000_000
+_NUMBERS_AT_ONCE = 24_000_000
 # These keep the arrays being worked on in the processor's cache.
 _QUERIES_AT_ONCE = 192
-_CACHED_CELLS = 65_536
+_NUMBERS_IN_CACHE = 65_536
 
 
 @dataclass(frozen=True)
-class Texts:
-    """Each has a word. `bags` point into `unit`, and `g` has each word's importance."""
+class Scorable:
+    """Texts that each have a word. `bags` point into `unit`, and into `g`, which has each word's importance."""
 
     centroids: Vectors
     bags: Bags
@@ -37,14 +39,14 @@ class Texts:
     g: Numbers
 
     @staticmethod
-    def of(centroids: Vectors, bags: Bags, lexicon: Lexicon, weights: str) -> "Texts":
-        return Texts(centroids, bags, lexicon.unit, importance(lexicon, weights))._with_own_words()
+    def of(centroids: Vectors, bags: Bags, lexicon: Lexicon, weights: str) -> "Scorable":
+        return Scorable(centroids, bags, lexicon.unit, importance(lexicon, weights))._with_own_words()
 
     def __len__(self) -> int:
         return len(self.bags)
 
-    def take(self, rows: Integers) -> "Texts":
-        return Texts(self.centroids[rows], self.bags.take(rows), self.unit, self.g)._with_own_words()
+    def take(self, rows: Integers) -> "Scorable":
+        return Scorable(self.centroids[rows], self.bags.take(rows), self.unit, self.g)._with_own_words()
 
     @cached_property
     def shares(self) -> csr_array:
@@ -55,26 +57,22 @@ class Texts:
         shares.sum_duplicates()
         return shares
 
-    def _with_own_words(self) -> "Texts":
+    def _with_own_words(self) -> "Scorable":
         used, words = np.unique(self.bags.words, return_inverse=True)
-        return Texts(self.centroids, Bags(words, self.bags.lengths), self.unit[used], self.g[used])
+        return Scorable(self.centroids, Bags(words, self.bags.lengths), self.unit[used], self.g[used])
 
 
 @dataclass(frozen=True)
-class Scored:
+class Scored(Columns):
     """Pairs of a query and a text."""
 
     queries: Integers
     texts: Integers
     scores: Numbers
 
-    @staticmethod
-    def joined(parts: Sequence["Scored"]) -> "Scored":
-        parts = [Scored(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0)), *parts]
-        return Scored(*(np.concatenate(column) for column in zip(*(vars(p).values() for p in parts), strict=True)))
-
-    def take(self, rows: Integers) -> "Scored":
-        return Scored(self.queries[rows], self.texts[rows], self.scores[rows])
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return super().joined([cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0)), *parts])
 
     def best(self, k: int, ties: int = 0) -> "Scored":
         """By query, best first: k of each, and up to `ties` more that score the same as the k-th."""
@@ -90,19 +88,19 @@ class Scored:
         return [*map(slice, ends, ends[1:])]
 
 
-def best_texts(queries: Texts, texts: Texts, plan: Nearest, k: int, ties: int = 0) -> Scored:
+def best_texts(queries: Scorable, texts: Scorable, plan: Nearest, k: int, ties: int = 0) -> Scored:
     """As `Scored.best` of all pairs."""
     found = []
-    for rows in _groups(queries, _TABLE_CELLS // max(len(texts), len(texts.g))):
+    for rows in _groups(queries, _NUMBERS_AT_ONCE // max(len(texts), len(texts.g))):
         scorer = _Scorer(queries.take(rows), texts, plan)
-        for first in range(0, len(rows), _QUERIES_AT_ONCE):
-            part = scorer.contenders(slice(first, first + _QUERIES_AT_ONCE), k).best(k, ties)
-            found.append(Scored(rows[first + part.queries], part.texts, part.scores))
+        for some in slices(len(rows), _QUERIES_AT_ONCE):
+            part = scorer.contenders(some, k).best(k, ties)
+            found.append(Scored(rows[some][part.queries], part.texts, part.scores))
     return Scored.joined(found)
 
 
 class _Scorer:
-    def __init__(self, queries: Texts, texts: Texts, plan: Nearest) -> None:
+    def __init__(self, queries: Scorable, texts: Scorable, plan: Nearest) -> None:
         self._queries, self._texts, self._plan = queries, texts, plan
         if plan.align:
             by_text_word = np.clip(texts.unit @ queries.unit.T, 0, 1)
@@ -134,15 +132,15 @@ class _Scorer:
         return found.take(np.flatnonzero(found.scores >= kth[found.queries]))
 
     def _precision(self, shares: csr_array, queries: Integers, texts: Integers) -> Numbers:
-        totals, size = np.empty(len(queries)), max(1, 4 * _CACHED_CELLS // int(np.diff(shares.indptr).max()))
-        for start in range(0, len(queries), size):
-            words, rows = shares[queries[start : start + size]], texts[start : start + size]
-            cells = np.repeat(rows * self._matches.shape[1], np.diff(words.indptr)) + words.indices
-            totals[start : start + size] = np.add.reduceat(self._matches.take(cells) * words.data, words.indptr[:-1])
+        totals = np.empty(len(queries))
+        for some in blocks(len(queries), int(np.diff(shares.indptr).max()), 4 * _NUMBERS_IN_CACHE):
+            words = shares[queries[some]]
+            places = np.repeat(texts[some] * self._matches.shape[1], np.diff(words.indptr)) + words.indices
+            totals[some] = np.add.reduceat(self._matches.take(places) * words.data, words.indptr[:-1])
         return totals
 
 
-def _groups(queries: Texts, words: int) -> Iterator[Integers]:
+def _groups(queries: Scorable, words: int) -> Iterator[Integers]:
     """Runs of queries with at most so many distinct words among them, or of one query."""
     pending = [np.arange(len(queries))] if len(queries) else []
     while pending:
@@ -157,11 +155,10 @@ def _maxima(members: csr_array, table: Vectors) -> Vectors:
     """For each row of `members`, the greatest of the rows of `table` that it names. None is empty."""
     lists = Lists(members.indices, np.diff(members.indptr))
     maxima, order = np.empty((len(lists), table.shape[1]), np.float32), np.argsort(lists.lengths, kind="stable")
-    for alike in np.split(order, np.flatnonzero(np.diff(lists.lengths[order])) + 1):
+    for alike in (order[run] for run in equal_runs(lists.lengths[order])):
         named = lists.take(alike).values.reshape(len(alike), -1)
-        size = max(1, 2 * _CACHED_CELLS // (named.shape[1] * table.shape[1]))
-        for start in range(0, len(alike), size):
-            maxima[alike[start : start + size]] = table[named[start : start + size].T].max(axis=0)
+        for some in blocks(len(alike), named.shape[1] * table.shape[1], 2 * _NUMBERS_IN_CACHE):
+            maxima[alike[some]] = table[named[some].T].max(axis=0)
     return maxima
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from nearsay.algorithms.arrays import blocks, slices
 from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors, directions
-from nearsay.algorithms.grouping import blocks
 
 SPELLING = 0.75
 MEANING = 1 - SPELLING
@@ -101,8 +101,7 @@ def weigh(words: Sequence[str], left: Bags, right: Bags) -> Weights:
     word_counts, feature_counts = [], []
     for bags in (left, right):
         of_words, of_features = np.zeros(len(words), np.int64), np.zeros(len(emphasis), np.int64)
-        for start in range(0, len(bags), _TEXTS_AT_ONCE):
-            some = bags.take(np.arange(start, min(start + _TEXTS_AT_ONCE, len(bags))))
+        for some in map(bags.take, slices(len(bags), _TEXTS_AT_ONCE)):
             held = _incidence(some.words, some.offsets, len(words))
             of_words += np.bincount(held.indices, minlength=len(words))
             of_features += np.bincount((held @ features).indices, minlength=len(emphasis))

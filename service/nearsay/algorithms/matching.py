@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix, vstack
 from sparse_dot_topn import sp_matmul_topn
 
+from nearsay.algorithms.arrays import Columns, blocks, distinct, ranks_in_runs, slices_within
 from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors
-from nearsay.algorithms.grouping import blocks
 from nearsay.algorithms.match_scores import MEANING, SPELLING, Scorer
 
 DECIMALS = 4
@@ -44,13 +45,13 @@ class Texts:
     @cached_property
     def fingerprints(self) -> Integers:
         """Equal for texts of one group with the same words in the same order."""
-        places = np.arange(len(self.bags.words)) - self.bags.offsets[self.bags.owners]
-        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_mixed(self.bags.words + (places + 1 << 32)))])
+        hashes = _mixed(self.bags.words + (self.bags.places + 1 << 32))
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])
         return np.asarray(np.diff(sums[self.bags.offsets]) + _mixed(self.groups))
 
 
 @dataclass(frozen=True)
-class Links:
+class Links(Columns):
     """Pairs of a left and a right text, by their places in the lists."""
 
     left: Integers
@@ -59,9 +60,6 @@ class Links:
 
     def __len__(self) -> int:
         return len(self.left)
-
-    def take(self, rows: np.ndarray) -> "Links":
-        return Links(self.left[rows], self.right[rows], self.score[rows])
 
     @property
     def ranks(self) -> Integers:
@@ -74,10 +72,9 @@ class Links:
         following = np.where(np.diff(self.left, append=-1) == 0, np.roll(self.score, -1), 0)
         return np.asarray(self.score - following).round(DECIMALS)
 
-    @staticmethod
-    def joined(parts: Sequence["Links"]) -> "Links":
-        parts = [Links(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0)), *parts]
-        return Links(*map(np.concatenate, zip(*((part.left, part.right, part.score) for part in parts), strict=True)))
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return super().joined([cls(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0)), *parts])
 
 
 class Matcher:
@@ -111,7 +108,7 @@ class Matcher:
         found = [self._by_spelling(spellings, left.groups, count, candidates), self._twins(left)]
         if self._thorough:
             found.extend(self._by_meaning(meanings, left.groups, count + _NEAREST_IN_MEANING))
-        a, b = np.divmod(_distinct(np.concatenate(found)), len(self._right))
+        a, b = np.divmod(distinct(np.concatenate(found)), len(self._right))
         runs = _runs(self._right.bags.lengths[b], 1)
         cosines = [spellings[a[run]].multiply(self._spellings[b[run]]).sum(axis=1) for run in runs]
         links = self._ranked(left, Links(a, b, SPELLING * np.concatenate([np.zeros(0), *cosines])))
@@ -189,28 +186,15 @@ class Matcher:
         return np.asarray(np.repeat(groups.astype(np.int64), np.diff(spellings.indptr)) << 32 | spellings.indices)
 
 
-def ranks_in_runs(values: Integers) -> Integers:
-    """Each value's place in its run of equal ones, from 0."""
-    places = np.arange(len(values))
-    starts = np.concatenate([[True], values[1:] != values[:-1]])[: len(values)]
-    return np.asarray(places - np.maximum.accumulate(places * starts))
-
-
-def _distinct(values: Integers) -> Integers:
-    values = np.sort(values)
-    return np.asarray(values[np.diff(values, prepend=-1) != 0])
-
-
 def _members(groups: Integers) -> dict[int, Integers]:
     order = np.argsort(groups, kind="stable")
     names, starts = np.unique(groups[order], return_index=True)
     return {name: rows for name, rows in zip(names.tolist(), np.split(order, starts[1:]), strict=True) if name >= 0}
 
 
-def _runs(lengths: Integers, copies: int) -> list[Integers]:
+def _runs(lengths: Integers, copies: int) -> list[slice]:
     """Runs of texts that fit in memory so many times over. A text is charged a few words more than it has."""
-    run = np.cumsum(lengths + 4) * copies // _WORDS_AT_ONCE
-    return np.split(np.arange(len(lengths)), np.flatnonzero(np.diff(run)) + 1) if len(lengths) else []
+    return slices_within((lengths + 4) * copies, _WORDS_AT_ONCE)
 
 
 def _mixed(values: Integers) -> Integers:

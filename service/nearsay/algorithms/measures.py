@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from nearsay.algorithms.alignment import Side, align_pairs
 from nearsay.algorithms.bags import Bags, Integers, Lexicon, Numbers, Vectors, centroid_weights, centroids
 from nearsay.algorithms.neighbours import LEAST_COSINE
-from nearsay.algorithms.retrieval import Nearest, Postings, Retrieval, ShortList
+from nearsay.algorithms.retrieval import BLEND, Nearest, Postings, Retrieval, ShortList
 from nearsay.algorithms.word_pairs import WordPairs
 from nearsay.errors import InputError
 
@@ -170,7 +170,7 @@ def align(pairs: Pairs, _: Saturation) -> Terms:
 
 def blend(pairs: Pairs, constants: Saturation) -> Terms:
     aligned, summed = align(pairs, constants), centroid(pairs, constants, by_idf=pairs.weights == "idf")
-    return (aligned[0] + summed[0]) / 2, (aligned[1] + summed[1]) / 2
+    return BLEND.scores(aligned[0], summed[0]), BLEND.scores(aligned[1], summed[1])
 
 
 def overlap(a: str, b: str) -> float:
@@ -229,7 +229,7 @@ class Measure:
 
 
 MEASURES = {
-    "blend": Measure(blend, -0.5, Nearest(align=0.5, cosine=0.5)),
+    "blend": Measure(blend, -BLEND.cosine, BLEND),
     "align": Measure(align, 0, Nearest(align=1, cosine=0)),
     "centroid": Measure(partial(centroid, by_idf=False), -1, Nearest(0, 1, "centroid")),
     "idf-centroid": Measure(partial(centroid, by_idf=True), -1, Nearest(0, 1, "idf_centroid")),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Vectors, products
 
 LEAST_COSINE = 0.4
@@ -10,7 +11,7 @@ MOST_NEIGHBOURS = 32
 TIE_DECIMALS = 4
 
 COMMON_WORDS = 50_000
-_BLOCK = 512
+_WORDS_AT_ONCE = 512
 
 
 def neighbours(words: Vectors, numbers: Integers, common: Vectors) -> list[tuple[Integers, Vectors]]:
@@ -19,11 +20,11 @@ def neighbours(words: Vectors, numbers: Integers, common: Vectors) -> list[tuple
     `numbers` says which row, if any, is the word itself, which is no neighbour.
     """
     # Faulting in fresh memory for each block would take a third as long as filling it.
-    found, room = [], np.empty((_BLOCK, len(common)), np.float32) if len(words) > _BLOCK else None
-    for start in range(0, len(words), _BLOCK):
-        some = words[start : start + _BLOCK]
+    found, room = [], np.empty((_WORDS_AT_ONCE, len(common)), np.float32) if len(words) > _WORDS_AT_ONCE else None
+    for rows in slices(len(words), _WORDS_AT_ONCE):
+        some = words[rows]
         block = products(some, common) if room is None else np.matmul(some, common.T, out=room[: len(some)])
-        for cosines, itself in zip(block, numbers[start : start + _BLOCK], strict=True):
+        for cosines, itself in zip(block, numbers[rows], strict=True):
             near = np.flatnonzero(cosines >= LEAST_COSINE)
             near = near[near != itself]
             near = near[np.argsort(-cosines[near].round(TIE_DECIMALS), kind="stable")[:MOST_NEIGHBOURS]]

@@ -2,25 +2,30 @@
 
 import numpy as np
 
+from nearsay.algorithms.arrays import blocks
 from nearsay.algorithms.bags import Bags, Numbers, Vectors, products
 from nearsay.algorithms.measures import harmonic_mean
+from nearsay.algorithms.retrieval import Nearest
 
-_CELLS = 100_000
+# A budget that keeps the arrays in the processor's cache.
+_COSINES_AT_ONCE = 100_000
 
 
-def align_one(query: Vectors, query_g: Numbers, unit: Vectors, g: Numbers, texts: Bags) -> Numbers:
-    """The query is given as its words' unit vectors and weights; `texts` point into `unit` and `g`.
+def scores_of_one(
+    plan: Nearest, query: Vectors, query_g: Numbers, unit: Vectors, g: Numbers, texts: Bags, centroid_cosines: Numbers
+) -> Numbers:
+    """Score a query, which is given as its words' unit vectors and weights, against texts that each have a word.
 
-    Every text must have a word.
+    `texts` point into `unit` and `g`. They are not looked at if the plan gives `align` no weight.
     """
-    if not len(texts):
-        return np.zeros(0)
+    if not plan.align or not len(texts):
+        return plan.cosine * centroid_cosines
     words, repeats = np.unique(texts.words, return_inverse=True)
     cosines = np.clip(products(query, unit.take(words, 0)), 0, 1)
     starts, weights = texts.offsets[:-1], g[texts.words]
     precision = np.zeros(len(texts))
-    shares, size = query_g / query_g.sum(), max(1, _CELLS // len(repeats))
-    for rows in (slice(start, start + size) for start in range(0, len(query), size)):
+    shares = query_g / query_g.sum()
+    for rows in blocks(len(query), len(repeats), _COSINES_AT_ONCE):
         precision += np.einsum("w,wt->t", shares[rows], np.maximum.reduceat(cosines[rows].take(repeats, 1), starts, 1))
     recall = np.add.reduceat(weights * cosines.max(0)[repeats], starts) / np.add.reduceat(weights, starts)
-    return harmonic_mean(precision, recall)
+    return plan.scores(harmonic_mean(precision, recall), centroid_cosines)

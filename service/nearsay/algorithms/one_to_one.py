@@ -7,9 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers, Numbers
 from nearsay.algorithms.match_scores import Scorer
-from nearsay.algorithms.matching import DECIMALS, Links, Matcher, Texts, ranks_in_runs
+from nearsay.algorithms.matching import DECIMALS, Links, Matcher, Texts
 
 # How many links each left text brings to the first round.
 CHOICES = 6

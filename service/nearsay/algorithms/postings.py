@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nearsay.algorithms.arrays import among_best
 from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers
 from nearsay.algorithms.measures import Saturation, sat
 from nearsay.algorithms.word_pairs import WordPairs
@@ -58,12 +59,6 @@ def afforded(ids: Integers, df: Integers, budget: int) -> Integers:
     return np.asarray(rows[(np.cumsum(df[rows]) <= budget) & (ids[rows] >= 0)])
 
 
-def distinct(ids: Integers) -> Integers:
-    """Sorted. `np.unique` hashes them first, which is many times slower."""
-    ids = np.sort(ids)
-    return np.asarray(np.concatenate([ids[:1], ids[1:][ids[1:] != ids[:-1]]]))
-
-
 def most_shared(postings: Sequence[Integers], weights: Numbers, query_words: int, most: int) -> Integers:
     """The best bags in some words' postings, by the weight that they share with the query for their length."""
     # Each id takes its word's number along, since sorting numbers is several times faster than finding their order.
@@ -76,11 +71,6 @@ def most_shared(postings: Sequence[Integers], weights: Numbers, query_words: int
     scores = np.bincount(np.cumsum(is_first) - 1, weights[keys & (2**bits - 1)]) / (query_words + bag_lengths(bags))
     best = among_best(scores, most)
     return np.asarray(bags[best[np.argsort(-scores[best], kind="stable")[:most]]])
-
-
-def among_best(scores: Numbers, size: int) -> Integers:
-    """The places of the `size` highest scores, and of any that tie with the last of them."""
-    return np.flatnonzero(scores >= (np.partition(scores, -size)[-size] if size < len(scores) else -np.inf))
 
 
 @dataclass(frozen=True)

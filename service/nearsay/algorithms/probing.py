@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from nearsay.algorithms.arrays import distinct
 from nearsay.algorithms.bags import Integers, Lists, Numbers, Vectors, products
 from nearsay.algorithms.cells import PART_ENTRIES
-from nearsay.algorithms.postings import distinct
 from nearsay.algorithms.retrieval import CANDIDATES
 
 # For the usual candidates in up to so many texts: the entries that are read, and those that are then kept.

@@ -4,6 +4,8 @@ import string
 from dataclasses import dataclass
 from typing import Literal
 
+from nearsay.algorithms.bags import Numbers
+
 # The two centroids that an index stores, by their columns' names.
 Centroid = Literal["centroid", "idf_centroid"]
 
@@ -44,11 +46,22 @@ class Nearest:
     cosine: float
     centroid: Centroid | None = None
 
+    def scores(self, aligned: Numbers, cosines: Numbers) -> Numbers:
+        return self.align * aligned + self.cosine * cosines
+
+    def least_cosine(self, score: float) -> float:
+        """Return the lowest cosine with which a text can reach this score, given that `align` is at most 1."""
+        return (score - self.align) / self.cosine
+
     def column(self, weights: str) -> Centroid:
         return self.centroid or main_centroid(weights)
 
     def uses_main(self, weights: str) -> bool:
         return bool(self.cosine) and self.column(weights) == main_centroid(weights)
+
+
+# The weights of `blend`, for Python and for SQL.
+BLEND = Nearest(align=0.5, cosine=0.5)
 
 
 @dataclass(frozen=True)

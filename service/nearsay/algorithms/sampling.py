@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers
 
 NO_LABEL = -1
@@ -68,7 +69,7 @@ def _places(groups: Integers) -> Integers:
     """How many of its group come before each."""
     order = np.argsort(groups, kind="stable")
     places = np.empty(len(groups), np.int64)
-    places[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    places[order] = ranks_in_runs(groups[order])
     return places
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from nearsay.algorithms.arrays import blocks
 from nearsay.algorithms.bags import Integers, Numbers, Vectors, directions
-from nearsay.algorithms.grouping import blocks
+from nearsay.algorithms.k_means import cluster_sums, k_means
 
 _NEIGHBOURS = 15
 _HOPS = 5
@@ -54,9 +55,9 @@ def find_topics(vectors: Vectors, count: int | None, progress: Callable[[float],
     neighbours = min(max(3, 0.6 * len(vectors) ** 0.5), _NEIGHBOURS, len(vectors) / (count or 2) / 2 + 1)
     points = smoothed(centred, min(int(neighbours), len(vectors)), lambda done: progress(done / 2))
     count = count or _best_count(points, centred, lambda done: progress(0.5 + done / 3))
-    tries = [k_means(points, _seeds(points, count, seed), _ROUNDS) for seed in range(_STARTS)]
-    topics = max(tries, key=lambda found: directions(_sums(points, found, count))[1].sum())
-    return Partition(origin, directions(_sums(centred, topics, count))[0]), topics
+    tries = [k_means(points, _seeds(points, count, seed), _ROUNDS, fill_empty=True)[1] for seed in range(_STARTS)]
+    topics = max(tries, key=lambda found: directions(cluster_sums(points, found, count))[1].sum())
+    return Partition(origin, directions(cluster_sums(centred, topics, count))[0]), topics
 
 
 def smoothed(vectors: Vectors, neighbours: int, progress: Callable[[float], None]) -> Vectors:
@@ -72,25 +73,10 @@ def smoothed(vectors: Vectors, neighbours: int, progress: Callable[[float], None
     return directions(points + _OWN_PART * vectors)[0]
 
 
-def k_means(points: Vectors, centres: Vectors, rounds: int) -> Integers:
-    """Spherical k-means. No topic ends empty."""
-    topics = np.full(len(points), -1)
-    for _ in range(rounds):
-        cosines = points @ centres.T
-        before, topics = topics, cosines.argmax(axis=1)
-        for empty in np.flatnonzero(np.bincount(topics, minlength=len(centres)) == 0):
-            can_leave = np.bincount(topics)[topics] > 1
-            topics[np.where(can_leave, cosines[np.arange(len(points)), topics], np.inf).argmin()] = empty
-        if (topics == before).all():
-            break
-        centres = directions(_sums(points, topics, len(centres)))[0]
-    return topics
-
-
 def silhouette(points: Vectors, topics: Integers, count: int) -> float:
     """Rousseeuw's mean silhouette, with one less the cosine as the distance."""
     sizes, rows = np.bincount(topics, minlength=count), np.arange(len(points))
-    totals = points @ _sums(points, topics, count).T
+    totals = points @ cluster_sums(points, topics, count).T
     inside = 1 - (totals[rows, topics] - 1) / np.maximum(sizes[topics] - 1, 1)
     outside = 1 - totals / sizes
     outside[rows, topics] = np.inf
@@ -137,7 +123,7 @@ def _best_count(points: Vectors, centred: Vectors, progress: Callable[[float], N
     seeds, merits = _seeds(points, counts[-1], 0), []
     for count in counts:
         progress(count / counts[-1])
-        topics = k_means(points, seeds[:count], _TRIAL_ROUNDS)
+        _, topics = k_means(points, seeds[:count], _TRIAL_ROUNDS, fill_empty=True)
         # Smoothing alone would find clumps in anything, so the texts' own vectors must agree.
         smooth, sharp = (max(silhouette(each, topics, count), 1e-3) for each in (points, centred))
         is_vague = sharp < _WELL_APART and len(points) > _TEXTS_BY_SQUARED_COUNT * count**2
@@ -158,8 +144,3 @@ def _seeds(points: Vectors, count: int, seed: int) -> Vectors:
         distances = outcomes[:, best]
         chosen.append(tried[best])
     return np.asarray(points[chosen])
-
-
-def _sums(points: Vectors, topics: Integers, count: int) -> Vectors:
-    members = csr_array((np.ones(len(points), np.float32), (topics, np.arange(len(points)))), (count, len(points)))
-    return np.asarray(members @ points)

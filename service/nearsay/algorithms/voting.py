@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearsay.algorithms.arrays import blocks
 from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers, Vectors
 from nearsay.algorithms.measures import DECIMALS, harmonic_mean
+from nearsay.algorithms.retrieval import BLEND
 
 NEIGHBOURS = 50
 TEMPERATURE = 0.05
@@ -20,7 +22,7 @@ UNSEEN_ODDS = 1e-4
 # Of runners-up, and of texts as evidence.
 SHOWN = 3
 
-_CELLS = 4_000_000
+_NUMBERS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -53,15 +55,14 @@ class Vote:
 def scored(words: Vectors, word_g: Numbers, unit: Vectors, g: Numbers, texts: Bags, cosines: Numbers) -> Neighbours:
     """By `blend`, given the centroids' cosines. `texts` point into `unit` and `g`, and each has a word."""
     matches, recalls = [], []
-    size = max(1, _CELLS // (int(texts.lengths.max()) * max(len(words), unit.shape[1])))
-    for first in range(0, len(texts), size):
-        some = texts if size >= len(texts) else texts.take(np.arange(first, min(first + size, len(texts))))
+    runs = blocks(len(texts), int(texts.lengths.max()) * max(len(words), unit.shape[1]), _NUMBERS_AT_ONCE)
+    for some in [texts] if len(runs) == 1 else map(texts.take, runs):
         similar, weights, starts = np.clip(words @ unit[some.words].T, 0, 1), g[some.words], some.offsets[:-1]
         matches.append(np.maximum.reduceat(similar, starts, axis=1).T)
         recalls.append(np.add.reduceat(similar.max(axis=0) * weights, starts) / np.add.reduceat(weights, starts))
     best, shares = np.concatenate(matches), word_g / word_g.sum()
     aligned = harmonic_mean(best @ shares, np.concatenate(recalls))
-    return Neighbours(((aligned + cosines) / 2).round(DECIMALS), best, shares)
+    return Neighbours(BLEND.scores(aligned, cosines).round(DECIMALS), best, shares)
 
 
 def vote(neighbours: Neighbours, labels: Lists, shares: Numbers) -> Vote:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearsay.algorithms import voting
-from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers, Vectors
-from nearsay.algorithms.many_to_many import Scored, Texts
+from nearsay.algorithms.bags import Integers, Lists, Numbers, Vectors
+from nearsay.algorithms.many_to_many import Scorable, Scored
 from nearsay.algorithms.measures import importance
 from nearsay.algorithms.postings import bag_lengths
 from nearsay.algorithms.retrieval import Nearest, main_centroid
+from nearsay.indexes.bags import StoredBags, passing_bags
 from nearsay.indexes.index import Index
 from nearsay.search import scan
 from nearsay.store import binary
@@ -36,10 +37,10 @@ def labelled(index: Index, key: str, predicate: str | None = None) -> str:
 
 
 def by_scan(
-    index: Index, queries: Texts, condition: str, without: Integers | None, progress: Callable[[float], None]
+    index: Index, queries: Scorable, condition: str, without: Integers | None, progress: Callable[[float], None]
 ) -> Scored:
     """`without` has a bag for each query, which is not to be its neighbour."""
-    bags, k = scan.passing_bags(index, condition), voting.NEIGHBOURS
+    bags, k = passing_bags(index, condition), voting.NEIGHBOURS
     near = scan.best_bags(index, queries, bags, _BY_CENTROID, k + (without is not None), progress=progress)
     return near if without is None else near.take(np.flatnonzero(near.texts != without[near.queries])).best(k)
 
@@ -55,14 +56,13 @@ def one_by_one(index: Index, probes: Vectors, condition: str, progress: Callable
     return Scored.joined(found)
 
 
-def neighbours(index: Index, queries: Texts, near: Scored) -> Iterator[tuple[int, Integers, voting.Neighbours]]:
+def neighbours(index: Index, queries: Scorable, near: Scored) -> Iterator[tuple[int, Integers, voting.Neighbours]]:
     """Each query that has any, with their bags' ids. `near` is in order of queries, and has cosines."""
     spans = near.spans(len(queries))
     group_of = np.cumsum(np.bincount(near.queries, bag_lengths(near.texts), len(queries))) // _WORDS
     for group in np.unique(group_of[near.queries]):
         ids = np.unique(near.texts[group_of[near.queries] == group])
-        packed = index.tx.value(bytes, index.sql(SQL.words), ids=binary.array(ids, ">i8"))
-        bags = Bags(binary.read_elements(packed, ">i4"), bag_lengths(ids))
+        bags = StoredBags(index, ids, "words").words()
         lexicon = index.lexicon(np.unique(bags.words))
         g = importance(lexicon, index.space.weights)
         for row in np.flatnonzero(group_of == group).tolist():

@@ -2,10 +2,6 @@
 SELECT n.bag, n.cosine
 FROM index_version i, _nearest_labelled(i, %(column)s, %(probe)s::vector::halfvec, %(passes)s) n WHERE i.id = %(index)s
 
--- name: words
-SELECT string_agg(substring(array_send(b.words) FROM 21), '')
-FROM unnest(%(ids)s::bigint[]) wanted, LATERAL (SELECT words FROM {i}_bag WHERE id = wanted OFFSET 0) b
-
 -- name: labels
 SELECT t.bag, _label(t.metadata, %(key)s) AS label, count(*)::float8 / sum(count(*)) OVER (PARTITION BY t.bag) AS share
 FROM unnest(%(ids)s::bigint[]) wanted, LATERAL (SELECT * FROM {i}_text t WHERE t.bag = wanted AND {passes} OFFSET 0) t

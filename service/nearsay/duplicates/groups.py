@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from nearsay.algorithms.arrays import blocks, equal_runs, slices
 from nearsay.algorithms.bags import Integers, Lists, Numbers
-from nearsay.algorithms.grouping import Groups, blocks
+from nearsay.algorithms.grouping import Groups
 from nearsay.algorithms.measures import DECIMALS, importance
-from nearsay.algorithms.one_to_many import align_one
+from nearsay.algorithms.one_to_many import scores_of_one
 from nearsay.algorithms.passages import Counts
+from nearsay.algorithms.retrieval import BLEND
 from nearsay.duplicates.guards import Guards
 from nearsay.duplicates.items import Items, Search, SurveyedTexts, joined
 from nearsay.duplicates.storing import store
@@ -27,8 +29,8 @@ def form_groups(step: Step, search: Search, parts: int) -> None:
     guards = None if search.score_only else Guards(index, search, items, texts, Counts(**step.load("shingles")))
     forming = _Forming(step, search, index, items, guards, a, b, scores)
     hubs = np.unique(hubs)
-    for of_one_set in np.split(hubs, np.flatnonzero(np.diff(items.sets[hubs])) + 1):
-        forming.gather_round_hubs(of_one_set)
+    for of_one_set in equal_runs(items.sets[hubs]):
+        forming.gather_round_hubs(hubs[of_one_set])
     forming.gather_the_rest()
     store(step, search, index, items, texts, forming.groups)
 
@@ -59,17 +61,17 @@ class _Forming:
                     near = block.start + np.flatnonzero(cosines >= self._search.least_cosine)
                     near = near[groups.is_free(hubs[near]) & (near != row)]
                     words = live.bags.take(np.array([row])).words
-                    aligned = align_one(lexicon.unit[words], g[words], lexicon.unit, g, live.bags.take(near))
-                    blended = ((aligned + cosines[near - block.start]) / 2).round(DECIMALS)
+                    texts, theirs = live.bags.take(near), cosines[near - block.start]
+                    blended = scores_of_one(BLEND, lexicon.unit[words], g[words], lexicon.unit, g, texts, theirs)
+                    blended = blended.round(DECIMALS)
                     self._claim(int(hubs[row]), hubs[near[blended >= threshold]], blended[blended >= threshold])
 
     def gather_the_rest(self) -> None:
         partners, is_free = self._partners, self.groups.is_free
         leaders = np.argsort(-partners.lengths, kind="stable")[: np.count_nonzero(partners.lengths)]
-        for start in range(0, len(leaders), _LEADERS_PER_FETCH):
-            self._step.progress(start / len(leaders))
-            batch = leaders[start : start + _LEADERS_PER_FETCH]
-            batch = batch[is_free(batch)]
+        for run in slices(len(leaders), _LEADERS_PER_FETCH):
+            self._step.progress(run.start / len(leaders))
+            batch = leaders[run][is_free(leaders[run])]
             if self._guards:
                 self._guards.expect(np.concatenate([batch, partners.take(batch).values]))
             for leader in batch.tolist():

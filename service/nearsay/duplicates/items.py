@@ -14,7 +14,8 @@ from typing import Literal
 import numpy as np
 
 from nearsay.algorithms.bags import Bags, Integers, centroids
-from nearsay.duplicates.bags import LiveBags, live_bags
+from nearsay.algorithms.retrieval import BLEND
+from nearsay.indexes.bags import LiveBags, live_bags
 from nearsay.indexes.index import Index
 from nearsay.jobs.step import Step, unpacked_words
 
@@ -39,7 +40,7 @@ class Search:
     @property
     def least_cosine(self) -> float:
         """Below this, `blend` cannot reach the threshold. The margin is for the half precision of stored centroids."""
-        return 2 * self.threshold - 1 - 1e-3
+        return BLEND.least_cosine(self.threshold) - 1e-3
 
 
 class Items:

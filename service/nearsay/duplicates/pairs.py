@@ -1,6 +1,6 @@
 """Finding the pairs of items that reach the threshold, in bulk.
 
-`blend` reaches the threshold t only where the centroids' cosine reaches 2t - 1, so matrix products find the pairs
+`blend` can reach the threshold only where the centroids' cosine is high enough, so matrix products find the pairs
 worth scoring. Items are compared within cells. A small set lies whole in one cell, with others; each item of a large
 set is put in its nearest few cells of a k-means partition.
 """
@@ -8,7 +8,8 @@ set is put in its nearest few cells of a k-means partition.
 import numpy as np
 
 from nearsay.algorithms.bags import Integers
-from nearsay.algorithms.grouping import cell_centres, first_shared_cell, near_pairs, nearest_cells
+from nearsay.algorithms.grouping import first_shared_cell, near_pairs
+from nearsay.algorithms.k_means import k_means, nearest_centres
 from nearsay.duplicates.bags import blend
 from nearsay.duplicates.items import Items, Search
 from nearsay.indexes.index import load_index
@@ -20,6 +21,7 @@ EXACT_ITEMS = 30_000
 _ITEMS_PER_CELL = 1_000
 _CELLS_PER_ITEM = 4
 _SAMPLE_PER_CELL = 50
+_K_MEANS_ROUNDS = 8
 _HUB_PARTNERS = 64
 _ITEMS_PER_STEP = 100_000
 
@@ -48,7 +50,9 @@ def add_steps(step: Step, search: Search, sets: Integers, *, long: bool) -> int:
 def partition(step: Step, search: Search, cells: int) -> None:
     items = Items(step, search, load_index(step.db, step.tx, search.index))
     sample = np.sort(np.random.default_rng(0).choice(step.load("cells")["large"], cells * _SAMPLE_PER_CELL, False))
-    step.save("centres", centres=cell_centres(items.live(sample).vectors, cells))
+    points = items.live(sample).vectors
+    seeds = points[np.linspace(0, len(points) - 1, cells).astype(int)]
+    step.save("centres", centres=k_means(points, seeds, _K_MEANS_ROUNDS)[0])
 
 
 @step_named("duplicates.assign_cells")
@@ -56,7 +60,7 @@ def assign_cells(step: Step, search: Search, first: int) -> None:
     chosen = step.load("cells")["large"][first : first + _ITEMS_PER_STEP]
     live = Items(step, search, load_index(step.db, step.tx, search.index)).live(chosen)
     cells = np.full((len(chosen), _CELLS_PER_ITEM), -1, np.int32)
-    cells[live.places] = nearest_cells(live.vectors, step.load("centres")["centres"], _CELLS_PER_ITEM)
+    cells[live.places] = nearest_centres(live.vectors, step.load("centres")["centres"], _CELLS_PER_ITEM)[0]
     step.save(f"cells {first}", cells=cells)
 
 

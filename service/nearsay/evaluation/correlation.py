@@ -11,11 +11,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from nearsay.algorithms.arrays import blocks
 from nearsay.algorithms.bags import Integers, Numbers
 
 RESAMPLES = 1_000
 SEED = 0
-_CELLS = 500_000
+_NUMBERS_AT_ONCE = 500_000
 # Of standardised values: a smaller variance is rounding.
 _NO_VARIANCE = 1e-10
 
@@ -58,15 +59,14 @@ def auc(scores: Numbers, gold: Numbers) -> float:
 def resamples(size: int) -> Iterator[Numbers]:
     """Blocks of rows of weights. They depend on `size` alone, so a repeated run has the same intervals."""
     rng = np.random.default_rng(SEED)
-    for rows in blocks(RESAMPLES, size):
+    for rows in draws(RESAMPLES, size):
         drawn = rng.integers(size, size=(rows, size)) + size * np.arange(rows)[:, None]
         yield np.bincount(drawn.ravel(), minlength=rows * size).reshape(rows, size).astype(np.float64)
 
 
-def blocks(rows: int, width: int) -> list[int]:
-    """How many rows to take at a time."""
-    step = max(1, _CELLS // width)
-    return [min(step, rows - start) for start in range(0, rows, step)]
+def draws(count: int, size: int) -> list[int]:
+    """Return how many of `count` random draws, each of `size` numbers, to make at a time."""
+    return [block.stop - block.start for block in blocks(count, size, _NUMBERS_AT_ONCE)]
 
 
 def interval(estimates: Numbers) -> tuple[float, float] | None:

@@ -15,7 +15,7 @@ from nearsay.algorithms.bags import Numbers
 from nearsay.evaluation.correlation import (
     RESAMPLES,
     SEED,
-    blocks,
+    draws,
     interval,
     moments,
     pearson_of_sums,
@@ -75,7 +75,7 @@ def _tested(first: Numbers, second: Numbers, figure: Callable[[Numbers], Numbers
     sum_first, sum_second, gaps = first.sum(axis=0), second.sum(axis=0), second - first
     before, after = float(figure(sum_first)), float(figure(sum_second))
     as_large = 1
-    for rows in blocks(_PERMUTATIONS, size):
+    for rows in draws(_PERMUTATIONS, size):
         swapped = (rng.random((rows, size)) < 0.5) @ gaps
         by_chance = figure(sum_second - swapped) - figure(sum_first + swapped)
         as_large += int((np.abs(by_chance) >= abs(after - before) - 1e-12).sum())

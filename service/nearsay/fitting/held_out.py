@@ -8,7 +8,8 @@ import numpy as np
 
 from nearsay.algorithms.bags import Integers, Numbers, directions, weighted_sums
 from nearsay.algorithms.measures import K1, B, Saturation
-from nearsay.algorithms.one_to_many import align_one
+from nearsay.algorithms.one_to_many import scores_of_one
+from nearsay.algorithms.retrieval import BLEND
 from nearsay.corpora.revisions import Corpus
 from nearsay.evaluation import outcomes
 from nearsay.evaluation.diff import diff_runs
@@ -120,6 +121,6 @@ def _hits(tx: Transaction, space: Space, trial: Trial) -> Iterator[tuple[Integer
         others = worded[worded != query] if len(asked) else worded[:0]
         if len(others) > _CANDIDATES:
             others = others[np.argpartition(cosines[others], -_CANDIDATES)[-_CANDIDATES:]]
-        scores = (align_one(unit[asked], length[asked], unit, length, bags.take(others)) + cosines[others]) / 2
+        scores = scores_of_one(BLEND, unit[asked], length[asked], unit, length, bags.take(others), cosines[others])
         best = np.argsort(-scores, kind="stable")[:_K]
         yield others[best], scores[best]

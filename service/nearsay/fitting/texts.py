@@ -7,6 +7,7 @@ from itertools import count
 
 import numpy as np
 
+from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Bags, Integers, Vectors
 from nearsay.algorithms.sampling import NO_LABEL
 from nearsay.corpora.revisions import Corpus, chunks
@@ -67,7 +68,7 @@ def words_of(tx: Transaction, space: Space, corpus: int, seqs: Integers) -> tupl
     for batch in batches(seqs):
         found = space.analyse(tx, openings(tx, corpus, batch))
         bags = found.bags
-        first = bags.values[np.arange(len(bags.values)) - bags.offsets[bags.owners] < _WORDS]
+        first = bags.values[bags.places < _WORDS]
         used, places = np.unique(first, return_inverse=True)
         renumbered = np.array([numbers[found.words[word]] for word in used], np.int32)
         parts.append(Bags(renumbered[places], np.minimum(bags.lengths, _WORDS)))
@@ -76,11 +77,11 @@ def words_of(tx: Transaction, space: Space, corpus: int, seqs: Integers) -> tupl
 
 def vectors_of(tx: Transaction, space: Space, words: Sequence[str]) -> Vectors:
     vectors = np.empty((len(words), space.dimensions), np.float32)
-    for start in range(0, len(words), 20 * _BATCH):
-        found = space.vectors(tx, words[start : start + 20 * _BATCH])
-        vectors[start : start + 20 * _BATCH] = found.unit * found.length[:, None]
+    for rows in slices(len(words), 20 * _BATCH):
+        found = space.vectors(tx, words[rows])
+        vectors[rows] = found.unit * found.length[:, None]
     return vectors
 
 
 def batches(rows: Integers) -> Iterator[Integers]:
-    return (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH))
+    return (rows[run] for run in slices(len(rows), _BATCH))

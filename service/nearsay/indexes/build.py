@@ -11,6 +11,7 @@ from itertools import count
 import numpy as np
 from pydantic import Field
 
+from nearsay.algorithms.arrays import slices_within
 from nearsay.algorithms.bags import Bags, Lexicon
 from nearsay.algorithms.cells import Entries, cell_count, filing_weights
 from nearsay.algorithms.measures import idf
@@ -172,9 +173,8 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
         cells=cells,
     )
 
-    tokens_so_far = np.cumsum([summary["lengths"].sum() for summary in summaries])
-    segments = tokens_so_far // _TOKENS_PER_SEGMENT
-    groups = [np.flatnonzero(segments == segment).tolist() for segment in np.unique(segments)]
+    tokens = np.array([summary["lengths"].sum() for summary in summaries])
+    groups = [[*range(parts)][run] for run in slices_within(tokens, _TOKENS_PER_SEGMENT)]
     step.then(*(store_words(index, first) for first in word_steps), long=large)
     step.then(*(store_postings(index, group) for group in groups), long=large, same_stage=True)
     step.then(add_keys(index, "word"), long=large)

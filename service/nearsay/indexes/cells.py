@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Lists, Numbers
 from nearsay.algorithms.cells import Cells, Entries
 from nearsay.algorithms.probing import Parts, Words
@@ -50,8 +51,7 @@ def read_cells(tables: Tables) -> Cells:
 def write_entries(tables: Tables, entries: Entries) -> None:
     """For a build."""
     every = entries.parts()
-    for start in range(0, len(every), _PARTS_AT_ONCE):
-        parts = every.take(np.arange(start, min(start + _PARTS_AT_ONCE, len(every))))
+    for parts in map(every.take, slices(len(every), _PARTS_AT_ONCE)):
         some, starts = entries.take(parts.values), parts.offsets[:-1]
         binary.copy(
             tables.tx,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from psycopg import sql
 
+from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Bags, Integers, Lexicon, Vectors, centroids
 from nearsay.algorithms.postings import inverted
 from nearsay.algorithms.retrieval import Centroid, main_centroid
@@ -74,8 +75,7 @@ class Tables:
         """In the order of `ids`."""
         lexicon = Lexicon.blank(len(ids), self.dimensions)
         shape = np.dtype([("length", ">f8"), ("idf", ">f8"), ("header", ">i4"), ("unit", ">f4", (self.dimensions,))])
-        for start in range(0, len(ids), _WORDS_AT_ONCE):
-            rows = slice(start, start + _WORDS_AT_ONCE)
+        for rows in slices(len(ids), _WORDS_AT_ONCE):
             packed = self.tx.value(bytes, self.sql(SQL.read_words), ids=binary.array(ids[rows], ">i4"))
             read = np.frombuffer(packed, shape)
             lexicon.unit[rows], lexicon.length[rows], lexicon.idf[rows] = read["unit"], read["length"], read["idf"]

@@ -8,10 +8,11 @@ import threading
 
 import numpy as np
 
+from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Lexicon
 from nearsay.indexes.tables import Tables
 
-_BATCH = 20_000
+_WORDS_AT_ONCE = 20_000
 
 
 class Vocabulary:
@@ -25,8 +26,7 @@ class Vocabulary:
             self._grow(int(ids.max(initial=-1)) + 1)
             # A word's length is never zero, so that marks what has not been fetched.
             missing = np.unique(ids[self._lexicon.length[ids] == 0])
-        for start in range(0, len(missing), _BATCH):
-            batch = missing[start : start + _BATCH]
+        for batch in (missing[rows] for rows in slices(len(missing), _WORDS_AT_ONCE)):
             found = tables.read_words(batch)
             with self._lock:
                 self._lexicon.put(batch, found)

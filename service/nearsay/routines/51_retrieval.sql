@@ -100,7 +100,7 @@ BEGIN
             SELECT p.bag
             FROM afforded a, LATERAL (SELECT unnest(bags) AS bag FROM i%1$s_posting WHERE word = a.id) p
             WHERE a.spent <= %2$s
-            GROUP BY p.bag ORDER BY sum(a.weight) / ($3 + (p.bag & @length_mask@)) DESC, p.bag LIMIT %3$s)$q$,
+            GROUP BY p.bag ORDER BY sum(a.weight) / ($3 + _bag_length(p.bag)) DESC, p.bag LIMIT %3$s)$q$,
         ix.id, budget, wanted)
     INTO found_bags USING words, weights, cardinality(weights);
     RETURN found_bags;

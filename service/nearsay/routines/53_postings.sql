@@ -23,9 +23,9 @@ BEGIN
     EXECUTE format($q$
         SELECT array_agg(bag), array_agg(bound) FROM (
             SELECT * FROM (
-                SELECT bag, ($2)[least(bag & @length_mask@, 64)] + sum(gain) AS bound
-                FROM (SELECT bag, weight * (_sat(sem, bag & @length_mask@, $6, $4, $5)
-                                            - _sat(floor, bag & @length_mask@, $6, $4, $5)) AS gain
+                SELECT bag, ($2)[least(_bag_length(bag), 64)] + sum(gain) AS bound
+                FROM (SELECT bag, weight * (_sat(sem, _bag_length(bag), $6, $4, $5)
+                                            - _sat(floor, _bag_length(bag), $6, $4, $5)) AS gain
                       FROM (SELECT m.weight, m.sem, m.floor, unnest(p.bags) AS bag
                             FROM unnest($1) m, LATERAL (SELECT bags FROM i%s_posting WHERE word = m.id OFFSET 0) p
                             WHERE m.sem > m.floor) postings OFFSET 0) gains
@@ -46,7 +46,7 @@ BEGIN
     bags := _first_passing(ix, bags, predicate, cardinality(bags));
     EXECUTE format($q$
         SELECT ARRAY(
-            SELECT (bag, _rounded(sum(weight * _sat(sem, bag & @length_mask@, $3, $4, $5))))::_scored
+            SELECT (bag, _rounded(sum(weight * _sat(sem, _bag_length(bag), $3, $4, $5))))::_scored
             FROM (SELECT held.bag, m.weight, max(m.sem) AS sem
                   FROM (SELECT id AS bag, unnest(words) AS word FROM i%s_bag WHERE id = ANY ($2)) held
                   JOIN unnest($1) m ON m.id = held.word GROUP BY held.bag, m.place, m.weight) best

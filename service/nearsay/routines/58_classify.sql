@@ -37,7 +37,7 @@ DECLARE
 BEGIN
     RETURN QUERY EXECUTE format($q$
         SELECT * FROM (
-            SELECT id, _rounded(coalesce(1 - (%I <=> $1), 0)) FROM i%s_bag WHERE id & @length_mask@ > 0 AND %s
+            SELECT id, _rounded(coalesce(1 - (%I <=> $1), 0)) FROM i%s_bag WHERE _bag_length(id) > 0 AND %s
             ORDER BY 2 DESC, 1 OFFSET 0) b
         WHERE %s LIMIT @voters@$q$,
         main, ix.id, CASE WHEN found_bags IS NULL THEN 'true' ELSE 'id = ANY ($2)' END, _passing(ix, 'b.id', predicate))
@@ -66,7 +66,7 @@ BEGIN
             SELECT bag, n, share, max(sems[n]) AS sem, sum(g * best) / sum(g) AS r
             FROM held JOIN similar_words USING (word), asked GROUP BY bag, n, share
         ), scored AS (
-            SELECT bag, _rounded((coalesce(2 * p * r / nullif(p + r, 0), 0) + cosine) / 2) AS score
+            SELECT bag, _rounded(@blend_align@ * coalesce(2 * p * r / nullif(p + r, 0), 0) + @blend_cosine@ * cosine) AS score
             FROM (SELECT bag, sum(share * sem) AS p, min(r) AS r FROM matched GROUP BY bag) sides JOIN near USING (bag)
         ), voters AS MATERIALIZED (
             SELECT bag, score, l.label, l.texts / sum(l.texts) OVER (PARTITION BY bag) AS part

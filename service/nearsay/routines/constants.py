@@ -63,6 +63,8 @@ CONSTANTS: dict[str, object] = {
     "text_end": word_pairs.END,
     "measures": json.dumps(_MEASURES),
     "measure_names": ", ".join(_MEASURES),
+    "blend_align": retrieval.BLEND.align,
+    "blend_cosine": retrieval.BLEND.cosine,
     "k1": measures.K1,
     "b": measures.B,
     "largest_k1": measures.LARGEST_K1,

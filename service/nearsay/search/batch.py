@@ -10,12 +10,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from nearsay import limits
+from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.many_to_many import Scored
 from nearsay.algorithms.measures import MEASURES
 from nearsay.algorithms.postings import bag_lengths
 from nearsay.algorithms.retrieval import CANDIDATES, Nearest, tie_rank
 from nearsay.errors import InputError
+from nearsay.indexes.bags import passing_bags
 from nearsay.indexes.index import Index
 from nearsay.readers.values import as_json
 from nearsay.search import probed, ranking, scan
@@ -115,7 +117,7 @@ def _to_scan(index: Index, queries: int, options: SearchOptions, predicate: str 
     least = factor * index.row.texts // (1 if predicate is None else 10)
     if not options.exact and (options.candidates or not scan.repays(least, queries)):
         return None
-    bags = scan.passing_bags(index, predicate)
+    bags = passing_bags(index, predicate)
     return bags if options.exact or scan.repays(factor * len(bags), queries) else None
 
 
@@ -175,7 +177,7 @@ def _texts_of(index: Index, bags: Integers, most: int, predicate: str | None) ->
     """Up to so many of each. A run of bags whose texts are too long for one value is left out."""
     statement = index.sql(SQL.texts).format(passes=(predicate or "true").replace("%", "%%"))
     stored = defaultdict(list)
-    for some in np.array_split(bags, 1 + len(bags) // _BAGS_AT_ONCE):
+    for some in (bags[run] for run in slices(len(bags), _BAGS_AT_ONCE)):
         rows = index.tx.optional(str, statement, bags=binary.array(some, ">i8"), most=most, bytes=limits.HITS_BYTES)
         for bag, *text in json.loads(rows or "[]"):
             stored[bag].append(_Stored(*text))

@@ -1,9 +1,9 @@
 """From scored bags to their best texts."""
 
 from nearsay import limits
+from nearsay.algorithms.arrays import among_best
 from nearsay.algorithms.bags import Integers, Numbers
 from nearsay.algorithms.measures import DECIMALS
-from nearsay.algorithms.postings import among_best
 from nearsay.errors import InputError
 from nearsay.search.query import Query
 from nearsay.search.results import Hit

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from nearsay.algorithms.arrays import slices_within
 from nearsay.algorithms.bags import Integers, Lexicon, Numbers
 from nearsay.algorithms.measures import DECIMALS, MEASURES, Counted, Pairs, Saturation, idf, overlap
 from nearsay.algorithms.word_pairs import WordPairs
@@ -36,7 +37,7 @@ class PairScorer:
         corrections: Corrections | None = None,
     ) -> None:
         self.stats = checked_stats(stats, space, index)
-        self._pairs, self._space, self._index = pairs, space, index
+        self._tx, self._pairs, self._space, self._index = tx, pairs, space, index
         numbers: dict[str, int] = {}
         self._texts = np.array([numbers.setdefault(text, len(numbers)) for pair in pairs for text in pair], np.int64)
         self._texts = self._texts.reshape(-1, 2)
@@ -46,7 +47,6 @@ class PairScorer:
         if index and self.stats == "index":
             self._words = index.words(words)
             self._lexicon, self._avgtl = self._words.lexicon, index.row.avgtl
-            self._held = space.holds(tx, words)
             return
         if self.stats == "space":
             texts, df, self._avgtl = space.texts or 0, space.document_frequencies(tx, words), space.avgtl or 0
@@ -92,14 +92,15 @@ class PairScorer:
     def _counts(self) -> Numbers:
         """For each text, its words that are held, all its words, and those that were skipped."""
         bags = self._found.bags
-        return np.column_stack([bags.total(self._held[bags.words].astype(float)), bags.lengths, self._found.skipped])
+        held = self._space.holds(self._tx, self._found.words) if self.stats == "index" else self._held
+        return np.column_stack([bags.total(held[bags.words].astype(float)), bags.lengths, self._found.skipped])
 
     @cached_property
     def _batches(self) -> list[Pairs]:
-        batch_of = np.cumsum(self._found.bags.lengths[self._texts].sum(axis=1)) // _BATCH_WORDS
-        return [*map(self._taken, np.split(np.arange(len(batch_of)), np.flatnonzero(np.diff(batch_of)) + 1))]
+        words = self._found.bags.lengths[self._texts].sum(axis=1)
+        return [*map(self._taken, slices_within(words, _BATCH_WORDS) or [slice(0)])]
 
-    def _taken(self, pairs: Integers) -> Pairs:
+    def _taken(self, pairs: Integers | slice) -> Pairs:
         a, b = (self._found.bags.take(texts) for texts in self._texts[pairs].T)
         within = self._index if self.stats == "index" else None
         matches = partial(neighbour_matches, within, self._words, a, b) if within else None

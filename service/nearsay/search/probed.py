@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -14,20 +15,18 @@ import psycopg
 from numpy.typing import NDArray
 
 from nearsay.algorithms import retrieval
+from nearsay.algorithms.arrays import among_best, distinct, slices, slices_within
 from nearsay.algorithms.bags import Bags, Integers, Numbers, directions
 from nearsay.algorithms.many_to_many import Scored
 from nearsay.algorithms.measures import DECIMALS, importance
-from nearsay.algorithms.one_to_many import align_one
-from nearsay.algorithms.postings import afforded, among_best, bag_lengths, distinct, most_shared
+from nearsay.algorithms.one_to_many import scores_of_one
+from nearsay.algorithms.postings import afforded, bag_lengths, most_shared
 from nearsay.algorithms.probing import ENOUGH_PER_CANDIDATE, Effort, near_cells
 from nearsay.algorithms.retrieval import Nearest
+from nearsay.indexes.bags import Part, StoredBags
 from nearsay.indexes.cells import read_parts
 from nearsay.search.cells import best_of
 from nearsay.search.queries import Queries
-from nearsay.store import binary
-from nearsay.store.statements import Statements
-
-SQL = Statements(__file__)
 
 R = TypeVar("R")
 T = TypeVar("T", bound=np.generic)
@@ -42,12 +41,6 @@ _BAGS_AT_ONCE = 5_000
 _NUMBERS, _WORDS = 64_000_000, 32_000_000
 # A single search aligns more than this in blocks.
 _WORD_PAIRS = 8_000_000
-
-
-@dataclass(frozen=True)
-class _Packed:
-    ids: bytes | None
-    values: bytes | None
 
 
 @dataclass(frozen=True)
@@ -72,7 +65,7 @@ def best_bags(queries: Queries, plan: Nearest, k: int, wanted: int, ties: int) -
 
 
 def _runs(rows: NDArray[T], size: int = _QUERIES_AT_ONCE) -> list[NDArray[T]]:
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
+    return [rows[run] for run in slices(len(rows), size)]
 
 
 class _Batch:
@@ -100,9 +93,8 @@ class _Batch:
         found = [each for rows in _runs(np.arange(len(self._asked))) for each in self._candidates(rows)]
         self._measure(found)
         chosen = [self._chosen(row, each) for row, each in enumerate(found)]
-        group_of = np.cumsum([bag_lengths(bags).sum() for bags, _ in chosen]) // _WORDS
-        groups = (np.flatnonzero(group_of == group) for group in np.unique(group_of))
-        return Scored.joined([part for rows in groups for part in self._scores(chosen, rows, k)])
+        groups = slices_within(np.array([bag_lengths(bags).sum() for bags, _ in chosen]), _WORDS)
+        return Scored.joined([part for rows in groups for part in self._scores(chosen, np.r_[rows], k)])
 
     def _in_runs(self, work: Callable[[Integers], R], rows: Integers, size: int = _QUERIES_AT_ONCE) -> list[R]:
         return [*self._threads.map(work, _runs(rows, size))]
@@ -133,21 +125,20 @@ class _Batch:
         probes, size = directions(self._probes)[0], _NUMBERS // dimensions
         table = np.empty((min(size, len(every)), dimensions), np.float32)
 
-        def read(rows: Integers) -> None:
-            live, packed = self._read(SQL.centroids, block[rows])
+        def read(block: Integers, rows: Integers) -> None:
+            stored = self._read(block[rows], "centroids")
             table[rows] = np.nan
-            table[np.searchsorted(block, live)] = directions(binary.read_half_vectors(packed, dimensions))[0]
+            table[np.searchsorted(block, stored.ids)] = stored.centroids()
 
-        def measure(rows: Integers) -> None:
+        def measure(block: Integers, rows: Integers) -> None:
             for row in rows.tolist():
                 bags = found[row].bags
                 span = slice(*bags.searchsorted((block[0], block[-1] + 1)))
                 found[row].cosines[span] = np.vecdot(table.take(block.searchsorted(bags[span]), 0), probes[row])
 
-        for start in range(0, len(every), size):
-            block = every[start : start + size]
-            self._in_runs(read, np.arange(len(block)), _BAGS_AT_ONCE)
-            self._in_runs(measure, np.arange(len(found)))
+        for block in _runs(every, size):
+            self._in_runs(partial(read, block), np.arange(len(block)), _BAGS_AT_ONCE)
+            self._in_runs(partial(measure, block), np.arange(len(found)))
 
     def _chosen(self, row: int, found: _Candidates) -> tuple[Integers, Numbers]:
         is_live, none = ~np.isnan(found.cosines), (found.bags[:0], found.cosines[:0])
@@ -164,33 +155,30 @@ class _Batch:
     def _scores(self, chosen: Sequence[tuple[Integers, Numbers]], rows: Integers, k: int) -> list[Scored]:
         index, plan = self._index, self._plan
         every = distinct(np.concatenate([chosen[row][0] for row in rows])) if plan.align else rows[:0]
-        read = self._in_runs(
-            lambda ids: binary.read_elements(self._read(SQL.words, ids)[1], ">i4"), every, _BAGS_AT_ONCE
-        )
+        read = self._in_runs(lambda ids: self._read(ids, "words").words().words, every, _BAGS_AT_ONCE)
         texts = Bags(np.concatenate([np.zeros(0, np.int32), *read]), bag_lengths(every))
         lexicon = index.lexicon(np.flatnonzero(np.bincount(texts.words)))
         g = importance(lexicon, index.space.weights)
 
         def scored(row: int) -> Scored:
             (bags, cosines), (words, weights) = chosen[row], self._asked[row]
-            scores = plan.cosine * cosines.astype(float)
-            if plan.align:
-                theirs = texts.take(every.searchsorted(bags))
-                scores += plan.align * align_one(self._words.lexicon.unit[words], weights, lexicon.unit, g, theirs)
+            theirs, asked = (
+                texts.take(every.searchsorted(bags)) if plan.align else texts,
+                self._words.lexicon.unit[words],
+            )
+            scores = scores_of_one(plan, asked, weights, lexicon.unit, g, theirs, cosines.astype(float))
             best = among_best(scores := scores.round(DECIMALS) + 0.0, k)
             return Scored(np.full(len(best), row), bags[best], scores[best])
 
         return self._in_runs(lambda some: Scored.joined([*map(scored, some.tolist())]), rows)
 
-    def _read(self, statement: str, ids: Integers) -> tuple[Integers, bytes | None]:
-        statement = self._index.sql(statement).format(column=self._column)
+    def _read(self, ids: Integers, part: Part) -> StoredBags:
         with self._turn:
             # After a timeout, the other thread would only be told that the transaction has failed.
             if self._failure:
                 raise self._failure
             try:
-                row = self._index.tx.row(_Packed, statement, ids=binary.array(ids, ">i8"))
+                return StoredBags(self._index, ids, part, column=self._column, need_centroid=part == "centroids")
             except psycopg.Error as error:
                 self._failure = error
                 raise
-        return binary.read_array(row.ids, ">i8"), row.values

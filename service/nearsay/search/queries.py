@@ -9,7 +9,7 @@ import numpy as np
 
 from nearsay import limits
 from nearsay.algorithms.bags import Integers, Vectors, centroids, directions
-from nearsay.algorithms.many_to_many import Texts
+from nearsay.algorithms.many_to_many import Scorable
 from nearsay.algorithms.retrieval import Centroid
 from nearsay.analysis.typos import MOST_TYPOS, NOT_SPELLED, SHORTEST_TYPO
 from nearsay.errors import InputError
@@ -60,10 +60,10 @@ class Queries:
         unit, _ = centroids(found.bags, self.words.lexicon, by_idf=column == "idf_centroid", pairs=found.pair_sums())
         return unit[self.worded].astype(np.float16).astype(np.float32)
 
-    def scorable(self, column: Centroid) -> Texts:
+    def scorable(self, column: Centroid) -> Scorable:
         """Those with words."""
         bags, weights = self._found.bags.take(self.worded), self.index.space.weights
-        return Texts.of(directions(self.centroids(column))[0], bags, self.words.lexicon, weights)
+        return Scorable.of(directions(self.centroids(column))[0], bags, self.words.lexicon, weights)
 
     def distinct_words(self) -> list[tuple[Integers, Integers]]:
         """Of each with words: their rows in `words`, and their repeats."""

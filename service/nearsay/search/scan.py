@@ -1,19 +1,16 @@
 """The batch engine: an index's bags are read once, a block at a time, and each block is scored for all the queries."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from nearsay.algorithms.bags import Bags, Integers, directions
-from nearsay.algorithms.many_to_many import Scored, Texts, best_texts
+from nearsay.algorithms.arrays import slices_within
+from nearsay.algorithms.bags import Integers
+from nearsay.algorithms.many_to_many import Scorable, Scored, best_texts
 from nearsay.algorithms.postings import bag_lengths
 from nearsay.algorithms.retrieval import Centroid, Nearest
+from nearsay.indexes.bags import StoredBags
 from nearsay.indexes.index import Index
-from nearsay.store import binary
-from nearsay.store.statements import Statements
-
-SQL = Statements(__file__)
 
 # So many queries share a reading of the index.
 QUERIES = 4_096
@@ -25,12 +22,6 @@ _SENTENCE_WORDS = 20
 # Roughly, in microseconds: a single search, one of a batch through the cells, reading a bag, and scoring it for one
 # query of many.
 _SEARCH, _PROBED, _READ, _SCORE = 12_000, 1_500, 6, 0.02
-
-
-@dataclass(frozen=True)
-class _PackedBags:
-    centroids: bytes
-    words: bytes
 
 
 def repays(bags: int, queries: int) -> bool:
@@ -47,14 +38,9 @@ def beats_cells(bags: int, queries: int) -> bool:
     return repays(bags, queries) and bags * _SCORE < _PROBED
 
 
-def passing_bags(index: Index, predicate: str | None) -> Integers:
-    """In order."""
-    return binary.read_array(index.tx.optional(bytes, SQL.passing, index=index.id, predicate=predicate), ">i8")
-
-
 def best_bags(
     index: Index,
-    queries: Texts,
+    queries: Scorable,
     bags: Integers,
     plan: Nearest,
     k: int,
@@ -71,13 +57,10 @@ def best_bags(
     return best
 
 
-def blocks(index: Index, bags: Integers, column: Centroid) -> Iterator[tuple[Integers, Texts]]:
+def blocks(index: Index, bags: Integers, column: Centroid) -> Iterator[tuple[Integers, Scorable]]:
     """Each of the `bags` must be in the index, and have words."""
-    block_of = np.cumsum(bag_lengths(bags) + _WORDS_A_CENTROID) // _BLOCK_WORDS
-    for ids in np.split(bags, np.flatnonzero(np.diff(block_of)) + 1) if len(bags) else ():
-        statement, dimensions = index.sql(SQL.bags).format(column=column), index.space.dimensions
-        row = index.tx.row(_PackedBags, statement, ids=binary.array(ids, ">i8"), zero=bytes(2 * dimensions + 4))
-        centroids = directions(binary.read_half_vectors(row.centroids, dimensions))[0]
-        words = Bags(binary.read_elements(row.words, ">i4"), bag_lengths(ids))
+    for block in slices_within(bag_lengths(bags) + _WORDS_A_CENTROID, _BLOCK_WORDS):
+        stored = StoredBags(index, bags[block], "centroids", "words", column=column)
+        words = stored.words()
         lexicon = index.lexicon(np.unique(words.words))
-        yield ids, Texts.of(centroids, words, lexicon, index.space.weights)
+        yield stored.ids, Scorable.of(stored.centroids(), words, lexicon, index.space.weights)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from nearsay.algorithms.grouping import blocks
+from nearsay.algorithms.arrays import blocks
 from nearsay.analysis.typos import MOST_TYPOS, TWO_EDITS_FROM
 from nearsay.indexes.index import Index
 

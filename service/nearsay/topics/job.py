@@ -9,14 +9,13 @@ from pydantic import Field, JsonValue, model_validator
 from scipy.sparse import coo_array, csr_array
 
 from nearsay import limits
+from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers
-from nearsay.algorithms.matching import ranks_in_runs
-from nearsay.algorithms.postings import LENGTH_MASK
 from nearsay.algorithms.topics import Partition, distinguishing_words, find_topics, trends
 from nearsay.analysis.stop_words import ENGLISH
 from nearsay.corpora.keys import named_keys, require_key
-from nearsay.duplicates.bags import live_bags
 from nearsay.errors import InputError
+from nearsay.indexes.bags import live_bags
 from nearsay.indexes.index import Index, load_index
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
@@ -66,7 +65,7 @@ class Arguments(JobArguments):
             keys = ", ".join(repr(key[:40]) for key in self.where or ())
             raise InputError(f"no text of {owner} passes the filter on {keys}; {named_keys(tx, table)}")
         wanted = self.topics or 1
-        worded = f"({passes}) AND bag & {LENGTH_MASK} > 0"
+        worded = f"({passes}) AND _bag_length(bag) > 0"
         _check_enough(tx.value(int, SQL.count_bags.format(table=table, condition=worded, most=wanted)), wanted)
         if self.date_key is not None:
             require_key(tx, table, self.date_key, owner)

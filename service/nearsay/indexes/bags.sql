@@ -1,0 +1,7 @@
+-- name: passing
+SELECT array_send(_all_bags(i, %(predicate)s)) FROM index_version i WHERE id = %(index)s
+
+-- name: read
+-- The result is one row of packed arrays, since a Python object for each word would cost more than the scoring.
+SELECT array_send(array_agg(b.id)) AS ids, {words} AS words, {centroids} AS centroids, {cosines} AS cosines
+FROM unnest(%(ids)s::bigint[]) wanted, LATERAL (SELECT * FROM {i}_bag WHERE id = wanted AND {condition} OFFSET 0) b
