@@ -89,6 +89,8 @@ def typos(client: nearsay.Client, data: Path) -> None:
     row("Banking77: the top hit has the intent", *(share(client, index, queries, wanted) for index in indexes))
     mistyped = [with_typo(query, rng) for query in queries]
     row("The same, one typo a query", *(share(client, index, mistyped, wanted) for index in indexes))
+    changed = (np.mean([bool(each.corrections) for each in client.search_many(index, queries)]) for index in indexes)
+    row("Banking77: the queries as written that get a correction", *map(float, changed))
 
 
 def speed(client: nearsay.Client, data: Path, size: int = 50_000) -> None:

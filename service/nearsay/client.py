@@ -329,9 +329,11 @@ class Client:
 
 def _populate(tx: Transaction) -> None:
     from nearsay.evaluation.adding import install_built_in
+    from nearsay.indexes.dictionaries import install_dictionaries
     from nearsay.routines.install import install_routines
     from nearsay.spaces.default import install_default_space
 
     install_routines(tx)
     install_default_space(tx)
+    install_dictionaries(tx)
     install_built_in(tx)

@@ -118,10 +118,9 @@ def test_many_typos_are_corrected_as_sql_corrects_each(client, index):
     given = {word for word in (*once, *(mistyped(word, rng) for word in once)) if len(word) >= 4} - {*OLD}
     with db.snapshot() as tx:
         opened = find_index(db, tx, index)
-        unheld = [word for word, held in zip(given, opened.space.holds(tx, [*given]), strict=True) if not held]
-        singly = {typo: word for each in unheld for typo, word in opened.corrections([each]).items()}
-        assert typos.corrections_of(opened, unheld) == singly
-    assert 100 < len(singly) < len(unheld)
+        singly = [Query(opened, word, correct=True).corrections for word in given]
+        assert typos.corrections_of_many(opened, [*given]) == [dict(enumerate(singly))]
+    assert 100 < sum(map(len, singly)) < len(given)
 
 
 def test_an_index_of_few_bags_has_no_cells_until_it_gains_many(live, name):

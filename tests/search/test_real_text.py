@@ -121,7 +121,7 @@ def test_a_correction_is_the_commonest_word_fewest_edits_away(live, name):
     for _ in range(8):
         typos = ["".join(rng.choices("qxzj", k=rng.choice([4, 6, 8, 9, 11]))) for _ in range(20)]
         expected = {}
-        for typo in set(typos) - df.keys():
+        for typo in {typo for typo in typos if not any(w.startswith(typo) or w.endswith(typo) for w in df)}:
             one = edits_from(typo)
             two = {far for near in one for far in edits_from(near)} if len(typo) >= 9 else set()
             if near := one & df.keys() or two & df.keys():

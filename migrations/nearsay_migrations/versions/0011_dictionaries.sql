@@ -1,5 +1,11 @@
--- The words of each language that an index has needed, in buckets by their hashes.
-CREATE TABLE dictionary (language text COLLATE "C", bucket integer, hashes bytea NOT NULL, PRIMARY KEY (language, bucket));
+-- The words of each language that some index has needed. A row is a page: a run of words in sorted order, with a
+-- space before and after each. A word can only be on the last page that does not start after it.
+CREATE TABLE dictionary (
+    language text COLLATE "C",
+    first_word text COLLATE "C",
+    words text NOT NULL,
+    PRIMARY KEY (language, first_word)
+);
 
--- The languages of its texts. NULL until they have been worked out.
+-- The languages of the index's texts. It is NULL until they have been worked out.
 ALTER TABLE index_version ADD languages text[];

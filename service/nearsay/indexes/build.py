@@ -20,6 +20,7 @@ from nearsay.algorithms.postings import bag_ids, fingerprints
 from nearsay.algorithms.retrieval import main_centroid
 from nearsay.corpora.revisions import Chunk, chunks, find_indexable_corpus, pin_corpus
 from nearsay.indexes import filing, labels, refresh
+from nearsay.indexes.dictionaries import prepare_corrections
 from nearsay.indexes.index import Index, index_row, load_index
 from nearsay.indexes.tables import Tables, layout_for
 from nearsay.jobs.kinds import JobArguments, Name
@@ -275,8 +276,10 @@ def build_graph(step: Step, index: int) -> None:
 
 @step_named("index.publish")
 def publish(step: Step, index: int, promote: bool, replaces: str | None = None) -> None:
-    # The version that this replaces has kept up with its corpus, and the switch must not undo that.
     built = load_index(step.db, step.tx, index, lock=True)
+    if built.space.analysis >= 2:
+        prepare_corrections(step.tx, index)
+    # The version that this replaces has kept up with its corpus, and the switch must not undo that.
     is_replacement = built.row.version is None and step.tx.value(bool, SQL.has_current, index=index)
     if is_replacement and not refresh.is_past_drift(built):
         refresh.apply_changes(step, built)

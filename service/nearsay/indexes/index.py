@@ -1,6 +1,5 @@
 """One version of an index, as a transaction sees it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from uuid import UUID
 
@@ -64,7 +63,6 @@ class StoredWord:
     df: int
 
 
-_CORRECTIONS = "SELECT c.* FROM index_version i, _corrections(i, _space(i), %(words)b) c WHERE i.id = %(index)s"
 _COLUMNS = ", ".join(field.name for field in fields(IndexRow))
 
 
@@ -98,10 +96,6 @@ class Index:
 
     def sql(self, statement: str) -> str:
         return self.tables.sql(statement)
-
-    def corrections(self, words: Sequence[str]) -> dict[str, str]:
-        """Those of a query's words that are typos, each with the index's word that it stands for."""
-        return self.tx.mapping(str, str, _CORRECTIONS, index=self.id, words=list(words))
 
     def words(self, words: list[str], *, cached: bool = True) -> Words:
         """A transaction that writes words must not leave them in the cache, since it may yet roll back."""

@@ -1,6 +1,5 @@
 """Creating and filling the tables of one index version. Builds and refreshes both write through here."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,7 +29,6 @@ _ODD_SPELLING = "^([+]|-?[.]|-?0[0-9]|-0$|-?[0-9]+([.][0-9]*0$|[.]$|[.]?[0-9]*[e
 ODD_NUMBERS = f'$.keyvalue() ? (@.value like_regex "{_ODD_SPELLING}").key'
 
 _WORDS_AT_ONCE = 2_000
-_NOT_SPELLED = re.compile(typos.NOT_SPELLED)
 _WORD_COLUMNS = {
     "id": "integer",
     "df": "integer",
@@ -88,7 +86,7 @@ class Tables:
             spellings = sorted(
                 (len(word), typos.letter_mask(word), number, word)
                 for number, word in zip(ids.tolist(), words, strict=True)
-                if len(word) >= typos.SHORTEST_TYPO - 1 and not _NOT_SPELLED.search(word)
+                if typos.is_spelled(word, typos.SHORTEST_TYPO - 1)
             )
             columns = {"length": "integer", "mask": "bigint", "id": "integer", "word": "text"}
             self.tx.copy(self.sql("{i}_spelling"), columns, spellings)

@@ -16,7 +16,7 @@ from nearsay.algorithms import (
     voting,
     word_pairs,
 )
-from nearsay.analysis import markup, real_text, typos
+from nearsay.analysis import languages, markup, real_text, typos
 from nearsay.analysis.tokens import CHARACTERS, LONGEST_WORD, STRAY_MARK, character_class
 from nearsay.indexes.tables import ODD_NUMBERS
 
@@ -57,6 +57,7 @@ CONSTANTS: dict[str, object] = {
     "shortest_typo": typos.SHORTEST_TYPO,
     "two_edits_from": typos.TWO_EDITS_FROM,
     "most_typos": typos.MOST_TYPOS,
+    "english": languages.ENGLISH,
     "not_spelled": typos.NOT_SPELLED,
     "letter_classes": typos.LETTER_CLASSES,
     "text_start": word_pairs.START,

@@ -7,6 +7,7 @@ import numpy as np
 from nearsay.algorithms.bags import Vectors, centroids
 from nearsay.algorithms.retrieval import Centroid
 from nearsay.indexes.index import Index
+from nearsay.search.typos import corrections_of_one
 from nearsay.spaces.space import Coverage
 
 
@@ -22,7 +23,7 @@ class Query:
         self._centroids: dict[Centroid, Vectors | None] = {}
 
     def centroid(self, column: Centroid) -> Vectors | None:
-        """None where it has no words, or they cancel out."""
+        """The unit centroid, or None if the text has no words or their vectors cancel out."""
         if column not in self._centroids:
             found, by_idf = self.found, column == "idf_centroid"
             unit, length = centroids(found.bags, self.words.lexicon, by_idf=by_idf, pairs=found.pair_sums())
@@ -34,8 +35,9 @@ class Query:
         return self.index.space.coverage(int(held), int(self.repeats.sum()), int(self.found.skipped[0]))
 
     def _correct(self, words: Sequence[str]) -> dict[str, str]:
+        # Coverage needs this look-up anyway, and it saves most queries a trip to the database.
         if not all(self._holds(words)):
-            self.corrections = self.index.corrections(words)
+            self.corrections = corrections_of_one(self.index, words)
         return self.corrections
 
     def _holds(self, words: Sequence[str]) -> list[bool]:

@@ -1,38 +1,65 @@
-"""Correcting the typos of many queries, as `_corrections` does in SQL for one."""
+"""Correcting queries' typos. Only SQL decides which words are typos, in `routines/45_typos.sql`.
 
-from collections.abc import Collection
+SQL also finds their corrections, except in a batch with many typos, where it is quicker to do that here.
+"""
+
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from nearsay.algorithms.arrays import blocks
 from nearsay.analysis.typos import MOST_TYPOS, TWO_EDITS_FROM
 from nearsay.indexes.index import Index
+from nearsay.store.statements import Statements
 
-_IN_SQL = """
-    SELECT c.* FROM index_version i, generate_series(1, cardinality(%(words)b::text[]), %(most)s::integer) first,
-         _corrections(i, _space(i), (%(words)b::text[])[first:first + %(most)s - 1]) c
-    WHERE i.id = %(index)s"""
-# No word has a space in it.
-_SPELLINGS = "SELECT string_agg(word, ' ' ORDER BY id) FROM {i}_spelling"
-# SQL scans the spellings for each typo, and so many scans cost as much as reading them.
-_FEW = 40
+SQL = Statements(__file__)
+
+# SQL scans the index's spellings once for each typo. Beyond this many scans, reading them all once is quicker.
+_MOST_SCANS = 40
 
 
-def corrections_of(index: Index, typos: Collection[str]) -> dict[str, str]:
-    """Neither the index nor its space holds any of the `typos`."""
-    if len(typos) <= _FEW or index.space.analysis < 2 or index.space.senses:
-        return index.tx.mapping(str, str, _IN_SQL, index=index.id, words=[*typos], most=MOST_TYPOS)
+def corrections_of_one(index: Index, words: Sequence[str]) -> dict[str, str]:
+    """The typos among one query's distinct words, each with the index's word that it stands for."""
+    return index.tx.mapping(str, str, SQL.corrections, index=index.id, words=[*words], slice=max(len(words), 1))
+
+
+def corrections_of_many(index: Index, texts: Sequence[str]) -> list[dict[int, dict[str, str]]]:
+    """Each text's corrections by its place, in groups of texts that can share one table of corrections.
+
+    Only a query's first typos are corrected. A text with more is in a group of its own, since another text may have
+    one of its later typos corrected.
+    """
+    words, bags = index.space.analyser(index.tx).words(texts)
+    typos = set(index.tx.column(str, SQL.typos, index=index.id, words=words))
+    of_text: list[dict[str, None]] = [{} for _ in texts]
+    at = np.flatnonzero(np.array([word in typos for word in words], bool)[bags.words])
+    for place, word in zip(bags.owners[at].tolist(), bags.words[at].tolist(), strict=True):
+        of_text[place][words[word]] = None
+    firsts = [[*each][:MOST_TYPOS] for each in of_text]
+    nearest = _nearest_words(index, {typo for each in firsts for typo in each})
+    usual = [place for place, each in enumerate(of_text) if len(each) <= MOST_TYPOS]
+    crowded = [[place] for place, each in enumerate(of_text) if len(each) > MOST_TYPOS]
+    return [
+        {place: {typo: nearest[typo] for typo in firsts[place] if typo in nearest} for place in group}
+        for group in (usual, *crowded)
+    ]
+
+
+def _nearest_words(index: Index, typos: Collection[str]) -> dict[str, str]:
+    """For each typo that has one, the commonest of the index's words that are fewest edits away."""
+    if len(typos) <= _MOST_SCANS:
+        return index.tx.mapping(str, str, SQL.corrections, index=index.id, words=[*typos], slice=MOST_TYPOS)
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import cdist
 
-    words = (index.tx.optional(str, index.sql(_SPELLINGS)) or "").split(" ")
+    words = (index.tx.optional(str, index.sql(SQL.spellings)) or "").split(" ")
     lengths, found = np.array([*map(len, words)]), {}
     for length in {*map(len, typos)}:
         edits, alike = 1 + (length >= TWO_EDITS_FROM), [typo for typo in typos if len(typo) == length]
         choices = [words[at] for at in np.flatnonzero(abs(lengths - length) <= edits).tolist()]
         for rows in blocks(len(alike), len(choices)) if choices else ():
             distances = cdist(alike[rows], choices, scorer=OSA.distance, score_cutoff=edits, dtype=np.uint8, workers=-1)
-            # Of the nearest, the first is the commonest.
+            # The words are in order of frequency, so the first of the nearest is the commonest.
             for typo, row, best in zip(alike[rows], distances, distances.argmin(axis=1).tolist(), strict=True):
                 if row[best] <= edits:
                     found[typo] = choices[best]

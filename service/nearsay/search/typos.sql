@@ -1,0 +1,13 @@
+-- name: corrections
+-- One call of `_corrections` takes a limited number of typos, so the words are passed in slices.
+SELECT c.* FROM index_version i, generate_series(1, cardinality(%(words)b::text[]), %(slice)s::integer) first,
+     _corrections(i, _space(i), (%(words)b::text[])[first:first + %(slice)s - 1]) c
+WHERE i.id = %(index)s
+
+-- name: typos
+SELECT unnest(_typos(i, _unknown_words(i, _space(i), %(words)b::text[], NULL), NULL))
+FROM index_version i WHERE i.id = %(index)s
+
+-- name: spellings
+-- No word has a space in it.
+SELECT string_agg(word, ' ' ORDER BY id) FROM {i}_spelling
