@@ -20,7 +20,7 @@ UV_INSTALL := index=$$(.venv/bin/python -m pip config list | sed -n "s/^[^.]*\.i
 	env $${index:+"UV_DEFAULT_INDEX=$$index"} .venv/bin/uv pip install --quiet --python .venv/bin/python \
 	$(if $(PYTHONDONTWRITEBYTECODE),--compile-bytecode)
 
-.PHONY: demo install test test-quick lint
+.PHONY: demo install test test-quick lint bench-tiny
 
 demo: install
 	.venv/bin/nearsay demo
@@ -40,14 +40,19 @@ lint: .venv/installed-dev
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+# Checks that every benchmark still runs. To name the folder of public data: make bench-tiny DATA=/path/to/data
+bench-tiny: .venv/installed-bench
+	model=$${NEARSAY_SPACY_MODEL:-$$(.ci/spacy-model)} && \
+		NEARSAY_SPACY_MODEL=$$model .venv/bin/python benchmarks/tiny.py $(if $(DATA),--data "$(DATA)")
+
 # pip takes over where uv cannot reach the packages, as behind a proxy that only pip has been told of.
 .venv/installed: pyproject.toml $(ENVIRONMENT)
 	@echo "installing nearsay into .venv ..."
 	@{ $(PIP_INSTALL) 'uv>=0.8,<1' && { $(UV_INSTALL) --editable .; }; } || $(PIP_INSTALL) --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml $(ENVIRONMENT)
-	$(PIP_INSTALL) --editable '.[dev]'
+.venv/installed-dev .venv/installed-bench: .venv/installed-%: pyproject.toml $(ENVIRONMENT)
+	$(PIP_INSTALL) --editable '.[$*]'
 	@touch $@ .venv/installed
 
 # Debian and Ubuntu ship Python without ensurepip. Their pip, if present, can stand in for it.

@@ -1,6 +1,6 @@
 """`classify` and batches of searches, beside all-MiniLM-L6-v2.
 
-With --dev it asks HWU64's validation split and a tenth of Banking77's train split, on which settings are chosen.
+With --dev, the queries are those for choosing settings: HWU64's validation split and a tenth of Banking77's train.
 """
 
 import csv
@@ -9,18 +9,21 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+import psycopg
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import nearsay
-from harness import deployment, parser, row
+from harness import deployment, parser, row, sized
 from minilm import MiniLM
 
 Examples = list[tuple[str, str]]
 
 _OUT_OF_SCOPE = "NO_NODES_DETECTED"
+_PARTS = ("accuracy", "refusing", "speed")
 _TEACHERS = {"default": None, "labels": "none", "both": "Xenova/all-MiniLM-L6-v2"}
-_IN_SQL = 200
+# How many queries are timed where each is asked alone.
+_SINGLE_QUERIES = sized(200, 10)
 
 
 def read(path: Path) -> Examples:
@@ -62,14 +65,14 @@ def asked(client: nearsay.Client, index: str, queries: Sequence[str]) -> tuple[n
 
 
 def regression(model: MiniLM, train: Examples, queries: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Unit vectors want a far weaker penalty than the default."""
+    """Classify by logistic regression. Unit vectors need a far weaker penalty than scikit-learn's default."""
     fitted = LogisticRegression(C=30, max_iter=300).fit(model.encode(texts(train)), labels(train))
     chances = fitted.predict_proba(model.encode(queries))
     return fitted.classes_[chances.argmax(axis=1)], chances.max(axis=1)
 
 
 def report(data: str, system: str, test: Examples, given: np.ndarray, confidence: np.ndarray) -> None:
-    """The last figure is for the queries in another subject that follow the test's own."""
+    """Print one system's figures. The answers to `test` come first, then those to queries on another subject."""
     right, own, foreign = given[: len(test)] == labels(test), confidence[: len(test)], confidence[len(test) :]
     row(data, system, right.mean(), own.mean(), (own >= 0.9).mean(), right[own >= 0.9].mean(), foreign.mean())
 
@@ -90,7 +93,7 @@ def refusing(client: nearsay.Client, model: MiniLM | None, data: Path) -> None:
 
 
 def rate(count: int, work: Callable[[], object]) -> float:
-    """The median of three."""
+    """Return the queries a second, by the median time of three runs."""
     seconds = []
     for _ in range(3):
         started = time.perf_counter()
@@ -99,17 +102,22 @@ def rate(count: int, work: Callable[[], object]) -> float:
     return count / float(np.median(seconds))
 
 
-def speed(client: nearsay.Client, model: MiniLM | None, index: str, train: Examples, queries: list[str]) -> None:
-    """From raw queries to their ten best texts. Either side's own texts are ready beforehand."""
+def speed(
+    client: nearsay.Client, url: str, model: MiniLM | None, index: str, train: Examples, queries: list[str]
+) -> None:
+    """Time the way from raw queries to their ten best texts. Indexing or encoding the stored texts is not timed."""
     rates = {
         "search_many": rate(len(queries), lambda: client.search_many(index, queries)),
-        "search, one by one": rate(_IN_SQL, lambda: [client.search(index, text) for text in queries[:_IN_SQL]]),
+        "search, one by one": rate(
+            _SINGLE_QUERIES, lambda: [client.search(index, text) for text in queries[:_SINGLE_QUERIES]]
+        ),
         "classify_many": rate(len(queries), lambda: client.classify_many(index, queries, label="label")),
     }
     statement = "SELECT c.label FROM unnest(%(texts)s::text[]) t, nearsay.classify(%(index)s, t, 'label') c"
-    with client._service.db.snapshot() as tx:
+    with psycopg.connect(url, autocommit=True) as sql:
         rates["classify in SQL"] = rate(
-            _IN_SQL, lambda: tx.column(str, statement, texts=queries[:_IN_SQL], index=index)
+            _SINGLE_QUERIES,
+            lambda: sql.execute(statement, {"texts": queries[:_SINGLE_QUERIES], "index": index}).fetchall(),
         )
     peer = None
     if model:
@@ -131,12 +139,12 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--dev", action="store_true")
     options.add_argument("--spaces", nargs="*", choices=[*_TEACHERS], default=[*_TEACHERS])
-    options.add_argument("--parts", nargs="*", default=["accuracy", "refusing", "speed"])
+    options.add_argument("--parts", nargs="*", choices=_PARTS, default=_PARTS)
     options.add_argument("--no-peer", action="store_true")
     given = options.parse_args()
     model = None if given.no_peer else MiniLM()
     data = {name + "-dev" * given.dev: splits(given.data, name, given.dev) for name in ("banking77", "hwu64")}
-    with deployment(given.home) as (client, _):
+    with deployment(given.home) as (client, servers):
         if "accuracy" in given.parts:
             row("data", "system", "right", "mean confidence", "answered at 0.9", "right at 0.9", "other subject's")
             for (name, (train, test)), (_train, other) in zip(data.items(), reversed(data.values()), strict=True):
@@ -149,7 +157,7 @@ def main() -> None:
             refusing(client, model, given.data)
         if "speed" in given.parts:
             name, (train, test) = next(iter(data.items()))
-            speed(client, model, build(client, name, train, "default"), train, texts(test))
+            speed(client, servers.database_url, model, build(client, name, train, "default"), train, texts(test))
 
 
 if __name__ == "__main__":

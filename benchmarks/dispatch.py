@@ -5,10 +5,11 @@ import time
 
 import psycopg
 
-from harness import deployment, parser, row
+from harness import deployment, parser, row, sized
 from nearsay.status import status
 
-# Each changes one text. The corpora are `%s` in number, and the jobs of one corpus run in turn.
+# Enqueues jobs that each change one text. The parameters are the number of corpora and the number of jobs.
+# The jobs of one corpus run one after another.
 BURST = """
     SELECT min(nearsay.enqueue('corpus.add', jsonb_build_object(
         'name', 'burst-' || n %% %s,
@@ -29,13 +30,13 @@ def one(sql: psycopg.Connection, statement: str, *parameters: object) -> tuple:
 
 
 def burst(sql: psycopg.Connection, client, jobs: int, corpora: int, timed: int) -> tuple[float, float, int]:
-    """Seconds until the first has finished, milliseconds for each, and the fewest workers that showed as alive.
+    """Return the seconds until the first job ends, the milliseconds a job, and the fewest workers seen alive.
 
-    The first `timed` are run, which have the longest backlog behind them. The rest are cancelled.
+    Only the first `timed` jobs are run, since they have the longest backlog behind them. The rest are cancelled.
     """
     (first,), fewest = one(sql, BURST, corpora, jobs), 2
     while one(sql, FINISHED, first)[0] < min(jobs, timed):
-        time.sleep(1)
+        time.sleep(sized(1, 0.1))
         fewest = min(fewest, len(status(client._service).workers))
     until_first, each, succeeded = one(sql, SPAN, first)
     assert succeeded
@@ -50,33 +51,34 @@ def burst(sql: psycopg.Connection, client, jobs: int, corpora: int, timed: int) 
 def idle(sql: psycopg.Connection, client, url: str, seconds: float) -> None:
     sql.execute("CREATE TABLE IF NOT EXISTS watched (id serial PRIMARY KEY, text text)")
     client.corpora.follow("watched", "watched").wait()
-    # Autovacuum's first round of a new database is no part of idling.
+    # Vacuum now, so that autovacuum's first round of the new database is not counted as idling.
     sql.execute("VACUUM ANALYZE")
-    # Sessions report their counts up to ten seconds late. Asking from another database adds none.
-    time.sleep(12)
+    # Sessions report their transactions up to ten seconds late, so wait for the earlier ones to be counted.
+    # The count is read from another database, so that reading it does not raise it.
+    time.sleep(sized(12, 1))
     with psycopg.connect(url, dbname="postgres", autocommit=True) as outside:
         (before,) = one(outside, TRANSACTIONS)
         time.sleep(seconds)
         row("idle, transactions a second", (one(outside, TRANSACTIONS)[0] - before) / seconds)
     waits = []
-    for turn in range(10):
+    for turn in range(sized(10, 1)):
         time.sleep(1 + turn / 10)
         (job,) = one(sql, BURST, 1, 1)
         client.jobs.get(job).wait()
         waits += one(
             sql, "SELECT extract(epoch FROM started_at - created_at)::float8 FROM nearsay.job WHERE id = %s", job
         )
-    row("seconds until a job from SQL starts, mean of ten", statistics.mean(waits))
+    row("seconds until a job from SQL starts, on average", statistics.mean(waits))
 
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--jobs", type=int, default=10_000, help="the size of the large burst")
-    options.add_argument("--timed", type=int, default=300, help="how many of its jobs are run")
-    options.add_argument("--idle-seconds", type=float, default=60)
+    options.add_argument("--jobs", type=int, default=sized(10_000, 80), help="the size of the large burst")
+    options.add_argument("--timed", type=int, default=sized(300, 10), help="how many of its jobs are run")
+    options.add_argument("--idle-seconds", type=float, default=sized(60, 1))
     given = options.parse_args()
     with deployment(given.home) as (client, servers), psycopg.connect(servers.database_url, autocommit=True) as sql:
-        # So that every process has loaded all that a job needs.
+        # A first, untimed burst makes every worker process load the code that a job needs.
         burst(sql, client, 30, 30, 30)
         idle(sql, client, servers.database_url, given.idle_seconds)
         row(
@@ -91,11 +93,11 @@ def main() -> None:
         for corpora, order in ((100, "side by side"), (1, "in turn")):
             for prepare, state in (("SELECT", "as they come"), (ANALYSE_IDLE, "of the idle tables")):
                 costs = []
-                for jobs in (10, 10, 10, given.jobs):
+                for jobs in [10] * sized(3, 1) + [given.jobs]:
                     sql.execute(prepare)
                     until_first, each, fewest = burst(sql, client, jobs, corpora, given.timed)
                     costs.append(each)
-                small = statistics.median(costs[:3])
+                small = statistics.median(costs[:-1])
                 row(order, state, small, each, each / small, until_first, fewest)
 
 

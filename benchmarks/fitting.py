@@ -5,16 +5,17 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psycopg
 
 import nearsay
-from harness import deployment, measured, parser, row
+from harness import deployment, measured, parser, row, sized
 from minilm import MiniLM
 from nearsay.embedded.servers import Servers
 from real_text import model_numbers, read, with_typo
 from wikipedia import sentences
 
 FITS = {"teacher": {}, "labels": {"teacher": "none", "label": "label"}, "both": {"label": "label"}}
-# The files of texts and of queries, and their columns of texts and labels.
+# For each corpus: the file of texts, the file of queries, the column of texts and the column of labels.
 CORPORA = {
     "banking77": ("banking77/train.csv", "banking77/test.csv", "text", "category"),
     "hwu64": ("hwu64/train.csv", "hwu64/test.csv", "text", "category"),
@@ -24,11 +25,11 @@ PAIRS = {
     "sick": ("sick/SICK_train.txt", "sick/SICK_test_annotated.txt"),
     "sts-b": ("stsbenchmark/sts-train.csv", "stsbenchmark/sts-test.csv"),
 }
-TIMED_QUERIES = 600
+TIMED_QUERIES = sized(600, 10)
 
 
 def fit(client: nearsay.Client, servers: Servers, name: str, corpus: str, **options: object) -> str:
-    """What it cost, in words."""
+    """Fit a space, and describe the time and memory that it took."""
     with measured(servers.processes()["worker"]) as cost:
         result = client.spaces.build(name, corpus=corpus, method="fit", **options).wait()
     return f"{cost.seconds:.1f} s, {result['encoded']:,} encoded, {cost.peak_bytes / 1e9:.2f} GB"
@@ -49,7 +50,7 @@ def top_hits(client: nearsay.Client, servers: Servers, peer: MiniLM, data: Path,
         vectors = peer.encode(texts)
     theirs = np.mean(np.array(labels)[(peer.encode(queries) @ vectors.T).argmax(axis=1)] == np.array(wanted))
     row(name, "MiniLM", f"{theirs:.4f}", f"{teacher.seconds:.1f} s to encode")
-    # A product's id groups nothing, so the titles have only a teacher.
+    # Each product has an id of its own, which is useless as a label, so the titles are fitted only to the teacher.
     spaces = {"default": "default"} | {kind: f"{name}-{kind}" for kind in (["teacher"] if name == "abt-buy" else FITS)}
     for kind, space in spaces.items():
         cost = fit(client, servers, space, name, **FITS[kind]) if kind in FITS else ""
@@ -61,22 +62,21 @@ def top_hits(client: nearsay.Client, servers: Servers, peer: MiniLM, data: Path,
         rng = random.Random(0)
         mistyped = [with_typo(query, rng) for query in queries]
         row(name, "both, one typo a query", f"{share(client, f'{name}-both', mistyped, wanted):.4f}", "")
-        speeds(client, name, queries[:: len(queries) // TIMED_QUERIES])
+        with psycopg.connect(servers.database_url, autocommit=True) as sql:
+            speeds(client, sql, name, queries[:: len(queries) // TIMED_QUERIES])
 
 
-def speeds(client: nearsay.Client, corpus: str, queries: list[str]) -> None:
-    """The two spaces take turns, so that both meet the same load."""
+def speeds(client: nearsay.Client, sql: psycopg.Connection, corpus: str, queries: list[str]) -> None:
+    """Time the default and the fitted space. They take turns, so that other load on the machine slows both alike."""
     indexes = (f"{corpus}-default", f"{corpus}-both")
-    database = client._service.db
 
     def in_sql(index: str, query: str) -> None:
-        with database.autocommit() as tx:
-            tx.run("SELECT * FROM search(%(index)s, %(query)s)", index=index, query=query)
+        sql.execute("SELECT * FROM nearsay.search(%s, %s)", (index, query))
 
     tasks = {
         "search in Python": (client.search, queries),
         "search in SQL": (in_sql, queries[::3]),
-        "index build": (lambda index, _: client.indexes.build(index).wait(), range(3)),
+        "index build": (lambda index, _: client.indexes.build(index).wait(), range(sized(3, 1))),
     }
     for title, (task, items) in tasks.items():
         seconds = np.empty((len(items), 2))
@@ -99,15 +99,19 @@ def correlation(client: nearsay.Client, servers: Servers, data: Path, name: str)
 
 
 def large(client: nearsay.Client, servers: Servers, data: Path, size: int) -> None:
-    """Made-up labels, a thousand of them, since only the cost is measured."""
-    client.corpora.add("large", ({"text": t, "label": n % 1_000} for n, t in enumerate(sentences(data, size)))).wait()
+    """Fit a large corpus. Only the cost is measured, so the labels are made up."""
+    client.corpora.add(
+        "large", ({"text": t, "label": n % sized(1_000, 10)} for n, t in enumerate(sentences(data, size)))
+    ).wait()
     row(f"{size:,} sentences", "both", "", fit(client, servers, "large", "large", label="label"))
 
 
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--only", nargs="*", choices=[*CORPORA, *PAIRS], default=[*CORPORA, *PAIRS])
-    options.add_argument("--texts", type=int, help="also fit so many sentences of Wikipedia")
+    options.add_argument(
+        "--texts", type=int, default=sized(None, 100), help="also fit this many sentences of Wikipedia"
+    )
     arguments, peer = options.parse_args(), MiniLM()
     with deployment(arguments.home) as (client, servers):
         row("Corpus", "Space", "Top hit is right, or Pearson", "Cost")

@@ -5,9 +5,10 @@ import time
 
 import psycopg
 
-from harness import deployment, measured, parser, row
+from harness import deployment, measured, parser, row, sized
 
 TEXT = "my card has still not arrived, and it was ordered on day "
+SINGLE_ROWS, BULK_ROWS = sized(500, 20), sized(50_000, 500)
 
 
 def main() -> None:
@@ -21,7 +22,7 @@ def main() -> None:
         client.indexes.build("followed", corpus="followed").wait()
 
         lags = []
-        for number in range(9):
+        for number in range(sized(9, 2)):
             time.sleep(0.37)
             with measured() as lag:
                 sql.execute("INSERT INTO followed (text) VALUES (%s)", (text := f"{TEXT}{number}",))
@@ -30,20 +31,21 @@ def main() -> None:
             lags.append(lag.seconds)
         row("Commit to searchable, median", f"{statistics.median(lags):.1f} s")
 
-        # Only the trigger is measured from here on, not the workers' share of the machine.
-        servers.stop()
-        servers.start_database()
-        sql = psycopg.connect(servers.database_url, autocommit=True)
+        # Stop the workers, so that the times below are the trigger's cost alone.
+        servers.stop_workers()
 
         def one_by_one(table: str) -> None:
-            for _ in range(500):
+            for _ in range(SINGLE_ROWS):
                 sql.execute(f"INSERT INTO {table} (text) VALUES (%s)", (TEXT,))
 
         def in_bulk(table: str) -> None:
-            sql.execute(f"INSERT INTO {table} (text) SELECT %s || n FROM generate_series(1, 50000) n", (TEXT,))
+            sql.execute(f"INSERT INTO {table} (text) SELECT %s || n FROM generate_series(1, {BULK_ROWS}) n", (TEXT,))
 
         row("Microseconds a row", "Plain", "Followed", "Ratio")
-        for label, write, rows in (("One row a commit", one_by_one, 500), ("50,000 rows at once", in_bulk, 50_000)):
+        for label, write, rows in (
+            ("One row a commit", one_by_one, SINGLE_ROWS),
+            (f"{BULK_ROWS:,} rows at once", in_bulk, BULK_ROWS),
+        ):
             times: dict[str, list[float]] = {"plain": [], "followed": []}
             for table in [*times] * 7:
                 with measured() as cost:
@@ -51,7 +53,6 @@ def main() -> None:
                 times[table].append(1e6 * cost.seconds / rows)
             plain, followed = map(statistics.median, times.values())
             row(label, plain, followed, followed / plain)
-        sql.close()
 
 
 if __name__ == "__main__":

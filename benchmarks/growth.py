@@ -8,9 +8,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import deployment, measured, parser, row
+from harness import deployment, measured, parser, row, sized
 
 MEMORY_CAP = 1_500_000_000
+# The number of texts that are indexed, before it is multiplied by ten.
+TEXTS = sized(2000, 100)
 RNG = random.Random(0)
 WORDS = ["".join(RNG.choices("etaoinshrdlu", k=RNG.randint(3, 9))) for _ in range(5000)]
 WEIGHTS = [1 / rank for rank in range(1, len(WORDS) + 1)]
@@ -28,22 +30,22 @@ def main() -> None:
             return lambda: (client.corpora.add(name, records), client.indexes.build(name, corpus=name).wait())
 
         def search(words: int, k: int) -> Callable[[], object]:
-            queries = [text(words) for _ in range(20)]
+            queries = [text(words) for _ in range(sized(20, 2))]
             return lambda: [client.search("texts10", query, k) for query in queries]
 
         def compare(words: int) -> Callable[[], object]:
-            pairs = [(text(words), text(words)) for _ in range(50)]
+            pairs = [(text(words), text(words)) for _ in range(sized(50, 2))]
             return lambda: client.compare_pairs(pairs)
 
         def vectors(dimensions: int) -> Callable[[], object]:
             path = Path(folder) / f"{dimensions}.txt"
-            path.write_text("".join(f"w{n}{f' 0.{n + 1}' * dimensions}\n" for n in range(3000)))
+            path.write_text("".join(f"w{n}{f' 0.{n + 1}' * dimensions}\n" for n in range(sized(3000, 50))))
             return lambda: client.spaces.import_file(f"d{dimensions}", path).wait()
 
         cases: dict[str, Callable[[int], Callable[[], object]]] = {
-            "Texts indexed, from 2,000": lambda x: index(f"texts{x}", 2000 * x, 20),
-            "Words a text, from 300": lambda x: index(f"words{x}", 500, 300 * x),
-            "Metadata, from 1 kB": lambda x: index(f"metadata{x}", 500, 20, 150 * x),
+            f"Texts indexed, from {TEXTS:,}": lambda x: index(f"texts{x}", TEXTS * x, 20),
+            "Words a text, from 300": lambda x: index(f"words{x}", sized(500, 5), 300 * x),
+            "Metadata, from 1 kB": lambda x: index(f"metadata{x}", sized(500, 5), 20, 150 * x),
             "Dimensions, from 200": lambda x: vectors(200 * x),
             "k, from 100": lambda x: search(20, 100 * x),
             "Words a query, from 200": lambda x: search(200 * x, 10),
@@ -75,7 +77,9 @@ def main() -> None:
                     text=True,
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP)),
                 )
-            row(label, f"{cost.seconds:.1f}", done.stderr.strip() or "not refused")
+            row(label, f"{cost.seconds:.1f}", done.stderr.strip())
+            if not done.stderr.startswith("error: "):
+                sys.exit(f"this input was not refused with a message; the exit status was {done.returncode}")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import numpy as np
 import psycopg
 
 import nearsay
-from harness import row
+from harness import row, sized
 from peers import Bm25, FullText, Plain
 
 MEASURES = ("blend", "align", "centroid", "idf-centroid", "sts", "sts-query")
@@ -20,13 +20,17 @@ RATIOS = (
     ("`sts-query`, SQL", "Full-text search"),
     ("`sts-query`, Python", "bm25s"),
 )
+_CLIENTS, _THROUGHPUT_SECONDS = sized(8, 2), sized(10, 1)
 _IN_SQL = "SELECT * FROM nearsay.search(%s, %s, measure => %s)"
 
 Search = Callable[[str], object]
 
 
 def latencies(searches: dict[str, Search], queries: Sequence[str]) -> dict[str, np.ndarray]:
-    """Milliseconds. The searches take turns, ten queries at a time, so that they meet the same machine."""
+    """Return each search's median and 95th percentile, in milliseconds.
+
+    The searches take turns, ten queries at a time, so that other load on the machine slows all alike.
+    """
     times: dict[str, list[float]] = {label: [] for label in searches}
     for start in range(0, len(queries), 10):
         for label, search in searches.items():
@@ -64,7 +68,7 @@ def search_times(
     compared = {label: search for label, search in searches.items() if any(label in pair for pair in RATIOS)}
     latencies(compared, warm_up)
     found = [latencies(compared, queries) for queries in sets.values()]
-    # Apart, since a search leaves its rows in the caches for the next measure.
+    # The other measures are timed afterwards. Otherwise they would warm the caches for the compared ones.
     rest = {label: search for label, search in searches.items() if label not in compared}
     for times, queries in zip(found, sets.values(), strict=True):
         times |= latencies(rest, queries[: len(queries) // 4])
@@ -76,12 +80,12 @@ def search_times(
             row(f"{above} ÷ {below}", *(f"{times[above][0] / times[below][0]:.2f}" for times in found))
 
 
-def searches_in_ten_seconds(url: str, name: str, queries: list[str], barrier: object, counts: object) -> None:
+def count_searches(url: str, name: str, queries: list[str], barrier: object, counts: object) -> None:
     client, done = nearsay.Client(url), 0
-    for query in queries[:40]:
+    for query in queries[: sized(40, 2)]:
         client.search(name, query)
     barrier.wait()
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + _THROUGHPUT_SECONDS
     while time.monotonic() < deadline:
         client.search(name, queries[(done := done + 1) % -len(queries)])
     counts.put(done)
@@ -89,14 +93,16 @@ def searches_in_ten_seconds(url: str, name: str, queries: list[str], barrier: ob
 
 def throughput(url: str, name: str, queries: list[str]) -> None:
     context = multiprocessing.get_context("spawn")
-    barrier, counts = context.Barrier(8), context.Queue()
-    for n in range(8):
-        context.Process(target=searches_in_ten_seconds, args=(url, name, queries[n::8][::-1], barrier, counts)).start()
-    row("Eight client processes, blend", f"{sum(counts.get(timeout=600) for _ in range(8)) / 10:.0f} searches/s")
+    barrier, counts = context.Barrier(_CLIENTS), context.Queue()
+    for n in range(_CLIENTS):
+        arguments = url, name, queries[n::_CLIENTS][::-1], barrier, counts
+        context.Process(target=count_searches, args=arguments, daemon=True).start()
+    searches = sum(counts.get(timeout=600) for _ in range(_CLIENTS))
+    row(f"{_CLIENTS} client processes, blend", f"{searches / _THROUGHPUT_SECONDS:.0f} searches/s")
 
 
 def command_time(name: str, queries: list[str]) -> None:
     def command(text: str) -> None:
         subprocess.run([sys.executable, "-m", "nearsay", "search", name, "--", text], check=True, capture_output=True)
 
-    row("`nearsay search`, whole process", f"{latencies({'': command}, queries[:10])[''][0] / 1000:.2f} s")
+    row("`nearsay search`, whole process", f"{latencies({'': command}, queries[: sized(10, 1)])[''][0] / 1000:.2f} s")

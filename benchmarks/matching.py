@@ -17,7 +17,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import nearsay
-from harness import deployment, measured, parser, row
+from harness import deployment, measured, parser, row, sized
 from nearsay.embedded.servers import Servers
 
 # Settings were chosen on the products with an even id, and on these tasks.
@@ -27,7 +27,7 @@ LONG_LISTS = {
     "short sentences": r"(?<=\. )[A-Z][^.\n]{30,75}(?=\.)",
 }
 
-# From two files to one, on every core. The threshold is low, since `match` has none.
+# The peer reads two CSV files and writes one, using every core. Its threshold is low, because `match` has none.
 STRING_GROUPER = """
 import json, os, resource, sys, time
 import pandas, string_grouper
@@ -48,7 +48,7 @@ def read(path: Path, text: str, entity: str) -> Labelled:
 
 
 def hits(client: nearsay.Client, name: str, left: Labelled, right: Labelled, one_to_one: bool) -> np.ndarray:
-    """For each left text, whether `match` is right, and whether plain trigram tf-idf is."""
+    """Return two rows that say, for each left text, whether `match` is right and whether trigram tf-idf is."""
     for side, texts in (("left", left), ("right", right)):
         client.corpora.add(f"{name}-{side}", ({"id": n, "text": text} for n, (text, _) in enumerate(texts)))
     client.matches.find(f"{name}-left", f"{name}-right", one_to_one=one_to_one).wait()
@@ -81,7 +81,7 @@ def accuracy(client: nearsay.Client, data: Path) -> None:
 
 
 def spoiled(text: str, chance: random.Random) -> str:
-    """Twice over: a word dropped, moved to the end, cut short or mistyped."""
+    """Make two faults in a text. Each drops a word, moves it to the end, cuts it short or mistypes it."""
     words = text.split()
     for _ in range(2):
         at, fault = chance.randrange(len(words)), chance.randrange(4)
@@ -139,7 +139,7 @@ def speed(servers: Servers, data: Path, count: int, peer: Path | None) -> None:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--steps", nargs="+", choices=("accuracy", "speed"), default=("accuracy", "speed"))
-    options.add_argument("--texts", type=int, default=100_000, help="of each long list")
+    options.add_argument("--texts", type=int, default=sized(100_000, 200), help="the length of each long list")
     options.add_argument("--peer", type=Path, help="a folder from `pip install --target FOLDER string-grouper==0.8.0`")
     given = options.parse_args()
     with deployment(given.home) as (client, servers):

@@ -1,4 +1,4 @@
-"""The transformer peer: all-MiniLM-L6-v2 in ONNX Runtime, on every core, in batches of like length."""
+"""The transformer peer: all-MiniLM-L6-v2 in ONNX Runtime, on every core, in batches of texts of similar length."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ class MiniLM:
         self.encode(["warm up"])
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """Unit vectors, by mean pooling."""
+        """Return each text's mean token vector, scaled to unit length."""
         vectors = np.empty((len(texts), 384), np.float32)
         order = np.argsort([len(text) for text in texts])
         for start in range(0, len(texts), _BATCH):

@@ -1,6 +1,7 @@
 """UNIBA's tables 1 and 2, and Babić's tables for SICK and Lee. docs/papers.md sets them beside the published ones.
 
-It needs WordNet, and a spaCy model in NEARSAY_SPACY_MODEL. Parsing is the slowest part, and a kept --home keeps it.
+It needs WordNet, and a spaCy model in NEARSAY_SPACY_MODEL. Parsing is the slowest part. With --home, a later
+run reuses the parses.
 """
 
 from collections.abc import Sequence
@@ -10,12 +11,12 @@ from statistics import fmean
 from gensim.test.utils import datapath
 
 import nearsay
-from harness import deployment, parser, row
+from harness import deployment, parser, row, sized
 from spaces import lacks
 
 SEMEVAL = "semeval-2012"
 SUBSETS = ("MSRpar", "MSRvid", "SMTeuroparl", "OnWN", "SMTnews")
-SEEDS = (0, 1, 2)
+SEEDS = sized((0, 1, 2), (0,))
 BABIC_MEASURES = ("centroid", "idf-centroid", "sts", "sts-s", "sts-s2")
 
 

@@ -1,4 +1,4 @@
-"""What a user would otherwise search with, each as well set up as its own docs advise."""
+"""The search tools that nearsay is compared with, each set up as its own documentation advises."""
 
 import logging
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ class FullText:
         WHERE words @@ query ORDER BY ts_rank(words, query) DESC LIMIT 10"""
 
     def __init__(self, sql: psycopg.Connection) -> None:
-        """Of the texts of `Plain`."""
+        """Index the texts of the table that `Plain.build` made."""
         self._sql = sql
         sql.execute("""
             CREATE TABLE IF NOT EXISTS full_text AS SELECT id, to_tsvector('english', text) AS words FROM plain;
@@ -55,7 +55,7 @@ class Plain:
     def __init__(self, sql: psycopg.Connection) -> None:
         import wordllama
 
-        # Importing it turns on every library's log.
+        # Importing wordllama turns on INFO logging for every library.
         logging.disable(logging.INFO)
 
         self._model = wordllama.WordLlama.load(cache_dir=Path(wordllama.__file__).parent, disable_download=True)
@@ -64,7 +64,7 @@ class Plain:
         sql.execute("SET hnsw.ef_search = 400")
 
     def build(self, file: Path) -> tuple[float, float]:
-        """The seconds to fill the table, and to make its graph on all the cores."""
+        """Return the seconds taken to fill the table, and those taken to build its graph on all the cores."""
         self._sql.execute("DROP TABLE IF EXISTS plain, full_text")
         self._sql.execute("CREATE TABLE plain (id integer, text text, embedding halfvec(256))")
         with measured() as loading, self._sql.cursor().copy("COPY plain FROM STDIN (FORMAT BINARY)") as rows:

@@ -9,7 +9,7 @@ import psycopg
 from numpy.typing import NDArray
 
 import nearsay
-from harness import deployment, measured, parser, row
+from harness import deployment, measured, parser, row, sized
 from minilm import MiniLM
 from nearsay.embedded.servers import Servers
 from peers import Bm25
@@ -21,13 +21,13 @@ DATASETS = {
     "lee": None,
 }
 MEASURES = ("blend", "align", "centroid", "sts", "overlap")
-REPEATS = 3
+REPEATS = sized(3, 1)
 
 Pairs = Sequence[tuple[str, str]]
 
 
 def stored_pairs(servers: Servers, dataset: str) -> tuple[Pairs, NDArray, NDArray]:
-    """The texts, people's scores and subsets."""
+    """Return a data set's pairs of texts, the scores that people gave them, and each pair's subset."""
     query = "SELECT text_a, text_b, score, subset FROM nearsay.dataset_pairs WHERE dataset = %s ORDER BY position"
     with psycopg.connect(servers.database_url) as connection:
         a, b, gold, subsets = zip(*connection.execute(query, [dataset]), strict=True)
@@ -35,7 +35,7 @@ def stored_pairs(servers: Servers, dataset: str) -> tuple[Pairs, NDArray, NDArra
 
 
 def peer_scores(peer: MiniLM, pairs: Pairs) -> NDArray:
-    """It encodes each distinct text once, as nearsay analyses it once."""
+    """Score pairs by MiniLM. For fairness it encodes each distinct text only once, as nearsay analyses it once."""
     numbers: dict[str, int] = {}
     a, b = np.array([[numbers.setdefault(text, len(numbers)) for text in pair] for pair in pairs]).T
     vectors = peer.encode(list(numbers))

@@ -8,16 +8,19 @@ from pathlib import Path
 import numpy as np
 
 import nearsay
-from harness import deployment, parser, row
+from harness import deployment, parser, row, sized
 from wikipedia import keywords, sentences
 
-QUERIES = 200
-# Derived ids are hexadecimal hashes, so a range of them is a random share of the texts.
+QUERIES = sized(200, 10)
+# Texts without ids get hexadecimal hashes as ids, so the ids below each bound are a random share of the texts.
 FILTERS = {"0.1%": "004a", "5%": "0ccd", "50%": "800a"}
 
 
 def recall(client: nearsay.Client, index: str, queries: Sequence[str], **options: object) -> str:
-    """Against an exact search. A hit counts if it scores as well as the true tenth, within the stored precision."""
+    """Measure recall@10 against an exact search.
+
+    A hit counts if it scores as well as the exact search's tenth, within the precision of the stored vectors.
+    """
     shares = [
         np.mean([hit.score >= true.hits[-1].score - 1e-4 for hit in client.search(index, text, **options).hits])
         for text, true in zip(queries, client.search_many(index, queries, exact=True, **options), strict=True)
@@ -27,7 +30,7 @@ def recall(client: nearsay.Client, index: str, queries: Sequence[str], **options
 
 
 def requests(data: Path, split: str) -> list[str]:
-    """To a bank and to a home assistant."""
+    """Return Banking77's questions to a bank and HWU64's requests to a home assistant, shuffled together."""
     texts = []
     for name in ("banking77", "hwu64"):
         with (data / name / f"{split}.csv").open(encoding="utf-8", newline="") as file:

@@ -17,7 +17,7 @@ _ROOTS = ("service", "workers", "migrations")
 
 @contextmanager
 def release_one(home: Path, name: str, file: Path) -> Iterator[str]:
-    """The URL of a database in which it has indexed the file. An index that `home` already has is kept."""
+    """Have release 1 index the file, unless `home` has that index already, and give its database's URL."""
     with tempfile.TemporaryDirectory() as code:
         archive = subprocess.check_output(["git", "archive", COMMIT, *_ROOTS], cwd=Path(__file__).parents[1])
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:

@@ -15,7 +15,7 @@ import psycopg
 
 import nearsay
 import wikipedia
-from harness import Cost, deployment, measured, parser, row, workers
+from harness import Cost, deployment, measured, parser, row, sized, workers
 from latency import command_time, search_times, throughput
 from minilm import MiniLM
 from nearsay.embedded.servers import Servers
@@ -25,16 +25,17 @@ from peers import Plain
 from recall import FILTERS, recall
 from release import release_one
 
-BATCH, WARM_UP, NEW = 10_000, 200, 1_000
+# The queries of a batch, the untimed searches before the timed ones, and the texts that a refresh adds.
+BATCH, WARM_UP, NEW = sized((10_000, 200, 1_000), (50, 5, 20))
 # MiniLM is timed on this many characters of the same texts, half just before nearsay and half just after.
-PEER_CHARACTERS = 600_000
+PEER_CHARACTERS = sized(600_000, 3_000)
 THRESHOLD = 0.9
 STEPS = ("build", "batch", "recall", "plain", "search", "duplicates", "refresh", "one-worker")
 
 
 @dataclass(frozen=True)
 class Run:
-    """No text of `held` or of `sets` is in the file."""
+    """What the steps share. `texts` are in the file. The queries in `held` and `sets` are not."""
 
     client: nearsay.Client
     servers: Servers
@@ -46,7 +47,7 @@ class Run:
 
 
 class Encoding:
-    """MiniLM's rate around a block."""
+    """Times MiniLM just before and just after a `with` block, to compare its rate with the block's."""
 
     def __init__(self, texts: list[str]) -> None:
         self._peer, self._sample = MiniLM(), texts[: PEER_CHARACTERS * 100 // len("".join(texts[:100]))]
@@ -70,7 +71,7 @@ class Encoding:
 
 
 def index_file(run: Run, name: str, pids: list[int], label: str) -> None:
-    """By the two commands that a user types."""
+    """Time `corpus add` and `index build`, run as commands as a user would run them."""
     settings = {"NEARSAY_DATABASE_URL": run.servers.database_url, "NEARSAY_BROKER_URL": run.servers.broker_url}
     costs: list[Cost] = []
     with Encoding(run.texts) as peer:
@@ -90,7 +91,7 @@ def build(run: Run) -> None:
 
 
 def one_worker(run: Run) -> None:
-    """It runs one step at a time, though Postgres still has every core. The embedded workers stay stopped."""
+    """Index the file with one worker, while Postgres still has every core. This leaves the usual workers stopped."""
     run.servers.stop_workers()
     with workers(run.servers, 1) as pids:
         index_file(run, f"{run.name}-again", pids, "With one worker")
@@ -106,7 +107,7 @@ def plain(run: Run, sql: psycopg.Connection) -> None:
 
 
 def batch(run: Run) -> None:
-    """In a client that has read nothing yet."""
+    """Time `search_many` in a new client, whose caches are empty."""
     queries = run.held[:BATCH]
     with nearsay.Client() as client, Encoding(queries) as peer:
         before = psutil.Process().memory_info().rss
@@ -116,7 +117,7 @@ def batch(run: Run) -> None:
     row(f"A batch of {BATCH:,}", peer.compared(BATCH, cost.seconds), f"{grown / 1e9:.2f} GB kept")
     singles = (run.client.search(run.name, query) for query in queries[:200])
     same = [[hit.id for hit in a.hits] == [hit.id for hit in b.hits] for a, b in zip(singles, results, strict=False)]
-    row("Its first 200 with just the hits of a single search", sum(same))
+    row("Queries with the same hits as in a single search", f"{sum(same)} of {len(same)}")
 
 
 def recalls(run: Run) -> None:
@@ -136,7 +137,10 @@ def search(run: Run, sql: psycopg.Connection, release_home: Path | None) -> None
 
 
 def duplicates(run: Run) -> None:
-    """The exact check: no text left alone may have a duplicate that was left alone too, or is a representative."""
+    """Time `duplicates`, and measure its recall by comparing a sample of the texts with all the others.
+
+    A text was missed if it is in no group, though it has a duplicate that is in none or that represents one.
+    """
     client = run.client
     with measured(run.servers.processes()["worker"]) as cost:
         result = client.duplicates.find(run.name, threshold=THRESHOLD, score_only=True).wait()
@@ -165,7 +169,7 @@ def refresh(run: Run) -> None:
     records = [nearsay.Record(text, f"new{n}") for n, text in enumerate(run.held[:NEW])]
     with measured() as cost:
         run.client.corpora.add(run.name, records).wait()
-    # This measure reads no postings, so only the cells can have found it.
+    # `centroid` reads no postings, so finding the new text shows that the refresh put it in a cell.
     if run.client.search(run.name, records[-1].text, 1, measure="centroid").hits[0].id != records[-1].id:
         sys.exit("a new text was not found")
     row(f"{NEW:,} new texts searchable", f"{cost.seconds:.1f} s")
@@ -174,9 +178,9 @@ def refresh(run: Run) -> None:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--texts", type=int, default=1_000_000)
+    options.add_argument("--texts", type=int, default=sized(1_000_000, 1_500))
     options.add_argument("--kind", choices=["sentences", "paragraphs"], default="sentences")
-    options.add_argument("--queries", type=int, default=200)
+    options.add_argument("--queries", type=int, default=sized(200, 4))
     options.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS, help="search needs build and plain")
     options.add_argument("--release-home", type=Path, help="compare with release 1, whose index is kept in this folder")
     arguments, rng = options.parse_args(), random.Random(0)
@@ -191,12 +195,13 @@ def main() -> None:
     ):
         (file := Path(folder, "texts.txt")).write_text("\n".join([*texts, ""]), encoding="utf-8")
         run = Run(client, servers, name, file, texts, held, {arguments.kind: held[:count], "2 to 4 words": short})
+        release_home = arguments.release_home or sized(None, Path(folder, "release-1"))
         steps = {
             "build": lambda: build(run),
             "batch": lambda: batch(run),
             "recall": lambda: recalls(run),
             "plain": lambda: plain(run, sql),
-            "search": lambda: search(run, sql, arguments.release_home),
+            "search": lambda: search(run, sql, release_home),
             "duplicates": lambda: duplicates(run),
             "refresh": lambda: refresh(run),
             "one-worker": lambda: one_worker(run),

@@ -1,5 +1,6 @@
 """Sixteen clients search over HTTP for a minute, while their index is rebuilt again and again."""
 
+import csv
 import json
 import os
 import secrets
@@ -20,7 +21,6 @@ import psutil
 
 import harness
 import nearsay
-from nearsay.readers.texts import read_texts
 
 CLIENTS = 16
 K = 10
@@ -42,7 +42,7 @@ class Load:
 
 
 def over_http(port: int, token: str, index: str) -> Ask:
-    """Each thread keeps one connection, and nothing is retried."""
+    """Make a function that searches over HTTP. Each thread keeps one connection, and nothing is retried."""
     local = threading.local()
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
 
@@ -94,7 +94,7 @@ def searching(ask: Ask, queries: Sequence[str], clients: int = CLIENTS) -> Itera
 
 
 def rebuild_for(client: nearsay.Client, index: str, seconds: float, load: Load) -> None:
-    """Each old version is deleted at once, under whatever searches still read it."""
+    """Rebuild the index again and again. Each old version is deleted at once, even while searches are reading it."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline or (len(load.versions) < 2 and not load.failures):
         client.indexes.build(index).wait(600)
@@ -103,10 +103,11 @@ def rebuild_for(client: nearsay.Client, index: str, seconds: float, load: Load) 
 
 def main() -> None:
     parser = harness.parser(__doc__)
-    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seconds", type=float, default=harness.sized(60, 2))
     arguments = parser.parse_args()
-    train, test = (next((arguments.data / "banking77").glob(f"{split}*")) for split in ("train", "test"))
-    queries, token = [row.text for row in read_texts([test])], secrets.token_hex(24)
+    train, test = (arguments.data / "banking77" / f"{split}.csv" for split in ("train", "test"))
+    with test.open(encoding="utf-8", newline="") as file:
+        queries, token = [line["text"] for line in csv.DictReader(file)], secrets.token_hex(24)
 
     with harness.deployment(arguments.home) as (client, _):
         client.corpora.add_files("serving", train)
@@ -143,7 +144,7 @@ def main() -> None:
                 server.terminate()
 
     peer = next(iter(loads.values())).rate
-    harness.row("", "seconds", "searches", "failed", "versions", "a second", "to the first", "median ms", "p99 ms")
+    harness.row("", "seconds", "searches", "failed", "versions", "a second", "÷ the first row", "median ms", "p99 ms")
     for name, load in loads.items():
         counts = len(load.latencies), len(load.failures), len(load.versions)
         quantiles = np.percentile(load.latencies, [50, 99]) * 1000

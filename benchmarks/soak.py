@@ -1,6 +1,5 @@
 """Every fault of tests/rig.py against every kind of job, again and again at random moments."""
 
-import argparse
 import itertools
 import random
 import sys
@@ -9,7 +8,7 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-from harness import row
+from harness import bare_parser, row, sized
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from rig import Rig
@@ -18,12 +17,13 @@ from rig_jobs import JOBS
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=255, help="each pairing comes once before any comes again")
+    parser = bare_parser(__doc__)
+    parser.add_argument("--faults", type=int, default=sized(255, 2), help="how many faults to inject")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng = random.Random(arguments.seed)
     pairings = list(itertools.product(JOBS, FAULTS))
+    # Every pairing of a job and a fault comes once before any comes again.
     cases = list(itertools.islice(itertools.cycle(rng.sample(pairings, len(pairings))), arguments.faults))
     survived: Counter[tuple[str, str]] = Counter()
     with tempfile.TemporaryDirectory() as folder:

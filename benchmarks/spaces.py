@@ -1,17 +1,15 @@
 """How fast spaces are built from Wikipedia, in how much memory, and how that scales. The peer is gensim's word2vec."""
 
-import shutil
+import os
 import statistics
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
 import psycopg
 
 import nearsay
-from harness import Cost, deployment, measured, parser, row, workers
+from harness import Cost, deployment, measured, parser, row, sized, workers
 from nearsay.analysis.tokens import tokens
 from nearsay.embedded.servers import Servers
 from nearsay.readers.rows import Row
@@ -23,7 +21,7 @@ def texts_of(*paths: Path) -> Iterator[str]:
 
 
 def lacks(client: nearsay.Client, corpus: str) -> bool:
-    """A home that is kept needs its corpora added only once."""
+    """Tell whether the corpus has yet to be added. With --home, an earlier run may have added it."""
     return corpus not in {info.name for info in client.corpora.list()}
 
 
@@ -48,7 +46,7 @@ def build(servers: Servers, count: int, corpus: str, **options: object) -> Cost:
         with measured(*pids) as cost:
             client.spaces.build("timed", corpus=corpus, lemmas="en", **options).wait()
         client.spaces.drop("timed")
-    # So that the next build does not pay for this one's writes.
+    # Clean up now, so that the next build's time does not include this one's writes.
     with psycopg.connect(servers.database_url, autocommit=True) as connection:
         connection.execute("VACUUM nearsay.scratch, nearsay.space_word, nearsay.space_df, nearsay.space_lemma")
         connection.execute("CHECKPOINT")
@@ -56,7 +54,7 @@ def build(servers: Servers, count: int, corpus: str, **options: object) -> Cost:
 
 
 def word2vec(tokenised: Path) -> float:
-    """It is handed its tokens ready made, whereas nearsay's time includes making them."""
+    """Time gensim's word2vec. It is given tokens, whereas nearsay's time includes tokenising."""
     from gensim.models.word2vec import LineSentence, Word2Vec
 
     with measured() as cost:
@@ -77,9 +75,9 @@ def compare(servers: Servers, sizes: dict[str, int], tokenised: Path, repeats: i
         millions, median = sizes[corpus] / 1e6, seconds[corpus, count, weighting]
         each, peak = ", ".join(f"{cost.seconds:.1f}" for cost in runs), max(cost.peak_bytes for cost in runs)
         name = "`lsa-ri`" + ", PPMI" * (weighting == "ppmi")
-        row(name, f"{millions:.1f}M", count, f"{median:.1f}", each, f"{median / millions:.2f}", round(peak / 1e6))
+        row(name, f"{millions:.3g}M", count, f"{median:.1f}", each, f"{median / millions:.2f}", round(peak / 1e6))
     peer, millions, two = word2vec(tokenised), sizes["wiki"] / 1e6, seconds["wiki", 2, "none"]
-    row("gensim word2vec", f"{millions:.1f}M", "2 threads", f"{peer:.1f}", f"{peer:.1f}", f"{peer / millions:.2f}", "")
+    row("gensim word2vec", f"{millions:.3g}M", "2 threads", f"{peer:.1f}", f"{peer:.1f}", f"{peer / millions:.2f}", "")
     print(f"\nlsa-ri is {peer / two:.1f} times as fast as gensim's word2vec")
     print(f"two workers are {seconds['wiki', 1, 'none'] / two:.2f} times as fast as one")
     growth = two / seconds["wiki-tenth", 2, "none"]
@@ -88,20 +86,14 @@ def compare(servers: Servers, sizes: dict[str, int], tokenised: Path, repeats: i
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--repeats", type=int, default=3, help="builds of each kind; 0 only stores the corpora")
+    options.add_argument("--repeats", type=int, default=sized(3, 1), help="builds of each kind; 0 only stores texts")
     arguments = options.parse_args()
-    with ExitStack() as stack:
-        home = arguments.home or Path(tempfile.mkdtemp(prefix="nearsay-benchmark-"))
-        if not arguments.home:
-            stack.callback(shutil.rmtree, home)
-        tokenised = home / "wikipedia.tokens"
-        with deployment(home) as (client, servers):
-            sizes = prepare(client, arguments.data / "wikipedia", tokenised)
+    with deployment(arguments.home) as (client, servers):
+        tokenised = Path(os.environ["NEARSAY_HOME"], "wikipedia.tokens")
+        sizes = prepare(client, arguments.data / "wikipedia", tokenised)
+        # The builds start workers of their own, because the number of embedded workers depends on the machine.
+        servers.stop_workers()
         if arguments.repeats:
-            # Again without the embedded workers, whose number depends on the machine.
-            stack.callback(servers.stop)
-            servers.start_database()
-            servers.start_broker()
             compare(servers, sizes, tokenised, arguments.repeats)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import psycopg
 from psycopg.types.json import Jsonb
 
-from harness import deployment, parser, row
+from harness import deployment, parser, row, sized
 from wikipedia import sentences
 
-TENANTS, QUERIES = 1_000, 200
+TENANTS, QUERIES = sized((1_000, 200), (50, 5))
 SETUP = """
     CREATE TABLE ticket (id bigint PRIMARY KEY, tenant integer, account text, text text);
     CREATE INDEX ON ticket (tenant);
@@ -25,7 +25,7 @@ SETUP = """
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--texts", type=int, default=100_000)
+    options.add_argument("--texts", type=int, default=sized(100_000, 1_000))
     arguments = options.parse_args()
     lines = sentences(arguments.data, arguments.texts + QUERIES)
     with deployment(arguments.home) as (client, servers):

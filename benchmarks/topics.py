@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 
 import nearsay
-from harness import deployment, measured, parser, row
+from harness import deployment, measured, parser, row, sized
 from minilm import MiniLM
 from nearsay.embedded.servers import Servers
 from wikipedia import sentences
@@ -38,7 +38,7 @@ def quality(client: nearsay.Client, path: Path, steps: list[str]) -> None:
 
 
 def cost(client: nearsay.Client, servers: Servers, data: Path, count: int) -> None:
-    # As scale.py names it, so that with --home one index serves both.
+    # scale.py gives its index the same name, so with --home the two scripts can share it.
     name = f"sentences-{count}"
     if name not in [index.name for index in client.indexes.list()]:
         client.corpora.add(name, sentences(data, count))
@@ -52,8 +52,8 @@ def cost(client: nearsay.Client, servers: Servers, data: Path, count: int) -> No
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
-    options.add_argument("--splits", nargs="+", choices=("train", "test"), default=("train", "test"))
-    options.add_argument("--texts", type=int, default=1_000_000, help="for the scale step")
+    options.add_argument("--splits", nargs="+", choices=("train", "test"), default=sized(("train", "test"), ("train",)))
+    options.add_argument("--texts", type=int, default=sized(1_000_000, 500), help="for the scale step")
     given = options.parse_args()
     with deployment(given.home) as (client, servers):
         if set(given.steps) != {"scale"}:

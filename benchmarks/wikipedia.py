@@ -1,4 +1,4 @@
-"""Texts for the large benchmarks, from Wikipedia articles as WikiExtractor writes them. Any prefix is a fair sample."""
+"""Texts for the large benchmarks, from Wikipedia articles as WikiExtractor writes them."""
 
 import lzma
 import random
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nearsay.analysis.stop_words import ENGLISH
 
-# A stop that follows a small letter, a digit, a bracket or a quote, and comes before a capital.
+# A sentence ends at a stop that follows a small letter, a digit, a bracket or a quote, and comes before a capital.
 _BREAK = re.compile(r'([a-z0-9)"][.!?]) +(?=[A-Z])')
 
 
@@ -20,6 +20,7 @@ def _lines(data: Path) -> Iterator[str]:
 
 
 def _sampled(texts: list[str], count: int) -> list[str]:
+    """Shuffle the texts, so that the first part of the result is a fair sample too."""
     if len(texts) < count:
         raise SystemExit(f"the articles give {len(texts):,} texts, not {count:,}")
     random.Random(0).shuffle(texts)
@@ -27,7 +28,7 @@ def _sampled(texts: list[str], count: int) -> list[str]:
 
 
 def sentences(data: Path, count: int) -> list[str]:
-    """Distinct, whole, and of 5 to 30 words."""
+    """Sample distinct, whole sentences of 5 to 30 words."""
     pieces = chain.from_iterable(_BREAK.sub("\\1\n", line).split("\n") for line in _lines(data))
     firsts: dict[str, str] = {}
     for piece in pieces:
@@ -37,13 +38,13 @@ def sentences(data: Path, count: int) -> list[str]:
 
 
 def paragraphs(data: Path, count: int) -> list[str]:
-    """Of 30 to 300 words."""
+    """Sample paragraphs of 30 to 300 words."""
     fitting = (" ".join(words) for words in map(str.split, _lines(data)) if 30 <= len(words) <= 300)
     return _sampled([*islice(fitting, 2 * count)], count)
 
 
 def keywords(text: str, rng: random.Random) -> str:
-    """Two to four of a text's words that are not stop words, in order."""
+    """Make a short query: a run of two to four of the text's words, leaving out stop words."""
     words = [word for word in text.split() if word.lower() not in ENGLISH] or text.split()
     size = min(rng.randint(2, 4), len(words))
     start = rng.randrange(len(words) - size + 1)

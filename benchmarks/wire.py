@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 from pgvector import HalfVector
 
-from harness import deployment, parser, row
+from harness import deployment, parser, row, sized
 from nearsay.store import binary
 from nearsay.store.transaction import Transaction
 
-BAGS, DIMENSIONS, WORDS_PER_BAG = 50_000, 256, 15
-POSTINGS, BAGS_PER_POSTING = 2_000, 1_000
+BAGS, DIMENSIONS, WORDS_PER_BAG = sized(50_000, 500), 256, 15
+POSTINGS, BAGS_PER_POSTING = sized(2_000, 20), 1_000
 
 
 def best_of_three(work: Callable[[], object]) -> float:
