@@ -138,7 +138,9 @@ def speed(
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--dev", action="store_true")
-    options.add_argument("--spaces", nargs="*", choices=[*_TEACHERS], default=[*_TEACHERS])
+    options.add_argument(
+        "--spaces", nargs="*", choices=[*_TEACHERS], default=sized([*_TEACHERS], ["default", "labels"])
+    )
     options.add_argument("--parts", nargs="*", choices=_PARTS, default=_PARTS)
     options.add_argument("--no-peer", action="store_true")
     given = options.parse_args()

@@ -101,17 +101,20 @@ def correlation(client: nearsay.Client, servers: Servers, data: Path, name: str)
 def large(client: nearsay.Client, servers: Servers, data: Path, size: int) -> None:
     """Fit a large corpus. Only the cost is measured, so the labels are made up."""
     client.corpora.add(
-        "large", ({"text": t, "label": n % sized(1_000, 10)} for n, t in enumerate(sentences(data, size)))
+        "large", ({"text": t, "label": n % sized(1_000, 3)} for n, t in enumerate(sentences(data, size)))
     ).wait()
     row(f"{size:,} sentences", "both", "", fit(client, servers, "large", "large", label="label"))
 
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--only", nargs="*", choices=[*CORPORA, *PAIRS], default=[*CORPORA, *PAIRS])
     options.add_argument(
-        "--texts", type=int, default=sized(None, 100), help="also fit this many sentences of Wikipedia"
+        "--only",
+        nargs="*",
+        choices=[*CORPORA, *PAIRS],
+        default=sized([*CORPORA, *PAIRS], ["banking77", "abt-buy", "sick"]),
     )
+    options.add_argument("--texts", type=int, default=sized(None, 30), help="also fit this many sentences of Wikipedia")
     arguments, peer = options.parse_args(), MiniLM()
     with deployment(arguments.home) as (client, servers):
         row("Corpus", "Space", "Top hit is right, or Pearson", "Cost")

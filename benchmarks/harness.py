@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import psutil
 import psycopg
 
@@ -135,5 +136,8 @@ def measured(*worker_pids: int) -> Iterator[Cost]:
 def row(*cells: object) -> None:
     """Print a row of a Markdown table."""
     print(
-        "| " + " | ".join(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+        "| "
+        + " | ".join(f"{cell:.4g}" if isinstance(cell, float | np.floating) else str(cell) for cell in cells)
+        + " |",
+        flush=True,
     )

@@ -178,7 +178,7 @@ def refresh(run: Run) -> None:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--texts", type=int, default=sized(1_000_000, 1_500))
+    options.add_argument("--texts", type=int, default=sized(1_000_000, 1_000))
     options.add_argument("--kind", choices=["sentences", "paragraphs"], default="sentences")
     options.add_argument("--queries", type=int, default=sized(200, 4))
     options.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS, help="search needs build and plain")

@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 from harness import deployment, parser, row, sized
 from wikipedia import sentences
 
-TENANTS, QUERIES = sized((1_000, 200), (50, 5))
+TENANTS, QUERIES = sized((1_000, 200), (20, 3))
 SETUP = """
     CREATE TABLE ticket (id bigint PRIMARY KEY, tenant integer, account text, text text);
     CREATE INDEX ON ticket (tenant);
@@ -25,7 +25,7 @@ SETUP = """
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--texts", type=int, default=sized(100_000, 1_000))
+    options.add_argument("--texts", type=int, default=sized(100_000, 400))
     arguments = options.parse_args()
     lines = sentences(arguments.data, arguments.texts + QUERIES)
     with deployment(arguments.home) as (client, servers):

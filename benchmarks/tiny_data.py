@@ -11,12 +11,12 @@ from pathlib import Path
 # A folder that holds this file has been cut already.
 MARK = "cut-for-tiny-runs"
 
-_LINES_OF_PAIRS = 100
-_INTENTS, _TRAIN_TEXTS_AN_INTENT, _TEST_TEXTS_AN_INTENT = 10, 32, 6
-_PRODUCTS = 150
+_LINES_OF_PAIRS = 40
+_INTENTS, _TRAIN_TEXTS_AN_INTENT, _TEST_TEXTS_AN_INTENT = 6, 15, 4
+_PRODUCTS = 50
 # Settings were chosen on the first of these and not on the second. matching.py reports both kinds.
 _AUTOFJ_TASKS = ("FootballMatch", "TennisTournament")
-_LINES_AN_ARTICLE, _CHARACTERS_A_WIKIPEDIA_FILE = 20, 100_000
+_LINES_AN_ARTICLE, _CHARACTERS_A_WIKIPEDIA_FILE = 20, 50_000
 
 Rows = list[dict[str, str]]
 
@@ -40,6 +40,8 @@ def cut(data: Path, copy: Path) -> None:
                 _cut_csv(source, target, lambda rows, each=each: _few_intents(rows, each))
             case "abt-buy", ".csv":
                 _cut_csv(source, target, lambda rows: [row for row in rows if int(row["unique_id"]) <= _PRODUCTS])
+            case "hint3", ".csv":
+                _cut_csv(source, target, lambda rows: rows[::4])
             case "wikipedia", ".xz":
                 _cut_articles(source, target)
             case "word2vec", ".xz":

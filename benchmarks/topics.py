@@ -53,7 +53,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     options.add_argument("--splits", nargs="+", choices=("train", "test"), default=sized(("train", "test"), ("train",)))
-    options.add_argument("--texts", type=int, default=sized(1_000_000, 500), help="for the scale step")
+    options.add_argument("--texts", type=int, default=sized(1_000_000, 200), help="for the scale step")
     given = options.parse_args()
     with deployment(given.home) as (client, servers):
         if set(given.steps) != {"scale"}:
