@@ -78,7 +78,7 @@ def main() -> None:
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP)),
                 )
             row(label, f"{cost.seconds:.1f}", done.stderr.strip())
-            if not done.stderr.startswith("error: "):
+            if not done.stderr.startswith("nearsay: standard input"):
                 sys.exit(f"this input was not refused with a message; the exit status was {done.returncode}")
 
 
