@@ -1,4 +1,4 @@
-"""Both analyses of the default space on product titles, typos, other languages, and time."""
+"""Compare the two analyses of the default space on product titles, typos and other languages, and in speed."""
 
 import csv
 import random
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import nearsay
-from harness import deployment, parser, row
+from harness import deployment, parser, row, sized
 from wikipedia import sentences
 
 SPACES = ("default@1", "default@2")
@@ -21,6 +21,8 @@ DATASETS = {
     "SemEval-2012": "sts2012/test-gold",
     "lee": None,
 }
+# How many searches are made for the timing, and how many of the first only warm the caches.
+SEARCHES, WARM_UP = sized((600, 200), (10, 5))
 MEASURES = ("blend", "align", "centroid", "sts")
 
 
@@ -46,7 +48,7 @@ def share(client: nearsay.Client, index: str, queries: list[str], wanted: list[s
 
 
 def correlations(client: nearsay.Client, data: Path) -> None:
-    for name, path in DATASETS.items():
+    for name, path in [*DATASETS.items()][: sized(None, 2)]:
         if path:
             client.datasets.add_files(name, data / path).wait()
         runs = [*map(client.runs.show, client.evaluate(name, spaces=SPACES, measures=MEASURES).wait()["runs"])]
@@ -73,7 +75,7 @@ def products(client: nearsay.Client, data: Path) -> None:
 
 
 def with_typo(text: str, rng: random.Random) -> str:
-    """One deletion, insertion, replacement or swap, inside the longest word."""
+    """Delete, insert, replace or swap one letter inside the longest word."""
     word = max(re.findall("[A-Za-z]+", text), key=len, default="")
     if len(word) < 4:
         return text
@@ -93,12 +95,13 @@ def typos(client: nearsay.Client, data: Path) -> None:
     row("Banking77: the queries as written that get a correction", *map(float, changed))
 
 
-def speed(client: nearsay.Client, data: Path, size: int = 50_000) -> None:
-    """The two take turns."""
-    lines = sentences(data, size + 600)
+def speed(client: nearsay.Client, data: Path) -> None:
+    """Time builds and searches. The two analyses take turns, so that other load on the machine slows both alike."""
+    size = sized(50_000, 200)
+    lines = sentences(data, size + SEARCHES)
     client.corpora.add("sentences", lines[:size]).wait()
     builds: dict[str, list[float]] = {space: [] for space in SPACES}
-    for _ in range(3):
+    for _ in range(sized(3, 1)):
         for space in SPACES:
             started = time.perf_counter()
             client.indexes.build(f"timed-{space[-1]}", corpus="sentences", space=space).wait()
@@ -110,7 +113,7 @@ def speed(client: nearsay.Client, data: Path, size: int = 50_000) -> None:
             started = time.perf_counter()
             client.search(f"timed-{space[-1]}", query)
             searches[space].append(1000 * (time.perf_counter() - started))
-    row("Milliseconds a search of them, mean", *(float(np.mean(each[200:])) for each in searches.values()))
+    row("Milliseconds a search of them, mean", *(float(np.mean(each[WARM_UP:])) for each in searches.values()))
 
 
 def main() -> None:

@@ -42,7 +42,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--teacher", default="Xenova/all-MiniLM-L6-v2")
     arguments, rng = options.parse_args(), random.Random(0)
-    data, others = arguments.data, requests(arguments.data, "train")
+    data, others = arguments.data, requests(arguments.data, "train")[: sized(None, 30)]
     texts = sentences(data, 3 * len(others) + 2 * QUERIES)
     texts, held, new = texts[: -2 * QUERIES], texts[-2 * QUERIES :], requests(data, "test")
     old, asked = ([each[:QUERIES], [keywords(text, rng) for text in each[-QUERIES:]]] for each in (held, new))
