@@ -7,6 +7,7 @@ from evaluation import graded
 from nearsay import InputError, JobError
 from nearsay.algorithms.measures import Saturation
 from nearsay.evaluation.search_quality import SearchQuality
+from nearsay.evaluation.task import Method, Trial
 from nearsay.search import api, ranking
 
 RECORDS = graded.records(30)
@@ -90,9 +91,10 @@ def test_recall_falls_when_retrieval_loses_what_exact_search_finds(client, index
         return result
 
     monkeypatch.setattr(ranking, "search", losing_its_last_hit)
-    outcome = api.reading(
-        client._service.db,
-        index,
-        lambda opened: SearchQuality(opened, None, "topic", 4, 5).outcome("blend", Saturation(), lambda _: None),
-    )
-    assert outcome.metrics["recall"] == 0.75
+    method = Method(label="topic", k=4, sample=5)
+
+    def measured(opened):
+        task = SearchQuality(Trial(opened.tx, opened.space, opened, None, method))
+        return task.outcome("blend", Saturation(), lambda _: None)
+
+    assert api.reading(client._service.db, index, measured).figures["recall"] == 0.75

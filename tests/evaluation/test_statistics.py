@@ -82,8 +82,12 @@ def test_the_p_value_of_a_few_queries_is_that_of_trying_every_swap():
     assert significance.of_means(before, before).p_value == 1
 
 
+def named(*figures):
+    return dict(zip(("ndcg", "precision", "mrr", "top_hit"), figures, strict=True))
+
+
 def test_rank_figures_match_worked_values():
     ndcg = (1 / math.log2(3) + 1 / math.log2(5)) / (1 + 1 / math.log2(3) + 1 / 2)
-    assert rank_figures([False, True, False, True], relevant=3, k=5) == pytest.approx((ndcg, 0.4, 0.5, 0))
-    assert rank_figures([True, True], relevant=9, k=2) == (1, 1, 1, 1)
-    assert rank_figures([], relevant=1, k=3) == (0, 0, 0, 0)
+    assert rank_figures([False, True, False, True], relevant=3, k=5) == pytest.approx(named(ndcg, 0.4, 0.5, 0))
+    assert rank_figures([True, True], relevant=9, k=2) == named(1, 1, 1, 1)
+    assert rank_figures([], relevant=1, k=3) == named(0, 0, 0, 0)

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from nearsay.errors import InputError
-from nearsay.readers.lee import lee_pairs, lee_texts
+from nearsay.readers.lee import lee_pairs
 from nearsay.readers.pairs import Pair, read_dataset, read_pairs
 from nearsay.readers.rows import FileOptions
 
@@ -107,9 +107,12 @@ def test_texts_and_a_matrix_give_each_pair_once(write, matrix):
 
 
 def test_lee_has_its_published_size():
-    pairs, texts = lee_pairs(), lee_texts()
-    assert (len(texts), len({frozenset((pair.a, pair.b)) for pair in pairs})) == (350, 1225)
-    assert pairs[0] == Pair(texts[300], texts[301], 0.3, "lee")
+    pairs = lee_pairs()
+    texts = {text for pair in pairs for text in (pair.a, pair.b)}
+    assert (len(texts), len({frozenset((pair.a, pair.b)) for pair in pairs})) == (50, 1225)
+    assert pairs[0].a.startswith("The national executive of the strife-torn Democrats")
+    assert pairs[0].b.startswith("Cash-strapped financial services group AMP")
+    assert (pairs[0].score, pairs[0].subset) == (0.3, "lee")
 
 
 @pytest.mark.parametrize(

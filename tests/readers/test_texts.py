@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from nearsay.errors import InputError
+from nearsay.readers.embeddings import read_embeddings
 from nearsay.readers.rows import FileOptions, Parse, Row, Skipped
 from nearsay.readers.sources import HEAD_BYTES
-from nearsay.readers.tables import read_records
 from nearsay.readers.texts import read_texts
 
 CLEAN = 'id,text,price\n007,"Café, “open”",3.5\n008,Where is my card?,\n'
@@ -447,4 +447,4 @@ def test_parquet_values_keep_their_types_less_missing_ones(write):
     ids=["parquet", "jsonl"],
 )
 def test_records_come_as_typed_with_their_lists(write, name, content):
-    assert [record for _, record in read_records(write(name, content))] == [{"id": "01", "vector": [0.5, 1]}]
+    assert [(row.id, row.vector) for row in read_embeddings(write(name, content))] == [("01", [0.5, 1])]

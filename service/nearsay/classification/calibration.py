@@ -6,7 +6,6 @@ Builds and refreshes do this for every metadata key that could be a label, since
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
-from functools import partial
 
 import numpy as np
 
@@ -28,9 +27,9 @@ from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
 
-_HELD_OUT = 2_000
+_MOST_HELD_OUT = 2_000
 # The most keys that are calibrated unasked. Those with the fewest values come first.
-_KEYS = 32
+_MOST_KEYS = 32
 
 
 class Arguments(JobArguments):
@@ -54,7 +53,7 @@ class _Key:
 
     @property
     def could_be_label(self) -> bool:
-        """It parts the texts, and at least a tenth of them repeat a value."""
+        """A label has at least two values, and at least a tenth of its texts repeat a value that another has."""
         return 2 <= self.labels <= 0.9 * self.labelled
 
 
@@ -92,13 +91,13 @@ def _calibrate(step: Step, index: int, label: str | None, *, only_due: bool) -> 
             return Calibrated({})
         opened = load_index(step.db, tx, index)
         keys = tx.rows(_Key, opened.sql(SQL.keys), index=index, key=label, only_due=only_due, most=limits.LABEL_KEYS)
-        chosen = sorted((key for key in keys if label or key.could_be_label), key=lambda key: key.labels)[:_KEYS]
+        chosen = sorted((key for key in keys if label or key.could_be_label), key=lambda key: key.labels)[:_MOST_KEYS]
         # Keys that every text has share their neighbours.
         groups = defaultdict(list)
         for key in chosen:
             groups[key.labelled == opened.row.texts or key.key].append(key.key)
         for done, group in enumerate(groups.values()):
-            trials = _trials(opened, group, partial(_report, step, done, len(groups)))
+            trials = _trials(opened, group, step.share(done, len(groups)))
             for name, (lead, nearness, right) in trials.items():
                 curves[name] = [*astuple(calibrated(lead, nearness, right > 0))], len(right)
     for key in keys:
@@ -107,19 +106,18 @@ def _calibrate(step: Step, index: int, label: str | None, *, only_due: bool) -> 
     return Calibrated({key: held_out for key, (_, held_out) in curves.items()})
 
 
-def _report(step: Step, done: int, total: int, fraction: float) -> None:
-    step.progress((done + fraction) / total)
-
-
 def _trials(index: Index, keys: list[str], progress: Callable[[float], None]) -> dict[str, np.ndarray]:
-    """For each key, the held-out texts' leads, their nearness, and whether each was right. The same texts have all."""
+    """Return three rows for each key: the held-out texts' leads, their nearness, and whether each was right.
+
+    All the keys must be held by the same texts, so that one search for neighbours serves them all.
+    """
     condition = neighbourhood.labelled(index, keys[0])
     sampled = index.tx.rows(
         _Sampled,
         index.sql(SQL.sample),
         keys=keys,
         space=index.space.id,
-        size=_HELD_OUT,
+        size=_MOST_HELD_OUT,
         words=limits.QUERY_DISTINCT_WORDS,
     )
     truth = {row.bag: row.labels for row in sampled}
@@ -132,7 +130,7 @@ def _trials(index: Index, keys: list[str], progress: Callable[[float], None]) ->
 def _votes(
     index: Index, bags: Integers, keys: list[str], condition: str, progress: Callable[[float], None]
 ) -> Iterator[tuple[int, int, voting.Vote, list[str]]]:
-    """Each bag's vote on each key, by its place, with the labels' names. A text's copies are held out with it."""
+    """Yield a bag, a key's place, the other bags' vote on it, and the labels' names. A text's copies do not vote."""
     for ids, queries in scan.blocks(index, bags, main_centroid(index.space.weights)):
         near = neighbourhood.by_scan(index, queries, condition, ids, progress)
         found = [*neighbourhood.neighbours(index, queries, near)]

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from nearsay import limits
-from nearsay.algorithms.measures import K1, B, Saturation, measure_name
-from nearsay.classification.classifier import Question
+from nearsay.algorithms.measures import Saturation, measure_name
 from nearsay.errors import InputError
 from nearsay.evaluation import outcomes
 from nearsay.evaluation.classify_quality import ClassifyQuality
-from nearsay.evaluation.datasets import Dataset, find_dataset, pin_dataset
+from nearsay.evaluation.datasets import Dataset, pin_dataset
 from nearsay.evaluation.learned import learners
 from nearsay.evaluation.pair_quality import PairQuality
-from nearsay.evaluation.search_quality import SearchQuality, label_key
+from nearsay.evaluation.queries import label_key
+from nearsay.evaluation.search_quality import SearchQuality
+from nearsay.evaluation.task import Method, Names, Task, Trial
 from nearsay.indexes.index import find_index, load_index
-from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 from nearsay.search.pairs import checked_stats
@@ -26,32 +24,16 @@ from nearsay.store.database import Database
 from nearsay.store.transaction import Transaction
 from nearsay.versions import INDEXES, SPACES
 
-Names = Annotated[
-    list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given), Field(max_length=50)
-]
+# A task is chosen by --classify, or else by the kind of the dataset.
+TASKS: dict[str, Callable[[Trial], Task]] = {
+    "pairs": PairQuality,
+    "queries": SearchQuality,
+    "classify": ClassifyQuality,
+}
 
 _LONG_FROM_SCORES = 50_000
 # A search costs about as much as scoring this many pairs.
 _SEARCH_COST = 250
-
-
-class Method(JobArguments):
-    """How to evaluate, whatever the space or index. With `label` and no dataset, an index's texts are sampled."""
-
-    dataset: str | None = None
-    measures: Names = Field(default=["blend"], min_length=1)
-    stats: str | None = None
-    k1: float = K1
-    b: float = B
-    label: str | None = None
-    k: int = Field(default=10, ge=1, le=1_000)
-    sample: int = Field(default=500, ge=1, le=limits.K)
-    include_learned: bool = False
-    classify: bool = False
-    min_confidence: float | None = Field(default=None, ge=0, le=1)
-
-    def searches(self, tx: Transaction) -> bool:
-        return self.dataset is None or find_dataset(tx, self.dataset).kind == "queries"
 
 
 class Arguments(Method):
@@ -98,7 +80,7 @@ class Arguments(Method):
 
 @dataclass(frozen=True)
 class Subject:
-    """The id of a version of one or the other.
+    """The id of a space's version, or of an index's.
 
     `avoided` are the spaces in the job that learned labels. Every subject avoids all their texts, so that all are asked
     the same queries.
@@ -124,17 +106,9 @@ def start(step: Step, arguments: Arguments) -> None:
 def score(step: Step, part: int, subject: Subject, dataset: Dataset | None, method: Method) -> None:
     # One snapshot, so that a refresh of the index cannot change it between two queries.
     with step.db.snapshot() as tx:
-        if method.classify and subject.index:
-            index, question = load_index(step.db, tx, subject.index), Question(str(method.label), method.min_confidence)
-            items = dataset.items(tx) if dataset else None
-            outcome = ClassifyQuality(index, items, question, method.sample, subject.avoided).outcome(step.progress)
-            outcomes.save(step, f"{part} blend", outcomes.origin(tx, index.space, index, dataset), outcome)
-            return
         quality, made_from = open_subject(step.db, tx, subject, dataset, method)
         for done, measure in enumerate(method.measures):
-            outcome = quality.outcome(
-                measure, Saturation(method.k1, method.b), share_of(step, done, len(method.measures))
-            )
+            outcome = quality.outcome(measure, Saturation(method.k1, method.b), step.share(done, len(method.measures)))
             outcomes.save(step, f"{part} {measure}", made_from, outcome)
 
 
@@ -158,23 +132,14 @@ def pin_subjects(step: Step, arguments: Arguments) -> list[Subject]:
 
 def open_subject(
     db: Database, tx: Transaction, subject: Subject, dataset: Dataset | None, method: Method
-) -> tuple[PairQuality | SearchQuality, outcomes.Origin]:
+) -> tuple[Task, outcomes.Origin]:
     index = load_index(db, tx, subject.index) if subject.index else None
     space = index.space if index else load_space(db, tx, subject.space or 0)
-    made_from = outcomes.origin(tx, space, index, dataset)
-    if dataset and dataset.kind == "pairs":
-        return PairQuality(tx, space, index, dataset.items(tx), method.stats), made_from
-    if index is None:
-        raise InputError("the dataset now holds queries, which need an index; name one with --index")
-    items = dataset.items(tx) if dataset else None
-    return SearchQuality(index, items, method.label, method.k, method.sample, subject.avoided), made_from
+    trial = Trial(tx, space, index, dataset.items(tx) if dataset else None, method, subject.avoided)
+    task = "classify" if method.classify else dataset.kind if dataset else "queries"
+    return TASKS[task](trial), outcomes.origin(tx, space, index, dataset)
 
 
 def is_long(dataset: Dataset | None, sample: int, passes: int) -> bool:
     cost = 1 if dataset and dataset.kind == "pairs" else _SEARCH_COST
     return (dataset.size if dataset else sample) * cost * passes > _LONG_FROM_SCORES
-
-
-def share_of(step: Step, done: int, total: int) -> Callable[[float], None]:
-    """Reports the progress of one of a step's `total` tasks."""
-    return lambda fraction: step.progress((done + fraction) / total)

@@ -33,12 +33,19 @@ WORST = 5
 
 @dataclass(frozen=True)
 class Outcome:
-    """`metrics` has the keys that the view `runs` reads. The last four have an element for each pair or query."""
+    """What a task measured. `figures` and `intervals` are keyed as the view `runs` reads them.
+
+    `keys`, `scores`, `gold` and `text_ids` have an element for each pair or query, of which `scored` were judged.
+    """
 
     kind: str
     measure: str
     parameters: Mapping[str, object]
-    metrics: Mapping[str, object]
+    figures: Mapping[str, object]
+    intervals: Mapping[str, tuple[float, float] | None]
+    scored: int
+    coverage: float
+    warnings: list[str]
     worst: list[Miss]
     keys: list[int]
     scores: list[float | None]
@@ -91,7 +98,10 @@ def record_now(step: Step, made_from: Origin, outcome: Outcome) -> int:
 
 
 def _as_json(made_from: Origin, outcome: Outcome) -> bytes:
-    return to_json({**vars(made_from), **vars(outcome)})
+    columns = vars(made_from) | vars(outcome)
+    common = {name: columns.pop(name) for name in ("intervals", "scored", "coverage", "warnings")}
+    metrics = {"subsets": {}, **columns.pop("figures"), **common, "skipped": len(outcome.keys) - outcome.scored}
+    return to_json({**columns, "metrics": metrics})
 
 
 def keys_of(contents: Iterable[object]) -> list[int]:

@@ -1,8 +1,5 @@
 """How closely a measure's scores follow people's."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-
 import numpy as np
 
 from nearsay.algorithms.bags import Numbers
@@ -13,11 +10,8 @@ from nearsay.evaluation.correlation import Correlations, interval, standardised
 from nearsay.evaluation.learned import learned_warnings
 from nearsay.evaluation.outcomes import WORST, Outcome, figure, keys_of
 from nearsay.evaluation.results import Miss
-from nearsay.evaluation.upload import Item
-from nearsay.indexes.index import Index
+from nearsay.evaluation.task import Progress, Trial
 from nearsay.search.pairs import PairScorer
-from nearsay.spaces.space import Space
-from nearsay.store.transaction import Transaction
 
 _WHOLE = ("pearson", "spearman", "all_nrm", "mean")
 
@@ -25,37 +19,25 @@ _WHOLE = ("pearson", "spearman", "all_nrm", "mean")
 class PairQuality:
     """Unscored pairs get a score too, since SemEval's output has a line for each."""
 
-    def __init__(
-        self, tx: Transaction, space: Space, index: Index | None, items: Sequence[Item], stats: str | None
-    ) -> None:
+    def __init__(self, trial: Trial) -> None:
+        tx, space, items = trial.tx, trial.space, trial.items or ()
         self._items = items
         self._pairs = [(item.text_a, item.text_b or "") for item in items]
-        self._scorer = PairScorer(tx, space, self._pairs, index=index, stats=stats)
+        self._scorer = PairScorer(tx, space, self._pairs, index=trial.index, stats=trial.method.stats)
         self._learned = learned_warnings(tx, space, [*{text for pair in self._pairs for text in pair}], "texts")
         self._rated = np.flatnonzero([item.score is not None for item in items])
         self._gold = np.array([item.score for item in items if item.score is not None], np.float64)
 
-    def headline(self, measure: str, constants: Saturation, progress: Callable[[float], None]) -> float | None:
+    def headline(self, measure: str, constants: Saturation, progress: Progress) -> float | None:
         progress(0)
         return figure(correlation.pearson(self._scorer.scores(measure, constants)[self._rated], self._gold))
 
-    def outcome(self, measure: str, constants: Saturation, progress: Callable[[float], None]) -> Outcome:
+    def outcome(self, measure: str, constants: Saturation, progress: Progress) -> Outcome:
         scores = self._scorer.scores(measure, constants)
-        return Outcome(
-            kind="pairs",
-            measure=measure,
-            parameters={"k1": constants.k1, "b": constants.b, "stats": self._scorer.stats},
-            metrics=self._metrics(scores[self._rated], progress),
-            worst=self._worst(scores, measure, constants),
-            keys=self._keys,
-            scores=scores.tolist(),
-            gold=[item.score for item in self._items],
-        )
-
-    def _metrics(self, scores: Numbers, progress: Callable[[float], None]) -> dict[str, object]:
+        rated = scores[self._rated]
         names = np.array([item.subset for item in self._items if item.score is not None], np.object_)
         subsets = {name: np.flatnonzero(names == name) for name in dict.fromkeys(names)}
-        correlations = Correlations(scores, self._gold, list(subsets.values()))
+        correlations = Correlations(rated, self._gold, list(subsets.values()))
         resampled: list[Numbers] = []
         for block in correlations.resampled():
             resampled.extend(block)
@@ -71,7 +53,7 @@ class PairQuality:
             }
             for at, (name, rows) in zip(range(len(_WHOLE), len(values), 2), subsets.items(), strict=True)
         }
-        warnings = [*self._conflicts, *self._learned]
+        warnings = [*warnings_about(self._items), *self._learned]
         if values[0] is None:
             warnings.append(f"the correlation is undefined: {_why_undefined(self._gold)}")
         else:
@@ -81,16 +63,21 @@ class PairQuality:
                 for name, rows in subsets.items()
                 if each[name]["pearson"] is None
             ]
-        return {
-            **dict(zip(_WHOLE, values, strict=False)),
-            "auc": figure(correlation.auc(scores, self._gold)),
-            "intervals": dict(zip(_WHOLE, intervals, strict=False)),
-            "subsets": each,
-            "scored": len(scores),
-            "skipped": len(self._items) - len(scores),
-            "coverage": self._scorer.total_coverage,
-            "warnings": warnings,
-        }
+        auc = figure(correlation.auc(rated, self._gold))
+        return Outcome(
+            kind="pairs",
+            measure=measure,
+            parameters={"k1": constants.k1, "b": constants.b, "stats": self._scorer.stats},
+            figures={**dict(zip(_WHOLE, values, strict=False)), "auc": auc, "subsets": each},
+            intervals=dict(zip(_WHOLE, intervals, strict=False)),
+            scored=len(rated),
+            coverage=self._scorer.total_coverage,
+            warnings=warnings,
+            worst=self._worst(scores, measure, constants),
+            keys=keys_of(self._pairs),
+            scores=scores.tolist(),
+            gold=[item.score for item in self._items],
+        )
 
     def _worst(self, scores: Numbers, measure: str, constants: Saturation) -> list[Miss]:
         """The two scales differ, so the distance is in standard deviations."""
@@ -105,14 +92,6 @@ class PairQuality:
             )
             for row in rows
         ]
-
-    @cached_property
-    def _keys(self) -> list[int]:
-        return keys_of(self._pairs)
-
-    @cached_property
-    def _conflicts(self) -> list[str]:
-        return warnings_about(self._items)
 
 
 def _why_undefined(gold: Numbers) -> str:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from itertools import product
+from typing import Protocol, cast
 
 import numpy as np
 from pydantic import Field
@@ -12,8 +13,9 @@ from nearsay.errors import InputError
 from nearsay.evaluation import evaluate, outcomes
 from nearsay.evaluation.datasets import Dataset, find_dataset, pin_dataset
 from nearsay.evaluation.diff import diff_runs
-from nearsay.evaluation.evaluate import Method, Subject, is_long, open_subject, share_of
+from nearsay.evaluation.evaluate import Subject, is_long, open_subject
 from nearsay.evaluation.results import GridPoint, RunDiff
+from nearsay.evaluation.task import Method, Progress
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
@@ -21,6 +23,12 @@ from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
+
+
+class Tunable(Protocol):
+    """A task that can give its main figure alone, which is quicker than a whole outcome."""
+
+    def headline(self, measure: str, constants: Saturation, progress: Progress) -> float | None: ...
 
 
 class Arguments(JobArguments):
@@ -92,9 +100,9 @@ def sweep(
     step: Step, part: int, points: list[tuple[float, float]], subject: Subject, dataset: Dataset, method: Method
 ) -> None:
     with step.db.snapshot() as tx:
-        quality, _ = open_subject(step.db, tx, subject, dataset, method)
+        quality = cast(Tunable, open_subject(step.db, tx, subject, dataset, method)[0])
         values = [
-            quality.headline(method.measures[0], Saturation(*point), share_of(step, done, len(points)))
+            quality.headline(method.measures[0], Saturation(*point), step.share(done, len(points)))
             for done, point in enumerate(points)
         ]
     if all(value is None for value in values):
@@ -109,7 +117,7 @@ def test_best(step: Step, parts: int, subject: Subject, dataset: Dataset, method
     with step.db.snapshot() as tx:
         quality, made_from = open_subject(step.db, tx, subject, dataset, method)
         for done, (name, constants) in enumerate(tried.items()):
-            outcome = quality.outcome(method.measures[0], constants, share_of(step, done, 2))
+            outcome = quality.outcome(method.measures[0], constants, step.share(done, 2))
             outcomes.save(step, name, made_from, outcome)
 
 

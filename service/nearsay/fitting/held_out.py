@@ -14,8 +14,9 @@ from nearsay.corpora.revisions import Corpus
 from nearsay.evaluation import outcomes
 from nearsay.evaluation.diff import diff_runs
 from nearsay.evaluation.lookup import find_run
+from nearsay.evaluation.queries import Query, QuerySet
 from nearsay.evaluation.results import Miss
-from nearsay.evaluation.search_quality import mean_figures, rank_figures
+from nearsay.evaluation.search_quality import rank_figures, worst_ranked
 from nearsay.fitting import texts
 from nearsay.jobs.step import Step
 from nearsay.search.pairs import PairScorer
@@ -27,7 +28,7 @@ _CANDIDATES = 200
 
 
 @dataclass(frozen=True)
-class Trial:
+class TestTexts:
     """The first `queries` of the texts were held out. Each is left out of its own hits."""
 
     corpus: Corpus
@@ -69,54 +70,46 @@ class Verdict:
     held_out: HeldOut
 
 
-def compare(step: Step, trial: Trial, base: int, fitted: int) -> Verdict:
+def compare(step: Step, test: TestTexts, base: int, fitted: int) -> Verdict:
     tx, sides = step.tx, []
     for done, version in enumerate((base, fitted)):
         step.progress(done / 2)
         space = load_space(step.db, tx, version)
         made_from = outcomes.origin(tx, space, None, None)
-        run = find_run(tx, outcomes.record_now(step, made_from, _outcome(tx, space, trial)))
+        run = find_run(tx, outcomes.record_now(step, made_from, _outcome(tx, space, test)))
         sides.append(Figures(space.reference, run.run, run.top_hit or 0, run.ndcg or 0))
     before, after = sides
     p_value = diff_runs(tx, before.run, after.run, moved=0).p_value
-    return Verdict([before.run, after.run], HeldOut(trial.queries, before, after, p_value))
+    return Verdict([before.run, after.run], HeldOut(test.queries, before, after, p_value))
 
 
-def _outcome(tx: Transaction, space: Space, trial: Trial) -> outcomes.Outcome:
-    labels, counts, asked = trial.labels, Counter(trial.labels), trial.seqs[: trial.queries]
-    answers = list(_hits(tx, space, trial))
-    rights = [[labels[hit] == labels[query] for hit in hits] for query, (hits, _) in enumerate(answers)]
-    table = np.array([rank_figures(right, max(counts[labels[at]] - 1, 1), _K) for at, right in enumerate(rights)])
+def _outcome(tx: Transaction, space: Space, test: TestTexts) -> outcomes.Outcome:
+    labels, counts, corpus, asked = test.labels, Counter(test.labels), test.corpus.id, test.seqs[: test.queries]
+    own = zip(texts.ids(tx, corpus, asked), texts.openings(tx, corpus, asked), labels, strict=False)
+    queries = [Query(text, frozenset([label]), max(counts[label] - 1, 1), id) for id, text, label in own]
+    answers = list(_hits(tx, space, test))
+    rights = [[labels[hit] == labels[at] for hit in hits] for at, (hits, _) in enumerate(answers)]
+    results = {at: rank_figures(right, queries[at].relevant, _K) for at, right in enumerate(rights)}
     worst = []
-    for query in np.argsort(table[:, 0], kind="stable")[: outcomes.WORST]:
-        if table[query, 0] < 1 - 1e-9 and not all(rights[query]):
-            wrong, score = (column[rights[query].index(False)] for column in answers[query])
-            a, b = texts.openings(tx, trial.corpus.id, trial.seqs[[query, wrong]])
+    for at in worst_ranked(results):
+        if not all(rights[at]):
+            wrong, score = (column[rights[at].index(False)] for column in answers[at])
+            a, b = texts.openings(tx, corpus, test.seqs[[at, wrong]])
             matches = PairScorer(tx, space, [(a, b)]).explain(0, "blend", Saturation())
             worst.append(Miss.abridged(a, b, None, round(float(score), 6), matches))
-    ids = texts.ids(tx, trial.corpus.id, asked)
-    counted = {"scored": len(ids), "skipped": 0, "coverage": 1.0}
-    method = {"k1": K1, "b": B, "stats": "texts", "k": _K, "label": trial.label, "sample": None}
-    return outcomes.Outcome(
-        kind="search",
-        measure="blend",
-        parameters={**method, "held_out_of": trial.corpus.name},
-        metrics={**mean_figures(table), **counted, "recall": None, "subsets": {}, "warnings": []},
-        worst=worst,
-        keys=outcomes.keys_of(zip(ids, texts.openings(tx, trial.corpus.id, asked), labels, strict=False)),
-        scores=[outcomes.figure(ndcg) for ndcg in table[:, 0]],
-        text_ids=ids,
-    )
+    parameters = {"k1": K1, "b": B, "stats": "texts", "k": _K, "held_out_of": test.corpus.name}
+    chosen = QuerySet(queries, [*results], test.label)
+    return chosen.outcome("search", "blend", parameters, results, {"recall": None}, coverage=1.0, worst=worst)
 
 
-def _hits(tx: Transaction, space: Space, trial: Trial) -> Iterator[tuple[Integers, Numbers]]:
+def _hits(tx: Transaction, space: Space, test: TestTexts) -> Iterator[tuple[Integers, Numbers]]:
     """Each query's best texts by `blend`, among those with the nearest centroids, and their scores."""
-    words, bags = texts.words_of(tx, space, trial.corpus.id, trial.seqs)
+    words, bags = texts.words_of(tx, space, test.corpus.id, test.seqs)
     unit, length = directions(texts.vectors_of(tx, space, words))
     pairs = space.word_pairs(tx, words, bags)
     centroids = directions(weighted_sums(bags, unit, length) + (pairs.sums() if pairs else 0))[0]
     worded = np.flatnonzero(bags.lengths)
-    for query, cosines in enumerate(centroids[: trial.queries] @ centroids.T):
+    for query, cosines in enumerate(centroids[: test.queries] @ centroids.T):
         asked = bags.take(np.array([query])).values
         others = worded[worded != query] if len(asked) else worded[:0]
         if len(others) > _CANDIDATES:

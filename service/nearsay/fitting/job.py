@@ -15,10 +15,10 @@ from nearsay.evaluation.learned import record_learned
 from nearsay.fitting import given, held_out, texts
 from nearsay.fitting.encoder import Encoder
 from nearsay.fitting.lessons import Lessons, forget_others, lessons_of
-from nearsay.fitting.options import Options
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step, Warnings, packed_words, unpacked_arrays, unpacked_words
 from nearsay.spaces import drafts, teachers
+from nearsay.spaces.fit_options import Options
 from nearsay.spaces.options import SQL, Request, options_of
 from nearsay.spaces.space import load_space
 from nearsay.versions import SPACES
@@ -192,8 +192,8 @@ def test_and_publish(step: Step, fit: Fit, queries: int, warnings: list[str]) ->
     step.report(drafts.publish_space(step.tx, fit.draft, current=fit.promote))
     if queries:
         names = np.array(unpacked_words(test["names"]), object)
-        trial = held_out.Trial(fit.corpus, str(label), test["seqs"], names[test["labels"]].tolist(), queries)
-        verdict = held_out.compare(step, trial, fit.base, fit.draft)
+        tested = held_out.TestTexts(fit.corpus, str(label), test["seqs"], names[test["labels"]].tolist(), queries)
+        verdict = held_out.compare(step, tested, fit.base, fit.draft)
         step.report(verdict)
         warnings = [*warnings, *verdict.held_out.warnings()]
     step.report(Warnings(warnings))

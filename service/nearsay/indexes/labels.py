@@ -2,8 +2,7 @@
 
 from nearsay import limits
 from nearsay.indexes.index import Index
-from nearsay.jobs.registry import Call
-from nearsay.jobs.step import Step
+from nearsay.jobs.step import Call, Step
 from nearsay.jobs.submit import submit_within
 from nearsay.store.statements import Statements
 

@@ -39,7 +39,7 @@ KINDS = {
     "corpus.sync": Kind("corpora.sync", "corpus"),
     "space.build": Kind("spaces.build", "space", {"corpus": "corpus", "space": "space", "include_datasets": "dataset"}),
     "space.import": Kind("spaces.importing", "space", uploads=True),
-    "index.build": Kind("fitting.indexing", "index", {"corpus": "corpus", "space": "space"}, borrows=("calibrate",)),
+    "index.build": Kind("indexes.job", "index", {"corpus": "corpus", "space": "space"}, borrows=("calibrate",)),
     "index.refresh": Kind("indexes.refresh", "refresh", borrows=("calibrate",)),
     "calibrate": Kind("classification.calibration", inputs={"index": "index"}),
     "classify": Kind("classification.job", inputs={"index": "index"}, uploads=True),

@@ -6,32 +6,21 @@ a migration may change.
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec
+from typing import Any, Concatenate, Generic, ParamSpec
 
 from pydantic import BaseModel, JsonValue, create_model
 
 from nearsay.errors import UnavailableError
-
-if TYPE_CHECKING:
-    from nearsay.jobs.step import Step
+from nearsay.jobs.step import Call, Step
 
 P = ParamSpec("P")
-
-
-@dataclass(frozen=True)
-class Call:
-    """A step to run later, as it is stored."""
-
-    name: str
-    arguments: dict[str, JsonValue]
 
 
 class StepFunction(Generic[P]):
     """Calling it, with the function's arguments after the first, gives a `Call` for `Step.then`."""
 
-    def __init__(self, name: str, function: Callable[Concatenate["Step", P], None]) -> None:
+    def __init__(self, name: str, function: Callable[Concatenate[Step, P], None]) -> None:
         self.name = name
         self.now = function
         signature = inspect.signature(function)
@@ -41,7 +30,7 @@ class StepFunction(Generic[P]):
         given = self._model.model_validate(self._signature.bind(*args, **kwargs).arguments)
         return Call(self.name, given.model_dump(mode="json"))
 
-    def run(self, step: "Step", stored: Mapping[str, JsonValue]) -> None:
+    def run(self, step: Step, stored: Mapping[str, JsonValue]) -> None:
         function: Callable[..., None] = self.now
         function(step, **dict(self._model.model_validate(stored)))
 
@@ -57,10 +46,10 @@ class StepFunction(Generic[P]):
 _REGISTERED: dict[str, StepFunction[...]] = {}
 
 
-def step_named(name: str) -> Callable[[Callable[Concatenate["Step", P], None]], StepFunction[P]]:
+def step_named(name: str) -> Callable[[Callable[Concatenate[Step, P], None]], StepFunction[P]]:
     """What follows the name's last dot is what a job's status shows."""
 
-    def register(function: Callable[Concatenate["Step", P], None]) -> StepFunction[P]:
+    def register(function: Callable[Concatenate[Step, P], None]) -> StepFunction[P]:
         if name in _REGISTERED:
             raise ValueError(f"two steps are named {name}")
         made: StepFunction[P] = StepFunction(name, function)

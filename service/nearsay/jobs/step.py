@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +16,6 @@ from pydantic_core import to_jsonable_python
 
 from nearsay.errors import UnavailableError
 from nearsay.jobs.lease import Lease
-from nearsay.jobs.registry import Call
 from nearsay.store.database import Database
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -36,6 +35,14 @@ class Postponed(UnavailableError):
     def __init__(self, seconds: float, reason: str) -> None:
         super().__init__(reason)
         self.seconds = seconds
+
+
+@dataclass(frozen=True)
+class Call:
+    """A step to run later, as it is stored."""
+
+    name: str
+    arguments: dict[str, JsonValue]
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,10 @@ class Step:
     def progress(self, fraction: float) -> None:
         """Also where a cancelled step stops."""
         self._lease.report(fraction)
+
+    def share(self, done: int, total: int) -> Callable[[float], None]:
+        """Return the function that reports the progress of one of `total` equal pieces of work, after `done` others."""
+        return lambda fraction: self.progress((done + fraction) / total)
 
     def report(self, result: "DataclassInstance") -> None:
         """Add its fields to the job's result."""

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from nearsay.errors import NotFoundError
 from nearsay.readers.pairs import LEE_MATRIX, LEE_TEXTS, read_dataset
-from nearsay.readers.rows import FileOptions, Pair, Row
-from nearsay.readers.texts import read_texts
+from nearsay.readers.rows import FileOptions, Pair
 
 _OPTIONS = FileOptions(format="lines", encoding="latin-1")
 
@@ -14,12 +13,6 @@ _OPTIONS = FileOptions(format="lines", encoding="latin-1")
 def lee_pairs() -> list[Pair]:
     """The 1,225 distinct pairs of the 50 rated texts."""
     return list(read_dataset([_path(LEE_TEXTS), _path(LEE_MATRIX)], options=_OPTIONS))
-
-
-def lee_texts() -> list[str]:
-    """The 300 background texts, then the 50 rated ones."""
-    rows = read_texts([_path("lee_background.cor"), _path(LEE_TEXTS)], options=_OPTIONS)
-    return [row.text for row in rows if isinstance(row, Row)]
 
 
 def _path(name: str) -> Path:

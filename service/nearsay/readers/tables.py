@@ -3,24 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from nearsay.errors import InputError
 from nearsay.readers import delimited
-from nearsay.readers.files import files_in, located
 from nearsay.readers.formats import format_of
 from nearsay.readers.headers import Cells, Expected, find_start, key
-from nearsay.readers.rows import NO_OPTIONS, Fields, FileOptions, notify
-from nearsay.readers.sources import Source, look_ahead, open_source
+from nearsay.readers.rows import Fields, notify
+from nearsay.readers.sources import Source, look_ahead
 from nearsay.readers.values import fields_of
-
-
-def read_records(path: str | Path, options: FileOptions = NO_OPTIONS, columns: Sequence[str] = ()) -> Iterator[Fields]:
-    """Each row's place and its values as typed. `columns`, where their names are known, help to find the header."""
-    for file in files_in(located(path)):
-        with open_source(file, options) as source:
-            yield from table_of(source, Expected(columns)).records
 
 
 class Table:

@@ -11,8 +11,8 @@ from nearsay.algorithms.bags import Bags, Integers
 from nearsay.analysis.analyser import Analyser
 from nearsay.analysis.lemmas import lemma_table
 from nearsay.corpora.revisions import Chunk, Corpus, chunks, pin_corpus
-from nearsay.jobs.registry import Call, step_named
-from nearsay.jobs.step import Step, Warnings, packed_words, unpacked_words
+from nearsay.jobs.registry import step_named
+from nearsay.jobs.step import Call, Step, Warnings, packed_words, unpacked_words
 from nearsay.spaces import drafts
 from nearsay.spaces.options import CorpusOptions, Request, options_of
 from nearsay.store.statements import Statements

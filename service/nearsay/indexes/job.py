@@ -6,12 +6,12 @@ from typing import Self
 from pydantic import JsonValue, model_validator
 
 from nearsay.errors import ConflictError, InputError, JobError
-from nearsay.fitting.options import Choices, Options
 from nearsay.indexes import build
 from nearsay.jobs import kinds
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 from nearsay.jobs.submit import submit_within
+from nearsay.spaces.fit_options import Choices, Options
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
