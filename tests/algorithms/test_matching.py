@@ -9,14 +9,14 @@ import pytest
 from nearsay.algorithms import matching, one_to_one
 from nearsay.algorithms.bags import numbered
 from nearsay.algorithms.match_scores import Scorer, weigh, word_vectors
-from nearsay.algorithms.matching import Links, Matcher, Texts
+from nearsay.algorithms.matching import Links, Matcher, TextList
 from nearsay.algorithms.subwords import hashed
 
 
 def prepared(left, right, left_groups=None, right_groups=None):
     words, bags = numbered(text.split() for text in left + right)
-    a = Texts(bags.take(np.arange(len(left))), np.array(left_groups or [0] * len(left)))
-    b = Texts(bags.take(np.arange(len(left), len(bags))), np.array(right_groups or [0] * len(right)))
+    a = TextList(bags.take(np.arange(len(left))), np.array(left_groups or [0] * len(left)))
+    b = TextList(bags.take(np.arange(len(left), len(bags))), np.array(right_groups or [0] * len(right)))
     return Scorer(weigh(words, a.bags, b.bags), word_vectors(hashed(words, 64), np.ones(len(words)))), a, b
 
 
@@ -94,8 +94,8 @@ def test_the_quick_search_of_long_lists_finds_nearly_all_that_the_thorough_one_d
     right = [" ".join("".join(chance.choices("abcdefgh", k=6)) for _ in range(3)) for _ in range(2000)]
     left = [text[:7] + text[8:-2] for text in right]
     monkeypatch.setattr(matching, "THOROUGH_PAIRS", 0)
-    monkeypatch.setattr(matching, "_POSTINGS", 0)
-    monkeypatch.setattr(matching, "_POSTINGS_A_TEXT", 200)
+    monkeypatch.setattr(matching, "_MOST_POSTINGS", 0)
+    monkeypatch.setattr(matching, "_LEAST_POSTINGS_A_TEXT", 200)
     monkeypatch.setattr(matching, "_WORDS_AT_ONCE", 50_000)
     assert np.mean(best(*prepared(left, right), 1).right == np.arange(2000)) > 0.99
 
@@ -108,8 +108,8 @@ def test_word_order_settles_a_tie_however_many_texts_tie():
 
 
 def test_copies_of_a_near_miss_do_not_hide_the_match(monkeypatch):
-    monkeypatch.setattr(matching, "_POSTINGS", 0)
-    monkeypatch.setattr(matching, "_POSTINGS_A_TEXT", 0)
+    monkeypatch.setattr(matching, "_MOST_POSTINGS", 0)
+    monkeypatch.setattr(matching, "_LEAST_POSTINGS_A_TEXT", 0)
     right = ["zyx"] * 100 + ["zyx acme north ltd"] + [f"acme north ltd {n}" for n in range(300)]
     assert best(*prepared(["acme north zyx"], right), 1).right.tolist() == [100]
 

@@ -74,7 +74,7 @@ def test_it_is_the_scan_that_answers_and_only_the_first_typos_are_corrected(clie
 def test_small_blocks_and_batches_change_nothing(client, index, monkeypatch):
     whole = client.search_many(index, QUERIES)
     for module, name, value in (
-        (scan, "_BLOCK_WORDS", 700),
+        (scan, "_WORDS_AT_ONCE", 700),
         (batch.probed, "QUERIES", 16),
         (many_to_many, "_NUMBERS_AT_ONCE", 2_000),
         (many_to_many, "_QUERIES_AT_ONCE", 3),

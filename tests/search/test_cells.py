@@ -36,7 +36,7 @@ def index(live):
 @pytest.fixture
 def through_cells(monkeypatch):
     """An index of this size would be scanned."""
-    monkeypatch.setattr(scan, "_PROBED", 0)
+    monkeypatch.setattr(scan, "_PROBED_COST", 0)
 
 
 def recall(client, index, queries, **options):
@@ -102,8 +102,8 @@ def test_it_is_the_cells_that_answer_a_batch_whatever_its_blocks(client, index, 
     whole = client.search_many(index, QUERIES)
     monkeypatch.setattr(batch.ranking, "search", None)
     monkeypatch.setattr(scan, "best_bags", None)
-    monkeypatch.setattr(probed, "_NUMBERS", 256 * 3_000)
-    monkeypatch.setattr(probed, "_WORDS", 5_000)
+    monkeypatch.setattr(probed, "_CENTROID_NUMBERS_AT_ONCE", 256 * 3_000)
+    monkeypatch.setattr(probed, "_WORDS_AT_ONCE", 5_000)
     assert client.search_many(index, QUERIES) == whole
     assert [result.hits for result in client.search_many(index, [""] * 30)] == [[]] * 30
 
@@ -143,7 +143,7 @@ def test_a_space_of_few_dimensions_keeps_the_graph(live, name, tmp_path):
 def test_a_query_too_long_for_a_batch_is_searched_alone(client, index, through_cells, monkeypatch):
     alone, search = [], batch.ranking.search
     monkeypatch.setattr(batch.ranking, "search", lambda *given: alone.append(given[1]) or search(*given))
-    monkeypatch.setattr(probed, "_WORD_PAIRS", 50_000)
+    monkeypatch.setattr(probed, "_MOST_WORD_PAIRS", 50_000)
     results = client.search_many(index, [*QUERIES, long := " ".join(OLD[:200])])
     assert alone == [long]
     assert results[-1] == client.search(index, long)

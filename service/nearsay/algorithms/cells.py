@@ -20,14 +20,15 @@ Bytes = NDArray[np.uint8]
 SCANNED_BAGS = 12_000
 PART_ENTRIES = 512
 
-# Every search compares its query with all the centres.
+# The settings below were chosen on queries from Wikipedia and Banking77's train split (docs/benchmarks.md).
+# Every search compares its query with all the centres, which limits their number.
 _MOST_CELLS = 8_192
 _CELLS_PER_ROOT = 8
 _ROUNDS = 2
 _LEAST_SIGNS, _MOST_SIGNS = 256, 512
 # A word's second cell is nearest to what is left of it, once this much of the first is taken away.
-_TAKEN = np.float32(0.8)
-# A bag of 18 words is filed five times.
+_SHARE_TAKEN = np.float32(0.8)
+# A bag is filed in proportion to the root of its length, so one of 18 words is filed five times.
 _ENTRIES_PER_ROOT, _MOST_ENTRIES = 1.2, 16
 _LEAST_AFFINITY = 1e-3
 _ROWS_AT_ONCE = 512
@@ -72,7 +73,7 @@ class Cells:
                 cosines = left @ self.centres.T
                 cells = found.cells[block, turn] = cosines.argmax(axis=1)
                 along = found.cosines[block, turn] = cosines[np.arange(len(cells)), cells]
-                left = left - _TAKEN * along[:, None] * self.centres[cells]
+                left = left - _SHARE_TAKEN * along[:, None] * self.centres[cells]
         # What is left of a word that is a centre still points at it.
         found.cosines[found.cells[:, 0] == found.cells[:, 1], 1] = 0
         return found

@@ -16,10 +16,11 @@ LEAST_HELD_OUT = 30
 
 # How far each of the first four numbers is expected to lie from its usual value.
 _SPREADS = np.array([2.0, 0.4, 2.0, 2.0])
-_CENTRE = 0.75
-# However alike an index's texts are, a text this near to one of them is half familiar.
+_USUAL_NEARNESS = 0.75
+# However alike an index's texts are, a text this near to one of them is at least half familiar. How soon an unfamiliar
+# text is doubted was set after seeing HINT3's test split (docs/benchmarks.md).
 _HIGHEST_FLOOR = 0.55
-_NARROWEST = 0.04
+_LEAST_WIDTH = 0.04
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ USUAL = Calibration(intercept=-1.5, per_lead=0.9, per_nearness=2.0, ceiling=5.0,
 
 
 def calibrated(lead: Numbers, nearness: Numbers, right: NDArray[np.bool_]) -> Calibration:
-    """The likeliest one, given how held-out texts fared. The fewer they are, the nearer it stays to `USUAL`."""
+    """Fit a calibration to how held-out texts fared. The fewer they are, the nearer it stays to `USUAL`."""
     from scipy.optimize import minimize
 
     if not len(right):
@@ -57,7 +58,7 @@ def calibrated(lead: Numbers, nearness: Numbers, right: NDArray[np.bool_]) -> Ca
 
     def curve(moves: Numbers) -> Calibration:
         # A slope turns about a common nearness, so that it need not move the intercept too.
-        return Calibration(*(usual + np.array([moves[0] - _CENTRE * moves[2], *moves[1:], 0, 0])).tolist())
+        return Calibration(*(usual + np.array([moves[0] - _USUAL_NEARNESS * moves[2], *moves[1:], 0, 0])).tolist())
 
     def surprise(moves: Numbers) -> float:
         chance = curve(moves).right(lead, nearness)
@@ -67,7 +68,7 @@ def calibrated(lead: Numbers, nearness: Numbers, right: NDArray[np.bool_]) -> Ca
     bounds = [(None, None), (-USUAL.per_lead, None), (-USUAL.per_nearness, None), (None, None)]
     fitted = curve(minimize(surprise, np.zeros(4), bounds=bounds).x)
     lowest, low, middle = np.quantile(nearness, [0.05, 0.1, 0.5])
-    width = max((middle - lowest) / 5, _NARROWEST)
+    width = max((middle - lowest) / 5, _LEAST_WIDTH)
     measured, trust = np.array([min(low, _HIGHEST_FLOOR), width]), len(right) / (len(right) + LEAST_HELD_OUT)
     return Calibration(*astuple(fitted)[:4], *(trust * measured + (1 - trust) * usual[4:]).tolist())
 

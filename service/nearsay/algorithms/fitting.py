@@ -24,7 +24,7 @@ _COSINES_AT_ONCE = 4_000_000
 
 @dataclass(frozen=True)
 class Settings:
-    """One set for every corpus. docs/benchmarks.md says how it was chosen."""
+    """The tuned weights, which serve every corpus. docs/benchmarks.md names the splits on which they were chosen."""
 
     base_weight: float = 0.4
     neighbours: int = 10

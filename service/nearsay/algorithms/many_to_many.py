@@ -18,9 +18,10 @@ from nearsay.algorithms.measures import DECIMALS, harmonic_mean, importance
 from nearsay.algorithms.retrieval import Nearest
 
 # 2PR / (P + R) is at most 2R / (1 + R), which lies under its tangent at a recall usual among good hits.
+# The choice of that recall affects only the speed.
 _RECALL = 0.7
 _SLOPE, _INTERCEPT = 2 / (1 + _RECALL) ** 2, 2 * (_RECALL / (1 + _RECALL)) ** 2
-# More than single precision and rounding can move a score.
+# Single precision and rounding move a score by less than this.
 _SLACK = 1e-5
 # The most numbers in a table with a column for each query word.
 _NUMBERS_AT_ONCE = 24_000_000
@@ -89,7 +90,7 @@ class Scored(Columns):
 
 
 def best_texts(queries: Scorable, texts: Scorable, plan: Nearest, k: int, ties: int = 0) -> Scored:
-    """As `Scored.best` of all pairs."""
+    """Return what `Scored.best` would keep of all the pairs."""
     found = []
     for rows in _groups(queries, _NUMBERS_AT_ONCE // max(len(texts), len(texts.g))):
         scorer = _Scorer(queries.take(rows), texts, plan)

@@ -15,13 +15,15 @@ from scipy.sparse import csr_array
 from nearsay.algorithms.arrays import blocks, slices
 from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors, directions
 
-SPELLING = 0.75
-MEANING = 1 - SPELLING
-_WHOLE_WORD = 1.5
-_SHARED_MODEL_NUMBER = 5
-# So not a size, such as 128gb.
+# These weights were tuned on the Abt-Buy products with an even id and on five AutoFJ tasks (docs/benchmarks.md).
+SPELLING_WEIGHT = 0.75
+MEANING_WEIGHT = 1 - SPELLING_WEIGHT
+_WHOLE_WORD_WEIGHT = 1.5
+_SHARED_MODEL_NUMBER_WEIGHT = 5
+_WITH_DIGIT_WEIGHT = 1.4
+
+# A model number has a letter before a digit, which a size such as 128gb does not.
 _LETTER_THEN_DIGIT = re.compile("[a-z][0-9]")
-_WITH_DIGIT = 1.4
 # One shop's LX-M4720DW is another's LXM4720DW.
 _SEPARATORS = str.maketrans("", "", "-/")
 _TEXTS_AT_ONCE = 50_000
@@ -68,7 +70,7 @@ class Scorer:
         by_spelling = weight * (having @ (common.data / (weight @ having)))
         vectors = self.vectors[words] * self.weights.meaning[words, None]
         by_meaning = vectors @ other / (np.linalg.norm(vectors.sum(axis=0)) or 1)
-        return np.asarray(SPELLING * by_spelling + MEANING * by_meaning)
+        return np.asarray(SPELLING_WEIGHT * by_spelling + MEANING_WEIGHT * by_meaning)
 
     def counterparts(self, words: Integers, others: Integers) -> tuple[Integers, Numbers]:
         """For each word, the likest of `others`, and their score as texts of one word."""
@@ -78,7 +80,8 @@ class Scorer:
         likest, best = np.empty_like(words), np.empty(len(words))
         for rows in blocks(len(words), len(others)):
             scores = (
-                SPELLING * (spellings[rows] @ their_spellings).toarray() + MEANING * meanings[rows] @ their_meanings
+                SPELLING_WEIGHT * (spellings[rows] @ their_spellings).toarray()
+                + MEANING_WEIGHT * meanings[rows] @ their_meanings
             )
             likest[rows], best[rows] = others[scores.argmax(axis=1)], scores.max(axis=1)
         return likest, best
@@ -107,8 +110,8 @@ def weigh(words: Sequence[str], left: Bags, right: Bags) -> Weights:
             of_features += np.bincount((held @ features).indices, minlength=len(emphasis))
         word_counts.append(of_words)
         feature_counts.append(of_features)
-    # One that only one list has may just be spelled otherwise in the other, which its trigrams will show.
-    emphasis[is_model_number & np.all(feature_counts, axis=0)] = _SHARED_MODEL_NUMBER
+    # A model number that only one list has may be spelled differently in the other, which its trigrams will show.
+    emphasis[is_model_number & np.all(feature_counts, axis=0)] = _SHARED_MODEL_NUMBER_WEIGHT
     of_word = rarity(word_counts, (len(left), len(right)))
     # Without the division, a long word would outweigh several short ones.
     spelling = np.sqrt(of_word / np.sqrt(np.diff(features.indptr), dtype=np.float32))
@@ -139,7 +142,7 @@ def _features(words: Sequence[str]) -> tuple[csr_array, Numbers, NDArray[np.bool
     wholes = np.array([numbers.setdefault(word, len(numbers)) for word in bare], np.int64) + len(keys)
     columns = np.insert(trigrams, np.cumsum(lengths), wholes)
     features = _incidence(columns, np.concatenate([[0], np.cumsum(lengths + 1)]), len(keys) + len(numbers))
-    emphasis = np.concatenate([np.where(has_digit, _WITH_DIGIT, 1), np.full(len(numbers), _WHOLE_WORD)])
+    emphasis = np.concatenate([np.where(has_digit, _WITH_DIGIT_WEIGHT, 1), np.full(len(numbers), _WHOLE_WORD_WEIGHT)])
     is_model_number = np.zeros(len(emphasis), bool)
     is_model_number[len(keys) :] = [len(w) >= 4 and bool(_LETTER_THEN_DIGIT.search(w)) for w in numbers]
     return features, emphasis.astype(np.float32), is_model_number

@@ -11,27 +11,31 @@ from sparse_dot_topn import sp_matmul_topn
 
 from nearsay.algorithms.arrays import Columns, blocks, distinct, ranks_in_runs, slices_within
 from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors
-from nearsay.algorithms.match_scores import MEANING, SPELLING, Scorer
+from nearsay.algorithms.match_scores import MEANING_WEIGHT, SPELLING_WEIGHT, Scorer
 
 DECIMALS = 4
-# A text looks up its rarest features, until it has read so many postings: its share of the first, or the second.
-_POSTINGS = 250_000_000
-_POSTINGS_A_TEXT = 2_500
+# These limits trade recall for time. docs/benchmarks.md, under matching, names the lists on which they were chosen.
+# A text looks up its rarest features first. It stops when it has read its share of the postings that the whole job may
+# read, but every text may read some postings and look up some features.
+_MOST_POSTINGS = 250_000_000
+_LEAST_POSTINGS_A_TEXT = 2_500
 _FEWEST_FEATURES = 3
+_CANDIDATES = 16
+# A candidate is dropped if it has less than this share of the best one's score.
+_LEAST_SHARE_OF_BEST = 0.4
+_FINALISTS = 2
 # Up to this many pairs, the nearest in meaning are candidates too, and more candidates are kept at each stage.
 THOROUGH_PAIRS = 100_000_000
 _THOROUGH_TEXTS = 200_000
-_CANDIDATES = 16
-_WITHIN_REACH = 0.4
-_FINALISTS = 2
 _THOROUGH_CANDIDATES = 40
 _NEAREST_IN_MEANING = 5
+
 _WORDS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
-class Texts:
-    """A list. Only texts of one group can match, and those of group -1 match nothing."""
+class TextList:
+    """One of the two lists. Only texts of one group can match, and those of group -1 match nothing."""
 
     bags: Bags
     groups: Integers
@@ -39,8 +43,8 @@ class Texts:
     def __len__(self) -> int:
         return len(self.groups)
 
-    def take(self, rows: Integers) -> "Texts":
-        return Texts(self.bags.take(rows), self.groups[rows])
+    def take(self, rows: Integers) -> "TextList":
+        return TextList(self.bags.take(rows), self.groups[rows])
 
     @cached_property
     def fingerprints(self) -> Integers:
@@ -63,12 +67,12 @@ class Links(Columns):
 
     @property
     def ranks(self) -> Integers:
-        """Of links that are sorted by left text, from 0."""
+        """Each link's place among those of its left text, from 0. The links must be sorted by left text."""
         return ranks_in_runs(self.left)
 
     @property
     def margins(self) -> Numbers:
-        """Of ranked links, how far each is ahead of its left text's next, or of zero."""
+        """How far each link is ahead of its left text's next link, or of zero. The links must be ranked."""
         following = np.where(np.diff(self.left, append=-1) == 0, np.roll(self.score, -1), 0)
         return np.asarray(self.score - following).round(DECIMALS)
 
@@ -80,9 +84,9 @@ class Links(Columns):
 class Matcher:
     """The right list, ready for texts to find their `count` best in. `lookups` is their number, over all workers."""
 
-    def __init__(self, scorer: Scorer, right: Texts, lookups: int, count: int) -> None:
+    def __init__(self, scorer: Scorer, right: TextList, lookups: int, count: int) -> None:
         self._scorer, self._right, self._count = scorer, right, count
-        self._budget = max(_POSTINGS_A_TEXT, _POSTINGS // max(lookups, 1))
+        self._budget = max(_LEAST_POSTINGS_A_TEXT, _MOST_POSTINGS // max(lookups, 1))
         largest_group = np.bincount(right.groups + 1)[1:].max(initial=0)
         self._thorough = lookups * largest_group <= THOROUGH_PAIRS and len(right) <= _THOROUGH_TEXTS
         self._spellings = vstack(
@@ -96,14 +100,14 @@ class Matcher:
         self._listed[self._by_fingerprint[ranks_in_runs(right.fingerprints[self._by_fingerprint]) >= count]] = -1
         self._postings = csr_matrix(self._by_key(self._spellings, self._listed).T)
 
-    def best(self, left: Texts, rows: Integers) -> Iterator[Links]:
+    def best(self, left: TextList, rows: Integers) -> Iterator[Links]:
         """The links of each of these rows, best first, some rows at a time. Scores are above zero."""
         candidates = self._count + (_THOROUGH_CANDIDATES if self._thorough else _CANDIDATES)
         for run in _runs(left.bags.lengths[rows], candidates):
             found = self._best(left.take(rows[run]), self._count, candidates)
             yield Links(rows[run][found.left], found.right, found.score)
 
-    def _best(self, left: Texts, count: int, candidates: int) -> Links:
+    def _best(self, left: TextList, count: int, candidates: int) -> Links:
         spellings, meanings = self._scorer.spellings(left.bags), self._scorer.meanings(left.bags)
         found = [self._by_spelling(spellings, left.groups, count, candidates), self._twins(left)]
         if self._thorough:
@@ -111,23 +115,23 @@ class Matcher:
         a, b = np.divmod(distinct(np.concatenate(found)), len(self._right))
         runs = _runs(self._right.bags.lengths[b], 1)
         cosines = [spellings[a[run]].multiply(self._spellings[b[run]]).sum(axis=1) for run in runs]
-        links = self._ranked(left, Links(a, b, SPELLING * np.concatenate([np.zeros(0), *cosines])))
+        links = self._ranked(left, Links(a, b, SPELLING_WEIGHT * np.concatenate([np.zeros(0), *cosines])))
         if not self._thorough:
             links = links.take(links.ranks < count + _FINALISTS)
         finalists, places = np.unique(links.right, return_inverse=True)
         theirs = self._scorer.meanings(self._right.bags.take(finalists))
-        scores = links.score + MEANING * np.einsum("ij,ij->i", meanings[links.left], theirs[places])
+        scores = links.score + MEANING_WEIGHT * np.einsum("ij,ij->i", meanings[links.left], theirs[places])
         links = self._ranked(left, Links(links.left, links.right, scores.astype(np.float64).round(DECIMALS)))
         return links.take((links.ranks < count) & (links.score > 0))
 
-    def _ranked(self, left: Texts, links: Links) -> Links:
+    def _ranked(self, left: TextList, links: Links) -> Links:
         """Scores take no notice of word order, but it settles a tie."""
         differs = left.fingerprints[links.left] != self._right.fingerprints[links.right]
         steps = np.rint((2 - links.score) * 10**DECIMALS).astype(np.int64)
         return links.take(np.argsort(links.left << 32 | steps << 1 | differs, kind="stable"))
 
     def _by_spelling(self, spellings: csr_array, groups: Integers, count: int, candidates: int) -> Integers:
-        """Like the next two, it gives pairs as left · len(right) + right."""
+        """This and the next two methods give each pair as one number, left · len(right) + right."""
         queries = self._by_key(spellings, groups)
         sizes = np.diff(queries.indptr)
         owners = np.repeat(np.arange(len(groups)), sizes)
@@ -141,10 +145,10 @@ class Matcher:
         found = sp_matmul_topn(csr_matrix(queries), self._postings, candidates, threshold=0.0, sort=True).tocoo()
         ranks = ranks_in_runs(found.row)
         best = found.data[np.arange(found.nnz) - ranks]
-        kept = self._thorough | (ranks < count + _FINALISTS) | (found.data >= _WITHIN_REACH * best)
+        kept = self._thorough | (ranks < count + _FINALISTS) | (found.data >= _LEAST_SHARE_OF_BEST * best)
         return np.asarray(found.row[kept].astype(np.int64) * len(self._right) + found.col[kept])
 
-    def _twins(self, left: Texts) -> Integers:
+    def _twins(self, left: TextList) -> Integers:
         """The same words in the same order are always found, however common they are."""
         places = np.searchsorted(self._right.fingerprints, left.fingerprints, sorter=self._by_fingerprint)
         twins = self._by_fingerprint[np.minimum(places, len(self._right) - 1)]
@@ -193,7 +197,7 @@ def _members(groups: Integers) -> dict[int, Integers]:
 
 
 def _runs(lengths: Integers, copies: int) -> list[slice]:
-    """Runs of texts that fit in memory so many times over. A text is charged a few words more than it has."""
+    """Cut texts into runs of which `copies` copies fit in memory. A text is charged a few words more than it has."""
     return slices_within((lengths + 4) * copies, _WORDS_AT_ONCE)
 
 

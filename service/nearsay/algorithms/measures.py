@@ -19,6 +19,7 @@ from nearsay.algorithms.retrieval import BLEND, Nearest, Postings, Retrieval, Sh
 from nearsay.algorithms.word_pairs import WordPairs
 from nearsay.errors import InputError
 
+# BM25's customary values, which `nearsay tune` sweeps for a user's own data.
 K1 = 1.2
 B = 0.75
 LARGEST_K1 = 1_000_000

@@ -5,6 +5,7 @@ import numpy as np
 from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Vectors, products
 
+# These two limits are part of the measure's definition. No tuning of them is recorded.
 LEAST_COSINE = 0.4
 MOST_NEIGHBOURS = 32
 # Words of the same pieces, such as 1949 and 1994, differ only by rounding error, which must not choose between them.

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers, Numbers
 from nearsay.algorithms.match_scores import Scorer
-from nearsay.algorithms.matching import DECIMALS, Links, Matcher, Texts
+from nearsay.algorithms.matching import DECIMALS, Links, Matcher, TextList
 
 # How many links each left text brings to the first round.
 CHOICES = 6
@@ -24,7 +24,7 @@ _ROUNDS = 20
 
 
 def one_to_one(
-    scorer: Scorer, left: Texts, right: Texts, links: Links, least: float, progress: Callable[[float], None]
+    scorer: Scorer, left: TextList, right: TextList, links: Links, least: float, progress: Callable[[float], None]
 ) -> Links:
     """`links` are each left text's `CHOICES` best. One that loses them all looks again among what is left."""
     chosen, choices = [_twins(left, right)], CHOICES
@@ -93,7 +93,7 @@ def _leads(texts: Integers, links: Links) -> Numbers:
     return leads
 
 
-def _copies(chosen: Links, left: Texts, right: Texts, free_left: np.ndarray, free_right: np.ndarray) -> Links:
+def _copies(chosen: Links, left: TextList, right: TextList, free_left: np.ndarray, free_right: np.ndarray) -> Links:
     """Where both texts of a chosen pair have free copies, those are paired too. They may outnumber the links."""
     ours, theirs = _free_by_fingerprint(left, free_left), _free_by_fingerprint(right, free_right)
     best, found = chosen.take(np.argsort(-chosen.score, kind="stable")), []
@@ -105,14 +105,14 @@ def _copies(chosen: Links, left: Texts, right: Texts, free_left: np.ndarray, fre
     return Links.joined(found)
 
 
-def _free_by_fingerprint(texts: Texts, free: np.ndarray) -> defaultdict[int, list[int]]:
+def _free_by_fingerprint(texts: TextList, free: np.ndarray) -> defaultdict[int, list[int]]:
     rows = defaultdict(list)
     for row, fingerprint in zip(np.flatnonzero(free).tolist(), texts.fingerprints[free].tolist(), strict=True):
         rows[fingerprint].append(row)
     return rows
 
 
-def _twins(left: Texts, right: Texts) -> Links:
+def _twins(left: TextList, right: TextList) -> Links:
     """Texts with the same words in the same order, paired off in turn."""
     a, b = (np.argsort(side.fingerprints, kind="stable") for side in (left, right))
     ours, theirs = left.fingerprints[a], right.fingerprints[b]

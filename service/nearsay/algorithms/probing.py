@@ -15,7 +15,8 @@ from nearsay.algorithms.bags import Integers, Lists, Numbers, Vectors, products
 from nearsay.algorithms.cells import PART_ENTRIES
 from nearsay.algorithms.retrieval import CANDIDATES
 
-# For the usual candidates in up to so many texts: the entries that are read, and those that are then kept.
+# These settings were chosen with those of cells.py. In an index of up to USUAL_TEXTS, a search with the usual number of
+# candidates reads READ entries and keeps the best KEPT.
 USUAL_TEXTS, READ, KEPT = 1_000_000, 24_000, 1_200
 KEPT_PER_CANDIDATE = 6
 LEAST_CELLS = 100
@@ -49,7 +50,7 @@ class Effort:
 
 @dataclass(frozen=True)
 class Parts:
-    """All those of some cells, by cell and then by first bag. A part's affinity is the mean of its entries'."""
+    """The parts of some cells, by cell and then by first bag. A part's affinity is the mean of its entries'."""
 
     cells: Integers
     firsts: Integers
@@ -64,7 +65,7 @@ class Parts:
         return lists, np.sqrt(self.affinities, dtype=float) / crowds**CROWDING
 
     def probed(self, cells: Integers, cosines: Vectors, read: int) -> Integers:
-        """The most promising parts of a query's `near_cells`, to `read` entries."""
+        """The most promising parts of a query's `near_cells`, until they hold `read` entries."""
         lists, promise = self._of_cell
         found = lists.take(cells.clip(max=len(lists) - 1))
         parts = found.values[np.argsort(-cosines[found.owners] * promise[found.values], kind="stable")]

@@ -9,11 +9,12 @@ from nearsay.algorithms.bags import Numbers
 # The two centroids that an index stores, by their columns' names.
 Centroid = Literal["centroid", "idf_centroid"]
 
+# These limits trade recall for time. The first was chosen on held-out queries, where 200 added .001 to recall.
 CANDIDATES = 100
 # A measure that ignores the centroid by which candidates are found needs more.
 CANDIDATES_OFF_CENTROID = 400
 POSTINGS_PER_CANDIDATE = 120
-# Several times what is kept, since a filter may refuse most.
+# The postings offer several times as many bags as are kept, since a filter may refuse most of them.
 SHARING_PER_CANDIDATE = 10
 # Where the main centroid is half the score, only the nearest few of the postings' best can win.
 CANDIDATES_PER_EXTRA = 3
@@ -60,7 +61,7 @@ class Nearest:
         return bool(self.cosine) and self.column(weights) == main_centroid(weights)
 
 
-# The weights of `blend`, for Python and for SQL.
+# The weights of `blend`, for Python and for SQL. It is defined as a plain mean.
 BLEND = Nearest(align=0.5, cosine=0.5)
 
 

@@ -13,6 +13,7 @@ _NO_MERGE = 2**31
 # How much of a code's vector, squared, is its spelling. The rest is its meaning.
 SPELLING_SHARE = 0.8
 # How much of that is the code as a whole, so that a near code in a short text loses to the code itself in a long one.
+# It was tuned on Abt's titles (docs/benchmarks.md).
 WHOLE_SHARE = 0.4
 
 

@@ -14,22 +14,24 @@ from nearsay.algorithms.arrays import blocks
 from nearsay.algorithms.bags import Integers, Numbers, Vectors, directions
 from nearsay.algorithms.k_means import cluster_sums, k_means
 
+# The settings for finding topics were tuned on the train files of the sets in docs/benchmarks.md.
 _NEIGHBOURS = 15
 _HOPS = 5
 # Smoothing can bring texts to one point. A trace of each one's own vector lets any number of topics be found.
-_OWN_PART = 0.05
+_OWN_WEIGHT = 0.05
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 25, 32, 40, 50, 64, 80, 100)
 # Fewer topics are easier to read, so they win if they are nearly as well separated.
-_NEARLY = 0.97
+_LEAST_SHARE_OF_BEST = 0.97
 # A large pile on many subjects splits best into two vague halves, which say nothing.
-_WELL_APART = 0.08
+_LEAST_SILHOUETTE = 0.08
 _TEXTS_BY_SQUARED_COUNT = 100
 _TRIAL_ROUNDS = 8
 _ROUNDS = 30
 _SEED_TRIALS = 6
 _STARTS = 3
-_GROWTH = 1.5
-# Of the chance of so uneven a split in any of the topics.
+
+# What counts as a trend is a judgement that was not tuned. The significance level is for all the topics together.
+_LEAST_GROWTH = 1.5
 _SIGNIFICANCE = 0.05
 _NEW_SHARE = 0.1
 
@@ -70,7 +72,7 @@ def smoothed(vectors: Vectors, neighbours: int, progress: Callable[[float], None
     graph, points = graph + graph.T, vectors
     for _ in range(_HOPS):
         points = directions(graph @ points)[0]
-    return directions(points + _OWN_PART * vectors)[0]
+    return directions(points + _OWN_WEIGHT * vectors)[0]
 
 
 def silhouette(points: Vectors, topics: Integers, count: int) -> float:
@@ -108,9 +110,9 @@ def trends(earlier: Integers, recent: Integers) -> list[tuple[float | None, str]
     for old, new, high, low in zip(earlier, recent, chance.sf(recent - 1), chance.cdf(recent), strict=True):
         growth = round(float(new / after / (old / before)), 2) if old else None
         trend = "steady"
-        if new and (growth is None or (high < level and growth >= _GROWTH)):
+        if new and (growth is None or (high < level and growth >= _LEAST_GROWTH)):
             trend = "new" if growth is None or growth >= 1 / _NEW_SHARE else "growing"
-        elif low < level and growth is not None and growth <= 1 / _GROWTH:
+        elif low < level and growth is not None and growth <= 1 / _LEAST_GROWTH:
             trend = "shrinking"
         found.append((growth, trend))
     return found
@@ -126,9 +128,11 @@ def _best_count(points: Vectors, centred: Vectors, progress: Callable[[float], N
         _, topics = k_means(points, seeds[:count], _TRIAL_ROUNDS, fill_empty=True)
         # Smoothing alone would find clumps in anything, so the texts' own vectors must agree.
         smooth, sharp = (max(silhouette(each, topics, count), 1e-3) for each in (points, centred))
-        is_vague = sharp < _WELL_APART and len(points) > _TEXTS_BY_SQUARED_COUNT * count**2
+        is_vague = sharp < _LEAST_SILHOUETTE and len(points) > _TEXTS_BY_SQUARED_COUNT * count**2
         merits.append(0 if is_vague else smooth * sharp)
-    return next(count for count, merit in zip(counts, merits, strict=True) if merit >= _NEARLY * max(merits))
+    return next(
+        count for count, merit in zip(counts, merits, strict=True) if merit >= _LEAST_SHARE_OF_BEST * max(merits)
+    )
 
 
 def _seeds(points: Vectors, count: int, seed: int) -> Vectors:

@@ -1,7 +1,7 @@
 """A text's label, from the labelled texts nearest to it. The SQL function `_votes` does the same.
 
 A label gains from each neighbour's score, and from how well its neighbours *together* cover the text's words: one may
-have "card" and another "abroad". docs/benchmarks.md says how the constants were chosen.
+have "card" and another "abroad".
 """
 
 from dataclasses import dataclass
@@ -13,13 +13,14 @@ from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers, Vectors
 from nearsay.algorithms.measures import DECIMALS, harmonic_mean
 from nearsay.algorithms.retrieval import BLEND
 
+# These four were tuned on held-out train texts, and checked on dev splits (docs/benchmarks.md).
 NEIGHBOURS = 50
 TEMPERATURE = 0.05
 VOTE_WEIGHT = 0.75
 COVER_WEIGHT = 7.5
 # Labels that no neighbour has keep this much of the leader's odds.
 UNSEEN_ODDS = 1e-4
-# Of runners-up, and of texts as evidence.
+# An answer shows at most this many other labels, and this many texts as evidence.
 SHOWN = 3
 
 _NUMBERS_AT_ONCE = 4_000_000
@@ -53,7 +54,7 @@ class Vote:
 
 
 def scored(words: Vectors, word_g: Numbers, unit: Vectors, g: Numbers, texts: Bags, cosines: Numbers) -> Neighbours:
-    """By `blend`, given the centroids' cosines. `texts` point into `unit` and `g`, and each has a word."""
+    """Score by `blend`, given the centroids' cosines. `texts` point into `unit` and `g`, and each has a word."""
     matches, recalls = [], []
     runs = blocks(len(texts), int(texts.lengths.max()) * max(len(words), unit.shape[1]), _NUMBERS_AT_ONCE)
     for some in [texts] if len(runs) == 1 else map(texts.take, runs):

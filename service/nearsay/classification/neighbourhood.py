@@ -20,8 +20,7 @@ from nearsay.store.statements import Statements
 SQL = Statements(__file__)
 
 _BY_CENTROID = Nearest(align=0, cosine=1)
-# The most words of neighbours that are held at once.
-_WORDS = 4_000_000
+_WORDS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def by_scan(
 
 
 def one_by_one(index: Index, probes: Vectors, condition: str, progress: Callable[[float], None]) -> Scored:
-    """As the SQL function finds them."""
+    """Find each probe's neighbours by the SQL function that `classify` uses there."""
     found, column = [], main_centroid(index.space.weights)
     for row, probe in enumerate(probes):
         progress(row / len(probes))
@@ -57,9 +56,9 @@ def one_by_one(index: Index, probes: Vectors, condition: str, progress: Callable
 
 
 def neighbours(index: Index, queries: Scorable, near: Scored) -> Iterator[tuple[int, Integers, voting.Neighbours]]:
-    """Each query that has any, with their bags' ids. `near` is in order of queries, and has cosines."""
+    """Yield each query's row, its neighbours' bags and their scores. `near` has their cosines, in order of queries."""
     spans = near.spans(len(queries))
-    group_of = np.cumsum(np.bincount(near.queries, bag_lengths(near.texts), len(queries))) // _WORDS
+    group_of = np.cumsum(np.bincount(near.queries, bag_lengths(near.texts), len(queries))) // _WORDS_AT_ONCE
     for group in np.unique(group_of[near.queries]):
         ids = np.unique(near.texts[group_of[near.queries] == group])
         bags = StoredBags(index, ids, "words").words()

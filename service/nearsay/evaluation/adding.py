@@ -20,7 +20,7 @@ class Arguments(JobArguments):
 
 
 @dataclass(frozen=True)
-class Stored:
+class AddedDataset:
     dataset: str
     new: bool
     kind: str
@@ -42,7 +42,7 @@ def install_built_in(tx: Transaction) -> None:
         store(tx, BUILT_IN, list(pair_items(lee_pairs())))
 
 
-def store(tx: Transaction, name: str, items: Sequence[Item]) -> Stored:
+def store(tx: Transaction, name: str, items: Sequence[Item]) -> AddedDataset:
     subsets = dict(Counter(item.subset for item in items))
     kind = "pairs" if items[0].relevant is None else "queries"
     unscored = sum(item.score is None and not item.relevant for item in items)
@@ -59,7 +59,7 @@ def store(tx: Transaction, name: str, items: Sequence[Item]) -> Stored:
             for position, item in enumerate(items, 1):
                 rows.write_row((version, position, *item))
     tx.run(SQL.retire, name=name)
-    return Stored(tx.value(str, SQL.make_current, id=version), new, kind, len(items), unscored, subsets)
+    return AddedDataset(tx.value(str, SQL.make_current, id=version), new, kind, len(items), unscored, subsets)
 
 
 def warnings_about(items: Sequence[Item]) -> list[str]:

@@ -24,7 +24,7 @@ from nearsay.search.queries import analysed
 TARGETS = (0.8, 0.9, 0.95, 0.99)
 
 _CURVE_STEPS = 100
-_CONFUSIONS = 10
+_MOST_CONFUSIONS = 10
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class ClassifyQuality:
                 "thresholds": {f"{target:g}": refusing.reaching(points, target) for target in TARGETS},
                 "confusions": [
                     {"label": label, "answer": answer, "queries": times}
-                    for (label, answer), times in confusions.most_common(_CONFUSIONS)
+                    for (label, answer), times in confusions.most_common(_MOST_CONFUSIONS)
                 ],
             },
         }

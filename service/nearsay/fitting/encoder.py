@@ -15,7 +15,7 @@ from nearsay.fitting.model_files import TOKENIZER, model_files
 
 # Past this, attention costs more time and memory than a teacher of word vectors can repay.
 _MOST_TOKENS = 512
-_BATCH_TOKENS = 1_024
+_TOKENS_AT_ONCE = 1_024
 _POOLED_OUTPUT = "sentence_embedding"
 
 # Of token vectors with no padding. Mean-by-square-root points the same way as the mean, but not when concatenated.
@@ -131,4 +131,4 @@ def _batches(lengths: Integers) -> Iterator[Integers]:
     """Texts of one length go together, so that no time is spent on padding."""
     for length in np.unique(lengths[lengths > 0]):
         rows = np.flatnonzero(lengths == length)
-        yield from np.array_split(rows, min(len(rows), -(-len(rows) * length // _BATCH_TOKENS)))
+        yield from np.array_split(rows, min(len(rows), -(-len(rows) * length // _TOKENS_AT_ONCE)))

@@ -18,7 +18,7 @@ from nearsay.jobs.step import Step, unpacked_arrays, unpacked_words
 from nearsay.readers.embeddings import Given, unit_vectors
 from nearsay.store.transaction import first_line
 
-_BATCH = 500
+_VECTORS_AT_ONCE = 500
 # `index build --fit` has a copy.
 _DISCARD = "DELETE FROM job_upload WHERE job_id IN (%(job)s, (SELECT parent_id FROM job WHERE id = %(job)s))"
 
@@ -100,5 +100,5 @@ class Matched:
     def keep(self, step: Step, lessons: Lessons, rows: Integers) -> None:
         digests = {self._ids[row]: self._census.digests[row] for row in rows}
         vectors = self._source.vectors(digests)
-        while batch := dict(islice(vectors, _BATCH)):
+        while batch := dict(islice(vectors, _VECTORS_AT_ONCE)):
             lessons.keep(step.tx, np.array([digests[text_id] for text_id in batch]), np.array([*batch.values()]))

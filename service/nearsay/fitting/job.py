@@ -26,7 +26,7 @@ from nearsay.versions import SPACES
 __all__ = ["Options", "start"]
 
 # The smallest corpus on which a gain has been measured.
-_TOO_FEW = 300
+_LEAST_TEXTS = 300
 _LONG_FROM_TEXTS = 2_000
 
 
@@ -241,9 +241,9 @@ def _about_size(corpus: Corpus, census: texts.Census, sample: sampling.Sample, l
             "choose a key that groups texts, such as a category"
         )
     warnings = []
-    if (size := len(np.union1d(census.digests[sample.taught], census.digests[sample.labelled]))) < _TOO_FEW:
+    if (size := len(np.union1d(census.digests[sample.taught], census.digests[sample.labelled]))) < _LEAST_TEXTS:
         warnings.append(
-            f"{size:,} distinct texts are too few to gain much from fitting, which wants {_TOO_FEW:,} or more; "
+            f"{size:,} distinct texts are too few to gain much from fitting, which wants {_LEAST_TEXTS:,} or more; "
             "the default space may serve as well"
         )
     if label is not None and not len(sample.held_out):

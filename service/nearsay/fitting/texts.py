@@ -18,9 +18,9 @@ from nearsay.store.transaction import Transaction
 SQL = Statements(__file__)
 
 # A teacher reads only a text's opening. These limits also bound a fit's memory.
-_CHARACTERS = 8_000
-_WORDS = 200
-_BATCH = 1_000
+_MOST_CHARACTERS = 8_000
+_MOST_WORDS = 200
+_TEXTS_AT_ONCE = 1_000
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def census(tx: Transaction, corpus: Corpus, label: str | None) -> Census:
 
 
 def openings(tx: Transaction, corpus: int, seqs: Integers) -> list[str]:
-    return tx.column(str, SQL.openings, corpus=corpus, seqs=seqs.tolist(), characters=_CHARACTERS)
+    return tx.column(str, SQL.openings, corpus=corpus, seqs=seqs.tolist(), characters=_MOST_CHARACTERS)
 
 
 def ids(tx: Transaction, corpus: int, seqs: Integers) -> list[str]:
@@ -68,20 +68,20 @@ def words_of(tx: Transaction, space: Space, corpus: int, seqs: Integers) -> tupl
     for batch in batches(seqs):
         found = space.analyse(tx, openings(tx, corpus, batch))
         bags = found.bags
-        first = bags.values[bags.places < _WORDS]
+        first = bags.values[bags.places < _MOST_WORDS]
         used, places = np.unique(first, return_inverse=True)
         renumbered = np.array([numbers[found.words[word]] for word in used], np.int32)
-        parts.append(Bags(renumbered[places], np.minimum(bags.lengths, _WORDS)))
+        parts.append(Bags(renumbered[places], np.minimum(bags.lengths, _MOST_WORDS)))
     return list(numbers), Bags.joined(parts)
 
 
 def vectors_of(tx: Transaction, space: Space, words: Sequence[str]) -> Vectors:
     vectors = np.empty((len(words), space.dimensions), np.float32)
-    for rows in slices(len(words), 20 * _BATCH):
+    for rows in slices(len(words), 20 * _TEXTS_AT_ONCE):
         found = space.vectors(tx, words[rows])
         vectors[rows] = found.unit * found.length[:, None]
     return vectors
 
 
 def batches(rows: Integers) -> Iterator[Integers]:
-    return (rows[run] for run in slices(len(rows), _BATCH))
+    return (rows[run] for run in slices(len(rows), _TEXTS_AT_ONCE))

@@ -13,11 +13,10 @@ from pydantic import Field
 
 from nearsay.algorithms.arrays import slices_within
 from nearsay.algorithms.bags import Bags, Lexicon
-from nearsay.algorithms.cells import Entries, cell_count, filing_weights
+from nearsay.algorithms.cells import Entries, cell_count
 from nearsay.algorithms.measures import idf
 from nearsay.algorithms.neighbours import COMMON_WORDS, neighbours
 from nearsay.algorithms.postings import bag_ids, fingerprints
-from nearsay.algorithms.retrieval import main_centroid
 from nearsay.corpora.revisions import Chunk, chunks, find_indexable_corpus, pin_corpus
 from nearsay.indexes import filing, labels, refresh
 from nearsay.indexes.dictionaries import prepare_corrections
@@ -38,7 +37,8 @@ _NEIGHBOURS_PER_STEP = 12_500
 _BAGS_AT_ONCE = 5_000
 _TOKENS_PER_SEGMENT = 20_000_000
 _LONG_FROM_TEXTS = 20_000
-_MOSTLY = 0.5
+# A build warns if the space knows more than this share of the words only by their pieces.
+_MOST_COMPOSED = 0.5
 
 
 @dataclass(frozen=True)
@@ -231,14 +231,12 @@ def store_vectors(step: Step, index: int, part: int) -> None:
     words = unpacked_words(step.load(f"summary {part}")["words"]) if draft.space.pairs else []
     pairs, lexicon = draft.space.word_pairs(step.tx, words, bags), tables.read_words(word_ids)
     placed = filing.placed_words(step, word_ids) if draft.row.cells else None
-    weights, entries = filing_weights(lexicon, by_idf=draft.space.weights == "idf"), []
+    entries = []
     for rows in np.array_split(np.arange(len(bags)), 1 + len(bags) // _BAGS_AT_ONCE):
-        some, texts = bags.take(rows), firsts[rows]
-        stored = tables.write_bags(ids[texts], prints[texts], some, lexicon, word_ids, pairs and pairs.take(rows))
-        if placed:
-            centroids = stored[main_centroid(draft.space.weights)]
-            entries.append(draft.cells().entries(ids[texts], some, centroids, placed, weights))
-    if placed:
+        texts, some, their_pairs = firsts[rows], bags.take(rows), pairs and pairs.take(rows)
+        if filed := filing.store_bags(draft, ids[texts], prints[texts], some, their_pairs, lexicon, word_ids, placed):
+            entries.append(filed)
+    if entries:
         filing.save_entries(step, part, Entries.joined(entries))
     tables.write_texts(draft.row.corpus_id, saved["seqs"], ids)
 
@@ -290,7 +288,7 @@ def publish(step: Step, index: int, promote: bool, replaces: str | None = None) 
     step.tx.run("SELECT _refresh_indexes(%(corpus)s, %(job)s)", corpus=built.row.corpus_id, job=step.job)
     row = _draft(step, index).row
     composed, warnings = row.composed and round(row.composed, 4), []
-    if composed and composed > _MOSTLY:
+    if composed and composed > _MOST_COMPOSED:
         warnings.append(
             f"space {built.space.reference} only composes {composed:.0%} of these words from pieces, so it knows "
             "little of their meaning; that suits codes, but for another language import or fit a space"

@@ -8,9 +8,9 @@ from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
-_SAMPLE = 20_000
-_KEYS = 30
-_VALUES = 300
+_SAMPLED_TEXTS = 20_000
+_MOST_KEYS = 30
+_MOST_VALUES = 300
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ def facets_of(db: Database, index: str) -> list[Facet]:
         row = opened.row
         kept: dict[int, list[Facet]] = db.cached((row.token, "facets"), dict)
         if (found := kept.get(row.revision)) is None:
-            percent = min(100 * _SAMPLE / max(row.texts, 1), 100)
-            found = tx.rows(Facet, opened.sql(SQL.facets), percent=percent, keys=_KEYS, values=_VALUES)
+            percent = min(100 * _SAMPLED_TEXTS / max(row.texts, 1), 100)
+            found = tx.rows(Facet, opened.sql(SQL.facets), percent=percent, keys=_MOST_KEYS, values=_MOST_VALUES)
             kept.clear()
             kept[row.revision] = found
         return found

@@ -1,17 +1,35 @@
-"""The steps of a build that file its bags in cells."""
+"""Filing bags in cells, and the steps of a build that prepare the cells."""
 
 import numpy as np
 
-from nearsay.algorithms.bags import Integers, centroid_weights
-from nearsay.algorithms.cells import Entries, WordCells, choose_cells
+from nearsay.algorithms.arrays import Array
+from nearsay.algorithms.bags import Bags, Integers, Lexicon, centroid_weights
+from nearsay.algorithms.cells import Entries, WordCells, choose_cells, filing_weights
+from nearsay.algorithms.retrieval import main_centroid
+from nearsay.algorithms.word_pairs import WordPairs
 from nearsay.indexes.cells import create_cells, write_entries
-from nearsay.indexes.index import load_index
+from nearsay.indexes.index import Index, load_index
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 
 WORDS_PER_STEP = 20_000
-# The entries of a run of chunks are sorted into parts by so many steps, each with its share of the cells.
+# The cells are divided among this many steps, each of which sorts its cells' entries into parts.
 SHARES = 4
+
+
+def store_bags(
+    index: Index, ids: Integers, fingerprints: Array, bags: Bags, pairs: WordPairs | None,
+    lexicon: Lexicon, word_ids: Integers, placed: WordCells | None,
+) -> Entries | None:  # fmt: skip
+    """Write new bags, and return their entries for the cells if their words are `placed` in any.
+
+    `bags` point into `lexicon`, `word_ids` and `placed`, which each have a row for each word.
+    """
+    centroids = index.tables.write_bags(ids, fingerprints, bags, lexicon, word_ids, pairs)
+    if placed is None:
+        return None
+    weights = filing_weights(lexicon, by_idf=index.space.weights == "idf")
+    return index.cells().entries(ids, bags, centroids[main_centroid(index.space.weights)], placed, weights)
 
 
 @step_named("index.choose_centres")

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearsay.algorithms.cells import SCANNED_BAGS, filing_weights
+from nearsay.algorithms.cells import SCANNED_BAGS
 from nearsay.algorithms.postings import bag_ids, fingerprints
-from nearsay.algorithms.retrieval import main_centroid
 from nearsay.corpora.revisions import forget_removed_texts
 from nearsay.errors import ConflictError
-from nearsay.indexes import labels
+from nearsay.indexes import filing, labels
 from nearsay.indexes.cells import append_entries
 from nearsay.indexes.index import Index, find_index, index_row
 from nearsay.jobs.kinds import JobArguments
@@ -25,10 +24,10 @@ SQL = Statements(__file__)
 # The statistics are frozen, so an index is rebuilt once this share of its texts, and this many, have changed.
 DRIFT_SHARE = 0.5
 DRIFT_TEXTS = 1_000
-# A small index is rebuilt sooner: once it has grown by that share, and by this many.
+# A small index is rebuilt sooner: once it has grown by that share, and by this many. None of these was tuned.
 GROWTH_TEXTS = 20
 
-_BATCH = 5_000
+_TEXTS_AT_ONCE = 5_000
 
 
 class Arguments(JobArguments):
@@ -76,7 +75,7 @@ def start(step: Step, arguments: Arguments) -> None:
         # The statistics would be too stale to keep, and a build runs on all the workers.
         rebuild = _rebuild(step, index, parent=step.job)
         step.then(apply(arguments.name, rebuild), after_job=rebuild, long=True)
-    elif _pending(index) > _BATCH:
+    elif _pending(index) > _TEXTS_AT_ONCE:
         step.then(apply(arguments.name), long=True)
     else:
         apply.now(step, arguments.name)
@@ -109,9 +108,9 @@ def apply_changes(step: Step, index: Index) -> Refreshed:
     removal = SQL.remove_logged if row.revision >= corpus.forgotten_until else SQL.remove_missing
     left_bags = tx.column(int, index.sql(removal), **span)
     seqs = tx.column(int, index.sql(SQL.new_texts), **span)
-    for start in range(0, len(seqs), _BATCH):
+    for start in range(0, len(seqs), _TEXTS_AT_ONCE):
         step.progress(start / len(seqs))
-        _add_texts(index, seqs[start : start + _BATCH])
+        _add_texts(index, seqs[start : start + _TEXTS_AT_ONCE])
     tx.run(index.sql(SQL.remove_bags), bags=left_bags)
     labels.count_changes(index, len(left_bags))
     totals = tx.row(Totals, SQL.advance, index=index.id, until=corpus.revision, added=len(seqs), removed=len(left_bags))
@@ -138,18 +137,10 @@ def _add_texts(index: Index, seqs: list[int]) -> None:
     tables.write_words(words.ids[new_words], spellings, np.zeros_like(new_words), words.lexicon.take(new_words))
     bags = found.bags.take(first[new_bags])
     ids[new_bags] = bag_ids(allotted.bag + np.arange(len(bags)), bags.lengths)
-    stored = tables.write_bags(
-        ids[new_bags],
-        prints[new_bags],
-        bags,
-        words.lexicon,
-        words.ids,
-        found.pairs and found.pairs.take(first[new_bags]),
-    )
-    if index.row.cells and len(bags):
-        cells, weights = index.cells(), filing_weights(words.lexicon, by_idf=index.space.weights == "idf")
-        placed, centroids = cells.of_words(words.lexicon.unit), stored[main_centroid(index.space.weights)]
-        append_entries(tables, cells.entries(ids[new_bags], bags, centroids, placed, weights))
+    pairs, lexicon = found.pairs and found.pairs.take(first[new_bags]), words.lexicon
+    placed = index.cells().of_words(lexicon.unit) if index.row.cells and len(bags) else None
+    if entries := filing.store_bags(index, ids[new_bags], prints[new_bags], bags, pairs, lexicon, words.ids, placed):
+        append_entries(tables, entries)
     tables.append_postings(ids[new_bags])
     tables.write_texts(index.row.corpus_id, np.array(seqs), ids[bag_of])
 
@@ -173,7 +164,7 @@ def _is_drift(index: Index, changes: int) -> bool:
 
 
 def _needs_cells(index: Index) -> bool:
-    """Built from many copies of few texts, it is scanned, and may gain many more bags without much drift."""
+    """An index of many copies of a few texts has no cells, and can come to need them without much drift."""
     now = index_row(index.tx, index.id)
     return not (now.cells or index.tables.has_graph) and now.next_bag - now.built_texts > SCANNED_BAGS
 

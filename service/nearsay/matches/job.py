@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from nearsay import limits
 from nearsay.algorithms.bags import Bags, Integers
 from nearsay.algorithms.match_scores import weigh, word_vectors
-from nearsay.algorithms.matching import Links, Matcher, Texts
+from nearsay.algorithms.matching import Links, Matcher, TextList
 from nearsay.algorithms.one_to_one import CHOICES, margins, one_to_one
 from nearsay.corpora.keys import require_key
 from nearsay.corpora.revisions import Corpus, chunks, find_filled_corpus, pin_corpus
@@ -100,7 +100,7 @@ def read_lists(step: Step, arguments: Arguments, left: Corpus, right: Corpus, sp
                 given = tx.column(str, SQL.values, key=arguments.within, **vars(chunk))
                 found.extend(values.setdefault(value, len(values) - 1) for value in given)
         groups[name] = np.array(found, np.int32) if found else np.zeros(len(seqs), np.int32)
-        lists.save_side(step, name, lists.Side(Texts(Bags.joined(bags), groups[name]), np.array(seqs)))
+        lists.save_side(step, name, lists.Side(TextList(Bags.joined(bags), groups[name]), np.array(seqs)))
     if alone := np.count_nonzero((groups["left"] < 0) | ~np.isin(groups["left"], groups["right"])):
         warnings.append(f"{alone:,} texts of {left.name} have no {arguments.within!r}, or one that {right.name} lacks")
     if left.id == right.id:

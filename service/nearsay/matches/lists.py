@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from nearsay.algorithms.bags import Bags, Integers
 from nearsay.algorithms.match_scores import Scorer, Weights
-from nearsay.algorithms.matching import Links, Texts
+from nearsay.algorithms.matching import Links, TextList
 from nearsay.jobs.step import Step, packed_words, unpacked_words
 
 WORDS_PER_STEP = 50_000
@@ -17,7 +17,7 @@ WORDS_PER_STEP = 50_000
 class Side:
     """`seqs` are the texts' rows in their corpus."""
 
-    texts: Texts
+    texts: TextList
     seqs: Integers
 
 
@@ -28,7 +28,7 @@ def save_side(step: Step, name: str, side: Side) -> None:
 
 def load_side(step: Step, name: str) -> Side:
     saved = step.load(name)
-    return Side(Texts(Bags(saved["words"], saved["lengths"]), saved["groups"]), saved["seqs"])
+    return Side(TextList(Bags(saved["words"], saved["lengths"]), saved["groups"]), saved["seqs"])
 
 
 def save_words(step: Step, words: list[str]) -> None:

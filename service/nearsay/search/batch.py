@@ -1,4 +1,4 @@
-"""Many searches at once. Each has the hits of an exact search or, where that would be slower, of a usual one."""
+"""Many searches at once. Each gets the hits of an exact search or, where that would be slower, of a single search."""
 
 import json
 from collections import defaultdict
@@ -15,7 +15,7 @@ from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.many_to_many import Scored
 from nearsay.algorithms.measures import MEASURES
 from nearsay.algorithms.postings import bag_lengths
-from nearsay.algorithms.retrieval import CANDIDATES, Nearest, tie_rank
+from nearsay.algorithms.retrieval import CANDIDATES, Nearest
 from nearsay.errors import InputError
 from nearsay.indexes.bags import passing_bags
 from nearsay.indexes.index import Index
@@ -23,7 +23,6 @@ from nearsay.readers.values import as_json
 from nearsay.search import probed, ranking, scan
 from nearsay.search.api import reading
 from nearsay.search.options import SearchOptions, about_keys, predicate_of
-from nearsay.search.pairs import PairScorer
 from nearsay.search.queries import Queries, QueryError, analysed
 from nearsay.search.results import Hit, SearchResult
 from nearsay.store import binary
@@ -34,16 +33,15 @@ SQL = Statements(__file__)
 
 T = TypeVar("T")
 
-# The most hits that are held at once.
-_HITS = 200_000
-# A query with more bags than this tied for its last place is left to a single search.
-_TIES = 64
-# Fewer queries than this gain nothing from sharing the cells.
-_FEW = 20
+_HITS_AT_ONCE = 200_000
 _BAGS_AT_ONCE = 5_000
+# A query with more bags than this tied for its last place is left to a single search.
+_MOST_TIES = 64
+# Fewer queries than this gain nothing from sharing the cells.
+_LEAST_FOR_CELLS = 20
 
 
-class _Stored(NamedTuple):
+class _TextOfBag(NamedTuple):
     id: str
     text: str
     metadata: dict[str, object]
@@ -60,7 +58,7 @@ def listed(texts: Iterable[str | None]) -> Iterator[str]:
 
 
 def search_many(db: Database, index: str, texts: Iterable[str], options: SearchOptions) -> Iterator[SearchResult]:
-    size = min(probed.QUERIES, _HITS // options.k)
+    size = min(probed.QUERIES, _HITS_AT_ONCE // options.k)
     return in_batches(db, index, texts, size, lambda opened, batch: search(opened, batch, options))
 
 
@@ -94,8 +92,8 @@ def search(index: Index, texts: Sequence[str], options: SearchOptions) -> list[S
         and _suits_cells(index, texts, plan, options)
     ):
         for queries in analysed(index, texts, correct=options.correct):
-            if len(queries.texts) >= _FEW:
-                best = probed.best_bags(queries, plan, options.k, options.wanted(CANDIDATES), _TIES)
+            if len(queries.texts) >= _LEAST_FOR_CELLS:
+                best = probed.best_bags(queries, plan, options.k, options.wanted(CANDIDATES), _MOST_TIES)
                 results.update(_results(queries, best, options, None))
     elif isinstance(plan, Nearest) and (bags := _to_scan(index, len(texts), options, predicate)) is not None:
         options = replace(options, exact=True)
@@ -107,7 +105,9 @@ def search(index: Index, texts: Sequence[str], options: SearchOptions) -> list[S
 def _suits_cells(index: Index, texts: Sequence[str], plan: Nearest, options: SearchOptions) -> bool:
     is_usual = plan.uses_main(index.space.weights) and options.wanted(CANDIDATES) <= CANDIDATES
     size = index.row.texts * scan.length_factor(index)
-    return is_usual and index.row.cells > 0 and len(texts) >= _FEW and not scan.beats_cells(size, len(texts))
+    return (
+        is_usual and index.row.cells > 0 and len(texts) >= _LEAST_FOR_CELLS and not scan.beats_cells(size, len(texts))
+    )
 
 
 def _to_scan(index: Index, queries: int, options: SearchOptions, predicate: str | None) -> Integers | None:
@@ -130,11 +130,11 @@ def _alone(index: Index, place: int, text: str, options: SearchOptions) -> Searc
 
 def _scanned(queries: Queries, bags: Integers, plan: Nearest, options: SearchOptions) -> Scored:
     index, k, scorable = queries.index, options.k, queries.scorable(plan.column(queries.index.space.weights))
-    best = scan.best_bags(index, scorable, bags, plan, k, _TIES)
+    best = scan.best_bags(index, scorable, bags, plan, k, _MOST_TIES)
     for wordless in bags[bag_lengths(bags) == 0]:
         rows, minimum = np.arange(len(scorable)), float(MEASURES[options.measure].minimum)
         least = Scored(rows, np.full(len(rows), wordless), np.full(len(rows), minimum))
-        best = Scored.joined([best, least]).best(k, _TIES)
+        best = Scored.joined([best, least]).best(k, _MOST_TIES)
     return best
 
 
@@ -155,7 +155,7 @@ def _results(
     for row, (place, text, span, corrections, coverage) in enumerate(
         zip(queries.places, queries.texts, spans, queries.corrections, queries.coverage(), strict=True)
     ):
-        if row in unanswered or len(ids[span]) == k + _TIES or not whole.issuperset(ids[span]):
+        if row in unanswered or len(ids[span]) == k + _MOST_TIES or not whole.issuperset(ids[span]):
             continue
         hits = [
             Hit(id, stored_text, score, metadata.copy())
@@ -163,9 +163,9 @@ def _results(
             for id, stored_text, metadata in stored[bag]
         ]
         if len(set(scores[span])) < len(hits):
-            hits = sorted(hits, key=lambda hit: (-hit.score, tie_rank(hit.text, text), hit.id))[:k]
+            hits = ranking.best_first(hits, text)[:k]
         if options.explain:
-            hits = _explained(index, text, corrections, hits, options)
+            hits = ranking.explained(index, text, corrections, hits, options)
         known, composed, space = coverage.known, coverage.composed, index.space.reference
         result = SearchResult(
             text, index.reference, options.measure, hits, space, known, "index", composed, corrections, [*warnings]
@@ -173,20 +173,12 @@ def _results(
         yield place, result
 
 
-def _texts_of(index: Index, bags: Integers, most: int, predicate: str | None) -> dict[int, list[_Stored]]:
-    """Up to so many of each. A run of bags whose texts are too long for one value is left out."""
+def _texts_of(index: Index, bags: Integers, most: int, predicate: str | None) -> dict[int, list[_TextOfBag]]:
+    """Read at most `most` texts of each bag. A run of bags whose texts are too long for one value is left out."""
     statement = index.sql(SQL.texts).format(passes=(predicate or "true").replace("%", "%%"))
     stored = defaultdict(list)
     for some in (bags[run] for run in slices(len(bags), _BAGS_AT_ONCE)):
         rows = index.tx.optional(str, statement, bags=binary.array(some, ">i8"), most=most, bytes=limits.HITS_BYTES)
         for bag, *text in json.loads(rows or "[]"):
-            stored[bag].append(_Stored(*text))
+            stored[bag].append(_TextOfBag(*text))
     return stored
-
-
-def _explained(index: Index, text: str, typos: dict[str, str], hits: list[Hit], options: SearchOptions) -> list[Hit]:
-    pairs = [(text, hit.text) for hit in hits]
-    scorer = PairScorer(index.tx, index.space, pairs, index=index, corrections=lambda _: typos)
-    return [
-        replace(hit, explanation=scorer.explain(at, options.measure, options.constants)) for at, hit in enumerate(hits)
-    ]

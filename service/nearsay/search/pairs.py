@@ -17,7 +17,7 @@ from nearsay.spaces.space import Corrections, Coverage, Space
 from nearsay.store.transaction import Transaction
 
 # Words are scored this many at a time, so that their vectors stay in the processor's cache.
-_BATCH_WORDS = 4_000
+_WORDS_AT_ONCE = 4_000
 
 
 class PairScorer:
@@ -98,7 +98,7 @@ class PairScorer:
     @cached_property
     def _batches(self) -> list[Pairs]:
         words = self._found.bags.lengths[self._texts].sum(axis=1)
-        return [*map(self._taken, slices_within(words, _BATCH_WORDS) or [slice(0)])]
+        return [*map(self._taken, slices_within(words, _WORDS_AT_ONCE) or [slice(0)])]
 
     def _taken(self, pairs: Integers | slice) -> Pairs:
         a, b = (self._found.bags.take(texts) for texts in self._texts[pairs].T)

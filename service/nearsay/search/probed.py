@@ -31,16 +31,16 @@ from nearsay.search.queries import Queries
 R = TypeVar("R")
 T = TypeVar("T", bound=np.generic)
 
-# So many queries share a reading of the bags.
+# This many queries share one reading of the bags.
 QUERIES = 12_000
 
 _THREADS = 2
 _QUERIES_AT_ONCE = 200
 _BAGS_AT_ONCE = 5_000
-# The most numbers of centroids, and words of bags, that are held at once.
-_NUMBERS, _WORDS = 64_000_000, 32_000_000
-# A single search aligns more than this in blocks.
-_WORD_PAIRS = 8_000_000
+_CENTROID_NUMBERS_AT_ONCE = 64_000_000
+_WORDS_AT_ONCE = 32_000_000
+# A query that needs more cosines of words than this is left to a single search, which aligns in blocks.
+_MOST_WORD_PAIRS = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class _Candidates:
 
 
 def best_bags(queries: Queries, plan: Nearest, k: int, wanted: int, ties: int) -> Scored:
-    """As `Scored.best`, for the queries with words. It leaves out those that only a single search can answer."""
+    """Return the best bags of each query that has words, apart from those that only a single search can answer."""
     if not len(queries.worded):
         return Scored.joined([])
     with ThreadPoolExecutor(_THREADS) as threads:
@@ -93,7 +93,7 @@ class _Batch:
         found = [each for rows in _runs(np.arange(len(self._asked))) for each in self._candidates(rows)]
         self._measure(found)
         chosen = [self._chosen(row, each) for row, each in enumerate(found)]
-        groups = slices_within(np.array([bag_lengths(bags).sum() for bags, _ in chosen]), _WORDS)
+        groups = slices_within(np.array([bag_lengths(bags).sum() for bags, _ in chosen]), _WORDS_AT_ONCE)
         return Scored.joined([part for rows in groups for part in self._scores(chosen, np.r_[rows], k)])
 
     def _in_runs(self, work: Callable[[Integers], R], rows: Integers, size: int = _QUERIES_AT_ONCE) -> list[R]:
@@ -122,7 +122,7 @@ class _Batch:
     def _measure(self, found: Sequence[_Candidates]) -> None:
         """Fill in their cosines."""
         every, dimensions = distinct(np.concatenate([each.bags for each in found])), self._index.space.dimensions
-        probes, size = directions(self._probes)[0], _NUMBERS // dimensions
+        probes, size = directions(self._probes)[0], _CENTROID_NUMBERS_AT_ONCE // dimensions
         table = np.empty((min(size, len(every)), dimensions), np.float32)
 
         def read(block: Integers, rows: Integers) -> None:
@@ -150,7 +150,7 @@ class _Batch:
         nearest, rest = order[: self._wanted], order[self._wanted :]
         rows = np.sort(np.append(nearest, rest[is_sharing[rest]][: self._wanted // retrieval.CANDIDATES_PER_EXTRA]))
         word_pairs = len(self._asked[row][0]) * bag_lengths(found.bags[rows]).sum()
-        return (found.bags[rows], found.cosines[rows]) if word_pairs <= _WORD_PAIRS else none
+        return (found.bags[rows], found.cosines[rows]) if word_pairs <= _MOST_WORD_PAIRS else none
 
     def _scores(self, chosen: Sequence[tuple[Integers, Numbers]], rows: Integers, k: int) -> list[Scored]:
         index, plan = self._index, self._plan

@@ -28,8 +28,7 @@ def search(index: Index, text: str, options: SearchOptions) -> SearchResult:
     if options.min_score is not None:
         hits = [hit for hit in hits if hit.score >= options.min_score]
     if options.explain:
-        scorer = _scorer(query, hits)
-        hits = [replace(hit, explanation=scorer.explain(at, measure, options.constants)) for at, hit in enumerate(hits)]
+        hits = explained(index, query.text, query.corrections, hits, options)
     coverage = query.coverage()
     return SearchResult(
         text,
@@ -58,13 +57,22 @@ def _hits(query: Query, options: SearchOptions, predicate: str | None) -> list[H
 def _reranked(query: Query, options: SearchOptions, predicate: str | None) -> list[Hit]:
     size = min(options.wanted(SHORT_LIST), limits.K)
     short_list = _hits(query, replace(options, measure="blend", k=size, candidates=None), predicate)
-    scores = _scorer(query, short_list).scores(options.measure, options.constants).tolist()
+    scorer = _scorer(query.index, query.text, query.corrections, short_list)
+    scores = scorer.scores(options.measure, options.constants).tolist()
     hits = [replace(hit, score=score) for hit, score in zip(short_list, scores, strict=True)]
-    return sorted(hits, key=lambda hit: (-hit.score, tie_rank(hit.text, query.text), hit.id))[: options.k]
+    return best_first(hits, query.text)[: options.k]
 
 
-def _scorer(query: Query, hits: list[Hit]) -> PairScorer:
-    index = query.index
+def best_first(hits: list[Hit], query: str) -> list[Hit]:
+    return sorted(hits, key=lambda hit: (-hit.score, tie_rank(hit.text, query), hit.id))
+
+
+def explained(index: Index, query: str, typos: dict[str, str], hits: list[Hit], options: SearchOptions) -> list[Hit]:
+    explain = _scorer(index, query, typos, hits).explain
+    return [replace(hit, explanation=explain(at, options.measure, options.constants)) for at, hit in enumerate(hits)]
+
+
+def _scorer(index: Index, query: str, typos: dict[str, str], hits: list[Hit]) -> PairScorer:
     # A typo is in no text of the index, so only the query's side changes.
-    pairs = [(query.text, hit.text) for hit in hits]
-    return PairScorer(index.tx, index.space, pairs, index=index, corrections=lambda _: query.corrections)
+    pairs = [(query, hit.text) for hit in hits]
+    return PairScorer(index.tx, index.space, pairs, index=index, corrections=lambda _: typos)

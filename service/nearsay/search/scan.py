@@ -12,21 +12,21 @@ from nearsay.algorithms.retrieval import Centroid, Nearest
 from nearsay.indexes.bags import StoredBags
 from nearsay.indexes.index import Index
 
-# So many queries share a reading of the index.
+# This many queries share one reading of the index.
 QUERIES = 4_096
 
 # A block has at most this many words, and each bag counts as some more for its centroid.
-_BLOCK_WORDS = 300_000
+_WORDS_AT_ONCE = 300_000
 _WORDS_A_CENTROID = 8
 _SENTENCE_WORDS = 20
-# Roughly, in microseconds: a single search, one of a batch through the cells, reading a bag, and scoring it for one
-# query of many.
-_SEARCH, _PROBED, _READ, _SCORE = 12_000, 1_500, 6, 0.02
+# Rough costs in microseconds, which only choose the quicker way: a single search, a search in a batch through the
+# cells, reading a bag, and scoring it for one query of many.
+_SEARCH_COST, _PROBED_COST, _READ_COST, _SCORE_COST = 12_000, 1_500, 6, 0.02
 
 
 def repays(bags: int, queries: int) -> bool:
-    """Whether a scan of so many bags is quicker than so many single searches."""
-    return bags * (_READ + _SCORE * queries) < _SEARCH * queries
+    """Whether a scan of these bags is quicker than a single search for each query."""
+    return bags * (_READ_COST + _SCORE_COST * queries) < _SEARCH_COST * queries
 
 
 def length_factor(index: Index) -> int:
@@ -35,7 +35,7 @@ def length_factor(index: Index) -> int:
 
 
 def beats_cells(bags: int, queries: int) -> bool:
-    return repays(bags, queries) and bags * _SCORE < _PROBED
+    return repays(bags, queries) and bags * _SCORE_COST < _PROBED_COST
 
 
 def best_bags(
@@ -47,7 +47,7 @@ def best_bags(
     ties: int = 0,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Scored:
-    """As `Scored.best` of all the queries with all those of the `bags` that have words. Its texts are bags' ids."""
+    """Return each query's best k among the `bags` that have words. The result's `texts` are the bags' ids."""
     best = Scored.joined([])
     for ids, texts in blocks(index, bags[bag_lengths(bags) > 0], plan.column(index.space.weights)):
         progress(int(np.searchsorted(bags, ids[0])) / len(bags))
@@ -59,7 +59,7 @@ def best_bags(
 
 def blocks(index: Index, bags: Integers, column: Centroid) -> Iterator[tuple[Integers, Scorable]]:
     """Each of the `bags` must be in the index, and have words."""
-    for block in slices_within(bag_lengths(bags) + _WORDS_A_CENTROID, _BLOCK_WORDS):
+    for block in slices_within(bag_lengths(bags) + _WORDS_A_CENTROID, _WORDS_AT_ONCE):
         stored = StoredBags(index, bags[block], "centroids", "words", column=column)
         words = stored.words()
         lexicon = index.lexicon(np.unique(words.words))
