@@ -27,8 +27,8 @@ def both(live, index, text, k=10, **options):
     """The ids that Python finds, which SQL must find too."""
     ids = [hit.id for hit in live.client.search(index, text, k, **options).hits]
     rows = live.sql(
-        "SELECT id FROM nearsay.search(%s, %s, %s, %s, %s::jsonb, candidates => %s)",
-        *(index, text, k, options.get("measure", "blend"), json.dumps(options.get("where")), options.get("candidates")),
+        "SELECT id FROM nearsay.search(%s, %s, %s, %s, %s::jsonb)",
+        *(index, text, k, options.get("measure", "blend"), json.dumps(options.get("where"))),
     )
     # Scores a millionth apart may swap places.
     assert len(rows) == len(ids) and len({row["id"] for row in rows} - set(ids)) <= k // 100
@@ -131,6 +131,5 @@ def test_when_the_nearest_are_removed_the_next_come_back_at_once(live, index):
     lexical = [hit.id for hit in live.client.search(index, "loan5 loan6", 200, measure="sts-query").hits]
     gone = {*before[:50], *lexical[:50]}
     live.client.corpora.remove(index, gone).wait()
-    # In this space of 24 dimensions, the 51st best text is only the 191st nearest.
-    assert both(live, index, "loan5 loan6", 3, candidates=200) == [id for id in before if id not in gone][:3]
+    assert both(live, index, "loan5 loan6", 3) == [id for id in before if id not in gone][:3]
     assert both(live, index, "loan5 loan6", 3, measure="sts-query") == [id for id in lexical if id not in gone][:3]

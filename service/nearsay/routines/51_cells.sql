@@ -45,6 +45,7 @@ BEGIN
 END $$;
 
 -- The `wanted` nearest of a shortlist and of `sharing`, which has been filtered, and the `extra` next of `sharing`.
+-- Removed bags stay in the postings, so each one in `sharing` gives its place to one more of the nearest.
 -- NULL if so few bags pass that a scan of them would cost less. The caller may have made the first shortlist, `near`.
 CREATE OR REPLACE FUNCTION _nearest_in_cells(
     ix index_version, main text, probe halfvec, wanted integer, predicate text,
@@ -62,6 +63,7 @@ BEGIN
         INTO found_bags USING probe, near || sharing;
         had := cardinality(found_bags) - (SELECT count(*) FROM (SELECT unnest(sharing) EXCEPT SELECT unnest(near)) s);
         IF had >= enough THEN
+            wanted := wanted + (SELECT count(*) FROM (SELECT unnest(sharing) EXCEPT SELECT unnest(found_bags)) removed);
             RETURN found_bags[:wanted] || ARRAY(
                 SELECT bag FROM unnest(found_bags[wanted + 1:]) bag WHERE bag IN (SELECT unnest(sharing) OFFSET 0) IS TRUE LIMIT extra);
         END IF;

@@ -147,7 +147,8 @@ class _Batch:
             return none
         order, is_sharing = np.argsort(-found.cosines, kind="stable"), np.zeros(len(is_live), bool)
         is_sharing[found.sharing] = is_live[found.sharing]
-        nearest, rest = order[: self._wanted], order[self._wanted :]
+        # A removed bag from the postings gives its place to one more of the nearest.
+        nearest, rest = np.split(order[: is_live.sum()], [self._wanted + np.count_nonzero(~is_live[found.sharing])])
         rows = np.sort(np.append(nearest, rest[is_sharing[rest]][: self._wanted // retrieval.CANDIDATES_PER_EXTRA]))
         word_pairs = len(self._asked[row][0]) * bag_lengths(found.bags[rows]).sum()
         return (found.bags[rows], found.cosines[rows]) if word_pairs <= _MOST_WORD_PAIRS else none
