@@ -4,6 +4,7 @@ import pytest
 
 import nearsay
 import toy
+import toy_cells
 from deployment import eventually
 
 
@@ -16,6 +17,8 @@ def test_a_dump_restores_whole_and_goes_on_working(fresh, cluster, tmp_path):
     old.client.spaces.build("toy", corpus="toy", method="ri")
     old.client.indexes.build("tickets", corpus="tickets")
     old.client.indexes.build("toy", corpus="toy", space="toy").wait(120)
+    toy_cells.build(old, "filed")
+    old.client.corpora.add("filed", toy_cells.LATER[1:]).wait(120)
     old.client.evaluate("lee").wait(120)
     old.json("schedule", "add", "nightly", "--cron", "0 3 * * *", "--dataset", "lee")
     eventually(lambda: not old.sql("SELECT FROM nearsay.jobs WHERE finished_at IS NULL"))
@@ -33,6 +36,7 @@ def test_a_dump_restores_whole_and_goes_on_working(fresh, cluster, tmp_path):
         return (
             [client.search("toy", "card1 fee2", measure=measure, exact=True) for measure in measures],
             deployment.sql("SELECT * FROM nearsay.search('tickets', 'missing card', exact => true)"),
+            [toy_cells.nearest(deployment, "filed", record) for record in (toy_cells.RECORDS[0], toy_cells.LATER[1])],
             client.runs.list(),
             client.schedules.list(),
         )
@@ -44,6 +48,8 @@ def test_a_dump_restores_whole_and_goes_on_working(fresh, cluster, tmp_path):
     assert new.client.jobs.get(unfinished.id).wait(120)["added"] == 1
     new.sql("INSERT INTO tickets VALUES (2, 'late fee')")
     eventually(lambda: new.client.search("tickets", "fee").hits[0].id == "2")
+    new.client.corpora.add("filed", toy_cells.LATER[:1]).wait(120)
+    assert toy_cells.nearest(new, "filed", toy_cells.LATER[0])[0] == "later0"
 
 
 def test_a_schema_newer_than_the_code_is_refused(fresh):

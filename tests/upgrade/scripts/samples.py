@@ -3,6 +3,7 @@
 import random
 
 import toy
+import toy_cells
 import toy_teacher
 
 WORDS = [
@@ -35,7 +36,7 @@ TICKETS = [
 ]
 ASKED = [*toy_teacher.tickets(8, seed=1), {"id": "wordless", "text": "!!!"}]
 # A search of up to 5,000 texts reads no cells.
-FILED = [{"id": f"f{n}", "text": f"{text} fee{n % 50} loan{n % 47}"} for n, text in enumerate(toy.texts(5_200, 2))]
+FILED = toy_cells.RECORDS[:5_200]
 FILED_QUERIES = [record["text"] for record in FILED[:3]]
 
 PRODUCTS = ["oak garden bench", "steel kitchen knife", "wool winter scarf", "leather office chair", "glass flower vase"]
