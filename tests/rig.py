@@ -13,10 +13,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 
+import toy_cells
 from deployment import Deployment, eventually
 from nearsay.embedded.servers import Servers
 from rig_faults import FAULTS
-from rig_jobs import JOBS, NAME, prepare
+from rig_jobs import FILED, JOBS, NAME, prepare
 
 
 class Webhook(BaseHTTPRequestHandler):
@@ -64,14 +65,17 @@ class Rig:
         self.live.close()
         self.servers.stop()
 
-    def survive(self, kind, fault, rng):
-        """Run one job through one fault, and assert that all is as it would have been without."""
+    def survive(self, kind, fault, rng, step_name=None):
+        """Run one job through one fault, and assert that all is as it would have been without.
+
+        The fault meets a step with the given name, or else a random one.
+        """
         start, outcome = JOBS[kind]
         step = None
         while step is None:
             before = self.visible()
             job = start(self)
-            step = self.catch(job, rng.randrange(self.steps[kind]))
+            step = self.catch(job, 0 if step_name else rng.randrange(self.steps[kind]), step_name)
             if step is None:
                 outcome(self, job.wait(60))
         try:
@@ -81,23 +85,25 @@ class Rig:
         finally:
             self.signal(signal.SIGCONT, *self.workers)
         assert self.client.search(NAME, "card1 fee2").hits, "the previous version does not answer"
+        assert toy_cells.nearest(self.live, FILED, toy_cells.RECORDS[0])[0] == "f0"
         assert outcome(self, job.wait(180)) == self.undisturbed[kind]
         eventually(lambda: self.live.leftovers() == [])
         assert self.live.sql("SELECT FROM nearsay.job_upload") == []
 
-    def catch(self, job, steps_done):
+    def catch(self, job, steps_done, name):
         """Freeze the workers inside a step of the job. None if the job ended first."""
         look = """
             SELECT j.finished_at, s.id, s.attempts, split_part(s.worker, ':', 2)::int AS pid
             FROM nearsay.job j LEFT JOIN nearsay.job_step s ON s.job_id = j.id AND s.state = 'running'
                 AND (SELECT count(*) FROM nearsay.job_step WHERE job_id = j.id AND state = 'done') >= %s
+                AND s.name IS NOT DISTINCT FROM coalesce(%s, s.name)
             WHERE j.id = %s"""
         with self.live.connect() as connection:
-            while not (step := connection.execute(look, (steps_done, job.id)).fetchone())["finished_at"]:
+            while not (step := connection.execute(look, (steps_done, name, job.id)).fetchone())["finished_at"]:
                 if step["id"]:
                     self.signal(signal.SIGSTOP, *self.workers)
                     eventually(self.are_frozen)
-                    if connection.execute(look, (steps_done, job.id)).fetchone() == step:
+                    if connection.execute(look, (steps_done, name, job.id)).fetchone() == step:
                         return step
                     self.signal(signal.SIGCONT, *self.workers)
                 time.sleep(0.002)

@@ -1,10 +1,11 @@
 """Every kind of job, for tests/rig.py: how to start one, and what it left. Each outcome also resets its job."""
 
 import toy
+import toy_cells
 import toy_teacher
 from nearsay.jobs.submit import submit
 
-NAME, OTHER, FITTED = "subject", "other", "fitted"
+NAME, OTHER, FITTED, FILED = "subject", "other", "fitted", "filed"
 RECORDS = [record | {"kind": record["text"][:3]} for record in toy.records(1500, seed=11)]
 PAIRS = [(a, b, n % 6) for n, (a, b) in enumerate(zip(toy.texts(600, 12), toy.texts(600, 13), strict=True))]
 
@@ -30,6 +31,11 @@ def prepare(rig, folder):
     rig.live.sql("CREATE TABLE public.ticket AS SELECT n AS id, 'card ' || n AS text FROM generate_series(1, 1500) n")
     rig.live.sql("ALTER TABLE public.ticket ADD PRIMARY KEY (id)")
     make_stale(rig)
+    toy_cells.build(rig.live, FILED)
+    client.corpora.add(FILED, toy_cells.LATER).wait(120)
+    # This becomes the current version, and nothing then refreshes the first unasked.
+    client.indexes.build(FILED).wait(120)
+    make_cells_stale(rig)
 
 
 def start_import(rig):
@@ -122,6 +128,38 @@ def refreshed(rig, _):
     return sorted((hit.id, hit.text, round(hit.score, 4)) for hit in hits)
 
 
+def filed(rig, result):
+    """Each text's entries in the cells, and what a search finds through them."""
+    (version,) = rig.live.sql("SELECT id FROM nearsay.index_version WHERE name || '@' || version = %s", result["index"])
+    entries = rig.digest(f"""
+        SELECT t.id, c.cell, md5(substring(c.signs FROM (e.place::int - 1) * 256 + 1 FOR 256)::text)
+        FROM nearsay.i{version["id"]}_cell c, unnest(c.bags) WITH ORDINALITY e (bag, place)
+        JOIN nearsay.i{version["id"]}_text t USING (bag) ORDER BY 1, 2""")
+    found = toy_cells.nearest(rig.live, result["index"], toy_cells.LATER[0])
+    assert found[0] == "later0"
+    return entries, found
+
+
+def built_cells(rig, result):
+    outcome = filed(rig, result)
+    rig.client.indexes.drop("built")
+    return outcome
+
+
+def make_cells_stale(rig):
+    """Leave `filed@1` without the later texts of its corpus. Its drift is forgotten, as in `make_stale`."""
+    rig.live.sql("UPDATE nearsay.index_version SET changes = 0 WHERE name = %s", FILED)
+    rig.client.corpora.remove(FILED, [record["id"] for record in toy_cells.LATER]).wait(120)
+    rig.client.indexes.refresh(f"{FILED}@1").wait(120)
+    rig.client.corpora.add(FILED, toy_cells.LATER).wait(120)
+
+
+def refiled(rig, result):
+    outcome = filed(rig, result), result["encoded"]
+    make_cells_stale(rig)
+    return outcome
+
+
 def imported_space(rig, _):
     return rig.digest(
         "SELECT word, vector::text FROM nearsay.word_vectors WHERE space = 'toy' AND is_current ORDER BY 1"
@@ -168,4 +206,6 @@ JOBS = {
     "topics": (lambda rig: rig.client.topics.find(NAME), sorted_into_topics),
     "classify": (start_classifying, classified),
     "fit": (start_fit, fitted),
+    "cells": (lambda rig: rig.client.indexes.build("built", corpus=FILED, space=FILED), built_cells),
+    "refresh of cells": (lambda rig: rig.client.indexes.refresh(f"{FILED}@1"), refiled),
 }

@@ -15,6 +15,7 @@ CASES += [
     ("import", "kill_postgres"),
     ("sync", "held_locks"),
     ("fit", "cancel"),
+    ("refresh of cells", "freeze_past_the_lease"),
 ]
 
 
@@ -28,6 +29,14 @@ def rig(tmp_path_factory, new_home):
 @pytest.mark.parametrize(("kind", "fault"), CASES)
 def test_a_job_ends_as_if_undisturbed(rig, kind, fault):
     rig.survive(kind, fault, random.Random(f"{kind} {fault}"))
+
+
+@pytest.mark.parametrize(
+    ("step", "fault"),
+    [("choose_centres", "kill_child"), ("place_words", "cancel"), ("store_cells", "freeze_past_the_lease")],
+)
+def test_cells_are_built_as_if_undisturbed(rig, step, fault):
+    rig.survive("cells", fault, random.Random(0), f"index.{step}")
 
 
 def test_the_rig_runs_every_kind_of_job(rig):
