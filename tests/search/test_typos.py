@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from nearsay.analysis.analyser import Analyser
 from nearsay.analysis.languages import dictionary_words
 
@@ -64,3 +66,42 @@ def test_a_tenants_corrections_depend_only_on_its_own_rows(fresh):
         connection.execute("SET ROLE speller")
         rows = connection.execute("SELECT * FROM nearsay.corrections('notes', %s)", [query]).fetchall()
     assert [row["correction"] for row in rows] == ["qorvex", "zentrol", "zentrol", "zentrol"]
+
+
+# Each language's texts, then right words that are one edit from a word of theirs, and a typo with its correction.
+LANGUAGES = {
+    "de": (["Laufschuhe für Herren", "Rucksack für die Schule"], "Schuhe Schale Herzen", {"rucksakc": "rucksack"}),
+    "fr": (["Poisson frais du marché", "Gâteau au chocolat"], "boisson château bateau", {"choclat": "chocolat"}),
+    "es": (["Mesa de madera", "Camisa roja"], "manera ropa cadera", {"camsia": "camisa"}),
+    "ru": (["Стиральная машина", "Деревянный стол"], "малина стул", {"машниа": "машина"}),
+}
+
+
+def languages_of(live, index):
+    return set(live.sql("SELECT languages FROM nearsay.index_version WHERE name = %s", index)[0]["languages"])
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_word_of_a_small_corpuss_language_is_no_typo(live, name, language):
+    texts, right, typo = LANGUAGES[language]
+    live.indexed(name, texts)
+    assert corrections(live, name, f"{right} {' '.join(typo)}") == typo
+
+
+def test_a_build_and_a_refresh_find_each_language_of_a_mixed_corpus(live, name):
+    english = [f"Where is my parcel number {n}?" for n in range(200)]
+    live.indexed(name, [*english, *LANGUAGES["de"][0], *LANGUAGES["ru"][0]])
+    assert languages_of(live, name) == {"en", "de", "ru"}
+    live.client.corpora.add(name, LANGUAGES["fr"][0]).wait()
+    assert languages_of(live, name) == {"en", "de", "ru", "fr"}
+    assert corrections(live, name, "Schale малина boisson parcle") == {"parcle": "parcel"}
+
+
+def test_migrating_gives_an_older_index_its_languages(fresh):
+    live = fresh()
+    live.start_worker()
+    live.indexed("shop", LANGUAGES["fr"][0])
+    live.sql("UPDATE nearsay.index_version SET languages = NULL; DELETE FROM nearsay.dictionary")
+    assert corrections(live, "shop", "boisson") == {"boisson": "poisson"}
+    assert live.run("migrate").returncode == 0
+    assert corrections(live, "shop", "boisson") == {}

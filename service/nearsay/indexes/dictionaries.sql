@@ -6,8 +6,22 @@ WHERE i.languages IS NULL AND i.version IS NOT NULL AND s.analysis >= 2 ORDER BY
 -- name: index_endings
 CREATE INDEX IF NOT EXISTS {i}_word_endings ON {i}_word (reverse(word))
 
+-- name: sample
+-- The hash keeps the sample from falling in step with a corpus whose languages take turns.
+SELECT left(text, %(cut)s) FROM {i}_text
+WHERE hashint8(seq) %% (SELECT 1 + texts / %(texts)s FROM index_version WHERE id = %(index)s) = 0
+
+-- name: languages
+SELECT languages FROM index_version WHERE id = %(index)s
+
+-- name: count_words
+SELECT count(*) FROM (SELECT FROM {i}_spelling LIMIT %(most)s) counted
+
 -- name: set_languages
 UPDATE index_version SET languages = %(languages)s::text[] WHERE id = %(index)s
+
+-- name: unknown
+SELECT * FROM _not_in_dictionaries(%(words)b::text[], %(languages)s::text[])
 
 -- name: is_stored
 SELECT EXISTS (SELECT FROM dictionary WHERE language = %(language)s)

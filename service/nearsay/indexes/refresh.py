@@ -10,6 +10,7 @@ from nearsay.corpora.revisions import forget_removed_texts
 from nearsay.errors import ConflictError
 from nearsay.indexes import filing, labels
 from nearsay.indexes.cells import append_entries
+from nearsay.indexes.dictionaries import add_languages
 from nearsay.indexes.index import Index, find_index, index_row
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
@@ -123,7 +124,8 @@ def _add_texts(index: Index, seqs: list[int]) -> None:
     tx, tables = index.tx, index.tables
     if tables.has_graph:
         tx.run(index.sql("SELECT _before_adding_to_graph('{i}_bag')"))
-    found = index.space.analyse(tx, tx.column(str, SQL.texts, corpus=index.row.corpus_id, seqs=seqs))
+    texts = tx.column(str, SQL.texts, corpus=index.row.corpus_id, seqs=seqs)
+    found = index.space.analyse(tx, texts)
     words = index.words(found.words, cached=False)
     prints, first, bag_of = np.unique(
         fingerprints(found.words, found.bags, found.pairs), return_index=True, return_inverse=True
@@ -143,6 +145,8 @@ def _add_texts(index: Index, seqs: list[int]) -> None:
         append_entries(tables, entries)
     tables.append_postings(ids[new_bags])
     tables.write_texts(index.row.corpus_id, np.array(seqs), ids[bag_of])
+    if len(new_words) and index.space.analysis >= 2:
+        add_languages(tx, index.id, texts)
 
 
 def _locked(step: Step, name: str) -> Index:
