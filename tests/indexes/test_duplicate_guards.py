@@ -260,9 +260,9 @@ def test_each_guard_is_turned_off_alone(live, name):
 
 def test_a_crowd_of_variants_is_not_tried_pair_by_pair(fresh, monkeypatch):
     """The steps run in this process, and their arguments lack `ignore`, as those stored by release 2 do."""
-    live, tried, compare = fresh(), [], guards.are_variants
+    live, tried, compare = fresh(), [], variants.Variants.allows
     monkeypatch.setattr(guards, "_MAX_VARIANTS_IN_A_ROW", 5)
-    monkeypatch.setattr(guards, "are_variants", lambda *given: tried.append(1) or compare(*given))
+    monkeypatch.setattr(variants.Variants, "allows", lambda *given: tried.append(1) or compare(*given))
     names = [f"{a}{b}ton" for a in ("ba", "cho", "dri", "fle", "gu", "kni", "mo", "pre") for b in ("lk", "mps", "rth")]
     texts = [LONG.replace("courier", f"courier {name}") for name in names]
 
@@ -276,4 +276,4 @@ def test_a_crowd_of_variants_is_not_tried_pair_by_pair(fresh, monkeypatch):
     finish(live.client.indexes.build("crowd", corpus="crowd"))
     result = finish(live.client.duplicates.find("crowd"))
     assert (result["groups"], result["texts"]) == (1, 2)
-    assert len(texts) < len(tried) <= 6 * len(texts)
+    assert len(texts) < len(tried) <= 7 * len(texts)

@@ -17,7 +17,7 @@ from nearsay.duplicates.numbers import Figures, figures
 from nearsay.duplicates.reading import Reading
 from nearsay.duplicates.roles import Roles
 from nearsay.duplicates.survey import unchanged_texts
-from nearsay.duplicates.variants import Variants, are_variants
+from nearsay.duplicates.variants import Variants
 from nearsay.duplicates.words import Meanings
 from nearsay.indexes.index import Index
 from nearsay.spaces.drafts import DEFAULT
@@ -103,12 +103,16 @@ class Guards:
         found, in_a_row = {}, 0
         # For a few texts, this early check would save nothing.
         is_crowd = len(items) > _MAX_VARIANTS_IN_A_ROW and self._search.applies("variants")
+        variants = Variants(self._meanings, set(first.words))
+        if is_crowd:
+            variants.add(first)
         for place, item in enumerate(items.tolist()):
             if item not in self._readings:
                 self.expect(items[place : place + _BUDGET_PAIRS])
             if (text := self._readings[item]) is None:
                 continue
-            if is_crowd and are_variants(first, text, self._meanings):
+            # Where the text joins up words of the first, `agreeing` has to decide.
+            if is_crowd and first.compounds.isdisjoint(text.words) and not variants.allows(text):
                 if (in_a_row := in_a_row + 1) == _MAX_VARIANTS_IN_A_ROW:
                     break
             else:

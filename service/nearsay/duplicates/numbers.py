@@ -36,7 +36,9 @@ _SPELLED = {
 }  # fmt: skip
 
 _CURRENCIES = {"$": "usd", "€": "eur", "£": "gbp", "¥": "jpy", "₹": "inr", "₽": "rub", "%": "%"}
+_LENGTH_MARKS = {'"': "in", "″": "in", "'": "ft", "′": "ft"}
 
+_LENGTH_MARK = re.compile(rf"(?<=\d)[{''.join(_LENGTH_MARKS)}](?!\w)")
 _NUMBER = re.compile(r"^-?\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)*|^.+[+#]$")
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?![\d,])")
 _JOINT = re.compile(r"(?<=\d)[-/:](?=\d)")
@@ -134,4 +136,5 @@ def _labels(text: Reading, words: list[str]) -> frozenset[str]:
         if word in DATES and (len(word) > 3 or _DIGITS.search("".join(words[max(at - 2, 0) : at + 2])))
     }
     units = {UNITS[word] for before, word in pairwise(words) if word in UNITS and word != "in" and is_number(before)}
+    units |= {_LENGTH_MARKS[mark] for mark in _LENGTH_MARK.findall(text.plain)}
     return frozenset(dated | units | {name for sign, name in _CURRENCIES.items() if sign in text.plain})

@@ -10,7 +10,7 @@ from functools import lru_cache
 from nearsay.analysis.stop_words import ENGLISH
 from nearsay.duplicates.numbers import is_number
 from nearsay.duplicates.reading import ANALYSER, COURTESIES, Reading, words_of
-from nearsay.duplicates.words import is_english, stem
+from nearsay.duplicates.words import FUNCTION_WORDS, is_english, stem
 
 # How many words before a link may be its first term. Chosen on the cases in the tests.
 _REACH_WORDS = 6
@@ -23,7 +23,8 @@ _PARTICIPLE_ENDINGS = ("d", "n", "t")
 # "B from A" says what "A to B" says.
 _CONVERSES = {"from": "to", "von": "nach", "из": "в", "从": "到"}
 _SAME_LINKS = {"into": "to", "onto": "to"}
-_ARROW = re.compile("-+>|=>|[→⇒➔➜]")
+# An arrow, or a dash between two names as in London-Paris, is read as "to".
+_ARROW = re.compile("-+>|=>|[→⇒➔➜]|(?<=[a-z])[-–](?=[A-Z][a-z])")
 _BREAK = re.compile(r"[,;()\[\]|/&+，、]|\s[-–—]+\s")
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
 
@@ -69,6 +70,7 @@ def _relations(text: Reading) -> set[_Relation]:
 
 def _term(word: str, text: Reading) -> str:
     """Empty for a word that cannot be a term. Endings are dropped, since many languages change them with the role."""
-    if is_number(word) or ((word in ENGLISH or word in _SKIPPED) and word not in text.labels):
+    is_name = word in text.labels or (word in text.capitalised and word not in ENGLISH)
+    if is_number(word) or ((word in FUNCTION_WORDS or word in _SKIPPED) and not is_name):
         return ""
     return word if is_english(word) else stem(word)

@@ -5,7 +5,7 @@ for one word and that word is telling in either. A text that only adds words to 
 """
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import compress, pairwise
 from weakref import WeakKeyDictionary
 
@@ -47,14 +47,6 @@ class _Profile:
 _PROFILES = WeakKeyDictionary[Reading, dict[frozenset[str], _Profile]]()
 
 
-@dataclass
-class _Slot:
-    """The words that the texts of a group use for one thing. A newcomer must match all of the `anchors`."""
-
-    anchors: list[_Word]
-    spellings: set[str] = field(default_factory=set)
-
-
 class Variants:
     """The texts admitted to one group, summed up so that a check takes no longer as the group grows.
 
@@ -64,7 +56,9 @@ class Variants:
 
     def __init__(self, meanings: Meanings, vocabulary: set[str]) -> None:
         self._meanings, self._vocabulary = meanings, vocabulary
-        self._slots: list[_Slot] = []
+        # A slot is one thing that the texts name. It has the words that a new spelling must match to fill it.
+        self._slots: list[list[_Word]] = []
+        self._slots_by_spelling = defaultdict[str, set[int]](set)
         self._choices: defaultdict[int | str, set[frozenset[object]]] = defaultdict(set)
         # The words that have stood in each gap, apart by whether they are telling.
         self._fillers: dict[tuple[int, bool], set[_Word]] = {}
@@ -99,37 +93,31 @@ class Variants:
         """A word takes a slot that has its spelling, or else a matching slot that is left over, or else a new one."""
         free, found = dict(enumerate(self._slots)), dict[int, int]()
         for at, word in enumerate(words):
-            if (slot := next((n for n, each in free.items() if word.spelling in each.spellings), None)) is not None:
-                found[at] = slot
-                del free[slot]
+            for slot in self._slots_by_spelling.get(word.spelling, ()):
+                if free.pop(slot, None):
+                    found[at] = slot
+                    break
         new = len(self._slots)
         for at, word in enumerate(words):
             if at not in found:
-                fitting = (n for n, each in free.items() if all(self._match(word, a, in_prose) for a in each.anchors))
+                fitting = (n for n, each in free.items() if all(self._match(word, a, in_prose) for a in each))
                 found[at] = next(fitting, new)
                 new += free.pop(found[at], None) is None
         return [found[at] for at in range(len(words))]
 
-    def _fill(self, number: int, word: _Word) -> None:
-        if number == len(self._slots):
-            self._slots.append(_Slot([word]))
-        slot = self._slots[number]
-        # Two typos of a word need not resemble each other, so right words take their place as anchors.
-        if word.spelling not in slot.spellings and is_english(word.spelling):
-            slot.anchors = [*(each for each in slot.anchors if each != word and is_english(each.spelling)), word]
-        slot.spellings.add(word.spelling)
+    def _fill(self, slot: int, word: _Word) -> None:
+        if slot == len(self._slots):
+            self._slots.append([word])
+        elif slot not in self._slots_by_spelling[word.spelling] and is_english(word.spelling):
+            # Two typos of a word need not resemble each other, so they are forgotten once a right word is known.
+            self._slots[slot] = [*(each for each in self._slots[slot] if is_english(each.spelling)), word]
+        self._slots_by_spelling[word.spelling].add(slot)
 
     def _match(self, a: _Word, b: _Word, in_prose: bool) -> bool:
         return are_forms_of_one_word(a.spelling, b.spelling) or (
             not (a.is_literal or b.is_literal)
             and self._meanings.are_synonyms(a.spelling, b.spelling, in_prose=in_prose)
         )
-
-
-def are_variants(a: Reading, b: Reading, meanings: Meanings) -> bool:
-    variants = Variants(meanings, {*a.words, *b.words})
-    variants.add(a)
-    return not variants.allows(b)
 
 
 def _profile(text: Reading, compounds: frozenset[str], meanings: Meanings) -> _Profile:

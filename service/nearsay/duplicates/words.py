@@ -27,7 +27,7 @@ _SYNONYM_COSINE = 0.55
 _NARRATING_COSINE = 0.2
 
 # The space's lengths mean little outside English, so the commonest articles and pronouns of other languages are listed.
-_FUNCTION_WORDS = ENGLISH | words_of(
+FUNCTION_WORDS = ENGLISH | words_of(
     (
         "der die das den dem des ein eine einen einem einer ich mir mich wir uns mein meine meinen meinem meiner",
         "le la les l un une du de je j nous mon ma mes ce cet cette el los las una del yo mi mis il lo gli mio mia",
@@ -36,6 +36,7 @@ _FUNCTION_WORDS = ENGLISH | words_of(
 )
 # In Japanese, a run of hiragana is nearly always a particle or an ending.
 _HIRAGANA = re.compile("[ぁ-ゟ]+")
+_ABBREVIATION = re.compile("[b-df-hj-np-tv-xz]+")
 _ENDING = re.compile("(?<=.{3})(?:[aeiou]{1,2}[nsrmt]?|[ns]|[аеиоуыэюяьй]{1,2}(?:[мхвт][иуоь]?)?)$")
 # These lengths, in letters, were chosen on the cases in the tests. In a foreign word shorter than the last, replacing a
 # letter is likely to give another right word, as with Schuhe and Schule.
@@ -59,7 +60,7 @@ class Meanings:
             self._length.update(zip(new, found.length.tolist(), strict=True))
 
     def is_telling(self, word: str) -> bool:
-        if word in _FUNCTION_WORDS or _HIRAGANA.fullmatch(word):
+        if word in FUNCTION_WORDS or _HIRAGANA.fullmatch(word):
             return False
         return not is_english(word) or self._length.get(word, 0) >= _TELLING_LENGTH
 
@@ -111,6 +112,9 @@ def _is_past(word: str) -> bool:
 def _is_typo(a: str, b: str) -> bool:
     """At most one of the words is English. If neither is, both may be right words, so the test is stricter."""
     length, edits = max(len(a), len(b)), OSA.distance(a, b)
+    # Abbreviations such as Kbps and Mbps differ by a letter on purpose.
+    if _ABBREVIATION.fullmatch(a) and _ABBREVIATION.fullmatch(b):
+        return False
     # A change at the start often makes an opposite, as in anmelden and abmelden.
     same_start = a[:2] == b[:2]
     if is_english(a) or is_english(b):
