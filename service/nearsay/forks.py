@@ -24,7 +24,7 @@ def _in_child() -> None:
     for owner in list(_LIVING):
         owner.after_fork()
     if sys.version_info < (3, 12):
-        # There, each cached_property has one lock for all instances, held while a value is computed.
+        # Before 3.12, each cached_property has one lock for all instances, held while a value is computed.
         modules = [module for name, module in sys.modules.copy().items() if name.startswith("nearsay.")]
         classes = {value for module in modules for value in vars(module).values() if isinstance(value, type)}
         for attribute in (value for each in classes for value in vars(each).values()):

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 _FIELDS = ("job", "kind", "step", "attempt", "method", "path", "status", "seconds")
 _SECRET = re.compile(r"(://[^/:@\s]*:)[^\s]*(?=@)|((?:password|token|key)=|bearer )[^\s&\"']+", re.IGNORECASE)
 # A caller chooses the method and the path, and must not be able to fill the disk with them.
-_FIELD_CHARACTERS = 200
+_MAX_FIELD_CHARACTERS = 200
 
 
 class JsonFormatter(logging.Formatter):
-    """Hides whatever looks like a credential, and `secrets` wherever they stand."""
+    """Masks anything that looks like a credential, and every occurrence of the given `secrets`."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         super().__init__()
@@ -28,7 +28,7 @@ class JsonFormatter(logging.Formatter):
         }
         for field in _FIELDS:
             if (value := getattr(record, field, None)) is not None:
-                entry[field] = self._scrubbed(value, _FIELD_CHARACTERS) if isinstance(value, str) else value
+                entry[field] = self._scrubbed(value, _MAX_FIELD_CHARACTERS) if isinstance(value, str) else value
         if record.exc_info:
             entry["traceback"] = self._scrubbed(self.formatException(record.exc_info))
         return json.dumps(entry, default=str)

@@ -1,6 +1,6 @@
 """The NEARSAY_* environment variables.
 
-A dataclass rather than pydantic-settings, whose import would take a third of a search command's time.
+This uses a dataclass rather than pydantic-settings, whose import would take a third of a search command's time.
 """
 
 import os

@@ -15,8 +15,8 @@ SQL = Statements(__file__)
 class Status:
     """`processes` and `home` are those of the embedded servers. `workers` are all that are alive, anywhere.
 
-    `indexes_to_rebuild` have an earlier analysis, and each comes with the commands that give it the latest.
-    `indexes_stuck` are behind, each with the error of its last refresh. `failed_lately` counts an hour's jobs.
+    `indexes_to_rebuild` maps each index with an old analysis to the commands that update it. `indexes_stuck` maps each
+    index that is behind to the error of its last refresh. `failed_lately` counts the jobs that failed in the last hour.
     """
 
     processes: dict[str, int]
@@ -33,7 +33,7 @@ class Status:
     failed_lately: int = 0
 
     def problems(self, max_lag: float) -> list[str]:
-        """What someone should be told of. `max_lag` is in seconds."""
+        """Return a message for each problem that an operator should know of. `max_lag` is in seconds."""
         if self.database is None:
             return ["the database is not running; `nearsay up` starts it"]
         worker, beat = ("up", "up") if self.home else ("worker", "beat")
@@ -60,19 +60,6 @@ class Status:
         return found
 
 
-@dataclass(frozen=True)
-class Activity:
-    workers: list[str]
-    jobs: dict[str, int]
-    indexes_behind: list[str]
-    following: list[dict[str, Any]]
-    beats: list[str]
-    workers_by_queue: dict[str, int]
-    indexes_stuck: dict[str, str]
-    failed_lately: int
-    outdated: list[dict[str, str]]
-
-
 def status(service: Service) -> Status:
     embedded = service.embedded
     processes, home = (embedded.processes(), str(service.settings.home)) if embedded else ({}, None)
@@ -82,10 +69,9 @@ def status(service: Service) -> Status:
         info = tx.connection.info
         # The embedded server's URL has no password, and is how one's own programs reach it.
         database = embedded.database_url if embedded else f"{info.user}@{info.host}:{info.port}/{info.dbname}"
-        now = tx.row(Activity, SQL.activity, latest=LATEST)
-    remedies = {old["index"]: _rebuilding(**old) for old in now.outdated}
-    shown = {name: value for name, value in vars(now).items() if name != "outdated"}
-    return Status(processes, home, database, indexes_to_rebuild=remedies, **shown)
+        now = tx.value(dict[str, Any], f"SELECT to_json(activity) FROM ({SQL.activity}) activity", latest=LATEST)
+    remedies = {old["index"]: _rebuilding(**old) for old in now.pop("outdated")}
+    return Status(processes, home, database, indexes_to_rebuild=remedies, **now)
 
 
 def _rebuilding(index: str, space: str, method: str, has_latest: object) -> str:

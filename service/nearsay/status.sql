@@ -21,7 +21,7 @@ SELECT ARRAY(SELECT name FROM worker WHERE alive_until > now() AND queues <> '{}
        ARRAY(
            SELECT jsonb_build_object(
                'corpus', c.name, 'table', f.source::text,
-               -- A change of shape that no beat has noticed yet counts too.
+               -- A change that fired no trigger (see `_shape`), and that no beat has noticed yet, counts too.
                'pending', log.pending + (f.shape IS DISTINCT FROM _shape(f))::integer,
                -- Changes that have reached the corpus still lag until its indexes have them.
                'lag_seconds', round(coalesce(extract(epoch FROM now() - least(log.oldest, (

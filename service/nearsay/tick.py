@@ -1,4 +1,4 @@
-"""The periodic look at Postgres that makes the broker dispensable. Any number of processes may take it at once."""
+"""Polling Postgres for work, so that a lost broker message loses nothing. Many processes may poll at once."""
 
 import logging
 import os
@@ -32,8 +32,8 @@ os.register_at_fork(
 
 
 @dataclass(frozen=True)
-class Look:
-    """`pause` is the seconds until the next."""
+class PollResult:
+    """The chores that a poll found, and the `pause` in seconds until the next poll."""
 
     pause: float
     has_unsent: bool
@@ -43,15 +43,15 @@ class Look:
     has_due: bool
 
     @property
-    def keeps_watch(self) -> bool:
-        """Only the one process that looks out for all does so more than once a second."""
+    def is_leader(self) -> bool:
+        """Whether this process is the leader, which `_look` elects and tells to poll more than once a second."""
         return self.pause < 1
 
 
 class Tick:
     """A worker's tick keeps jobs going. A beat, which has no `queues`, also starts the work that is due.
 
-    The look is one quick statement, and is the heartbeat. The chores that it finds are done in another thread.
+    The poll is one quick statement, which is also the heartbeat. The chores that it finds are done in another thread.
     """
 
     def __init__(self, service: Service, queues: Sequence[str] = ()) -> None:
@@ -60,26 +60,26 @@ class Tick:
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._next_housekeeping = 0.0
         self._complaints: dict[str, str] = {}
-        # It keeps its connection, since the pool's check of one is a transaction too.
+        # The connection is kept between polls, since the pool's health check would cost another transaction.
         self._held = ExitStack()
         self._tx: Transaction | None = None
 
     def take(self) -> float:
-        """Returns the seconds until the next tick."""
+        """Poll once, and return the seconds until the next tick."""
         with self._attempt("look"), self._connection() as tx:
             statement = SQL.as_worker if self._queues else SQL.as_beat
-            look = tx.row(Look, statement, name=self._name, queues=self._queues)
+            look = tx.row(PollResult, statement, name=self._name, queues=self._queues)
             if not _doing_chores.locked():
                 threading.Thread(target=self._do_chores, args=(look,), daemon=True).start()
             return look.pause
         return _RETRY_SECONDS
 
     def leave(self) -> None:
-        """So that another process takes over the watch. A signal may bring this about in the middle of a look."""
+        """Deregister, so that another process can lead. This uses its own connection: a signal may interrupt a poll."""
         with self._attempt("leave"), self._service.db.autocommit() as tx:
             tx.run(SQL.leave, name=self._name)
 
-    def _do_chores(self, look: Look) -> None:
+    def _do_chores(self, look: PollResult) -> None:
         with _doing_chores, self._attempt("connect"):
             db, broker_url = self._service.db, self._service.broker_url
             chores: dict[str, tuple[bool, Callable[[], None]]] = {
@@ -88,7 +88,7 @@ class Tick:
                 "resend": (look.has_unclaimed, lambda: dispatch.resend_lost(db, broker_url)),
                 "reclaim": (look.has_expired, lambda: dispatch.reclaim_leases(db)),
                 "clear": (look.has_abandoned, lambda: dispatch.clear_stopped(db)),
-                "housekeep": (look.keeps_watch and time.monotonic() > self._next_housekeeping, self._housekeep),
+                "housekeep": (look.is_leader and time.monotonic() > self._next_housekeeping, self._housekeep),
             }
             for chore, (is_needed, do) in chores.items():
                 if is_needed:

@@ -2,7 +2,7 @@
 SELECT *, false AS has_due FROM _look(%(name)s, %(queues)s::text[])
 
 -- name: as_beat
--- One statement, since an idle beat does nothing else.
+-- This also starts the jobs that follow tables and refresh indexes, so that an idle beat costs one statement.
 SELECT pause, has_unsent OR started > 0 AS has_unsent, has_unclaimed, has_expired, has_abandoned,
        EXISTS (SELECT FROM schedule WHERE next_at <= now()) AS has_due
 FROM _look(%(name)s, %(queues)s::text[]), (

@@ -8,7 +8,8 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-KEPT = 3
+# Publishing a version prunes all but this many of the newest.
+KEPT_VERSIONS = 3
 
 
 @dataclass(frozen=True)
@@ -41,29 +42,29 @@ class Versions:
         return version
 
     def publish(self, tx: Transaction, version: int, *, current: bool, finished: bool = True) -> str:
-        """Give a draft its number, and return its reference. Unless `finished`, it still ends with its job."""
+        """Number a draft and return its reference. Unless `finished`, it is deleted if its job fails or is cancelled."""
         name = tx.value(str, self._sql("SELECT name FROM {noun}_version WHERE id = %(id)s"), id=version)
         self._lock(tx, name)
         reference = tx.value(str, self._sql(SQL.publish), id=version, finished=finished)
         if current:
             self._switch(tx, name, version)
-        self._prune(tx, name, KEPT)
+        self._prune(tx, name, KEPT_VERSIONS)
         return reference
 
     def is_current(self, tx: Transaction, reference: str) -> bool:
-        """The answer holds until the transaction ends."""
+        """Return whether the version is current, and lock the name so that the answer holds until the commit."""
         self._lock(tx, reference)
         return tx.value(bool, self._sql(SQL.is_current), reference=reference)
 
     def promote(self, tx: Transaction, reference: str) -> int:
-        """A bare name means its newest version here."""
+        """Make a version current. A name without @ means its newest version here."""
         name, history = self._history(tx, reference)
         version = self.find(tx, reference) if "@" in reference else history[0].id
         self._switch(tx, name, version)
         return version
 
     def rollback(self, tx: Transaction, reference: str) -> int:
-        """To the newest earlier version that has been current, so never to one that was held back."""
+        """Return to the newest earlier version that has been current, so never to one that was held back."""
         if "@" in reference:
             return self.promote(tx, reference)
         name, history = self._history(tx, reference)
@@ -81,7 +82,7 @@ class Versions:
         return self._prune(tx, self._history(tx, reference)[0], keep)
 
     def drop(self, tx: Transaction, reference: str) -> None:
-        """A bare name means all its versions here."""
+        """Delete a version, or all the versions of a name without @."""
         name, history = self._history(tx, reference)
         if "@" in reference:
             chosen = self.find(tx, reference)
@@ -105,14 +106,8 @@ class Versions:
 
     def _switch(self, tx: Transaction, name: str, version: int) -> None:
         # Two statements, because a unique index checks each row as it changes.
-        tx.run(
-            self._sql("UPDATE {noun}_version SET is_current = false WHERE name = %(name)s AND is_current"),
-            name=name,
-        )
-        tx.run(
-            self._sql("UPDATE {noun}_version SET is_current = true, was_current = true WHERE id = %(id)s"),
-            id=version,
-        )
+        tx.run(self._sql(SQL.unset_current), name=name)
+        tx.run(self._sql(SQL.set_current), id=version)
 
     def _lock(self, tx: Transaction, reference: str) -> str:
         name = reference.partition("@")[0]

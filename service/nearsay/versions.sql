@@ -16,6 +16,12 @@ SELECT NULL WHERE false
 -- name: is_current
 SELECT EXISTS (SELECT FROM {noun}_version WHERE is_current AND name || '@' || version = %(reference)s)
 
+-- name: unset_current
+UPDATE {noun}_version SET is_current = false WHERE name = %(name)s AND is_current
+
+-- name: set_current
+UPDATE {noun}_version SET is_current = true, was_current = true WHERE id = %(id)s
+
 -- name: pin
 INSERT INTO {noun}_pin VALUES (%(job)s, %(id)s) ON CONFLICT DO NOTHING
 

@@ -15,7 +15,7 @@ from nearsay.store.broker import queue_name, sender
 
 
 def await_broker(url: str) -> None:
-    """A broker that can never serve is refused now. One that is away is waited for."""
+    """Wait until the broker can be reached, but fail at once if it is set up in a way that can never work."""
     for attempt in count():
         try:
             with sender(url) as broker:
@@ -38,7 +38,7 @@ def run_worker(queues: Sequence[str], concurrency: int | None) -> None:
     from nearsay.jobs.kinds import KINDS, module_of
     from nearsay_workers.app import app
 
-    # Loaded before the fork, so that children share the pages and their first steps start at once.
+    # Import the jobs before the fork, so that children share the pages and their first steps start at once.
     for kind in KINDS:
         module_of(kind)
     worker = app.Worker(

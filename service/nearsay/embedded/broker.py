@@ -4,10 +4,10 @@ from pathlib import Path
 
 from nearsay.embedded import programs
 from nearsay.embedded.layout import PRIVATE, make_folder
-from nearsay.embedded.listener import ENVIRONMENT, Listener
+from nearsay.embedded.listener import ENVIRONMENT, SocketServer
 
 
-class Broker(Listener):
+class Broker(SocketServer):
     greeting = b"PING\r\n"
 
     @property
@@ -18,7 +18,7 @@ class Broker(Listener):
     def url(self) -> str:
         return f"redis+socket://{self.socket_path}"
 
-    def is_welcome(self, reply: bytes) -> bool:
+    def is_ready_reply(self, reply: bytes) -> bool:
         return reply.startswith(b"+PONG")
 
     def start_afresh(self, lock: int) -> None:

@@ -15,9 +15,9 @@ from nearsay.embedded import logs
 from nearsay.embedded.layout import PRIVATE, Layout, make_folder
 from nearsay.errors import UnavailableError
 
-KILL_SECONDS = 30
+_KILL_TIMEOUT_SECONDS = 30
 
-# Kept so that those which end are reaped, instead of staying zombies of a long-lived caller.
+# Child processes are remembered so that they can be reaped, and do not stay zombies of a long-lived caller.
 _children: dict[int, subprocess.Popen[bytes]] = {}
 
 
@@ -30,11 +30,11 @@ class Daemon:
         self.name = name
         self.log = layout.logs / f"{name}.log"
         self.record = layout.state / f"{name}.pid"
-        # Empty, so that nothing in it shadows an import. Working here also marks a process as ours.
+        # This working directory is empty, so that nothing shadows an import. It also marks a process as ours.
         self.folder = layout.state / name
 
     def pid(self) -> int | None:
-        """The process that was started, if it still runs: never another that was given its number."""
+        """Return the id of the process that was started, or None if it has ended, even if the id has been reused."""
         try:
             number, _, identity = self.record.read_text(errors="replace").partition("\n")
         except (FileNotFoundError, NotADirectoryError):
@@ -73,7 +73,7 @@ class Daemon:
     def finish(self, asked_at: float) -> None:
         """Allow what is left of the time to stop, then kill the process and all that it left behind."""
         wait_for(lambda: self.pid() is None, asked_at + self.stop_seconds - time.monotonic())
-        if not wait_for(self._kill_family, KILL_SECONDS):
+        if not wait_for(self._kill_remaining, _KILL_TIMEOUT_SECONDS):
             raise UnavailableError(f"{self.name} does not end even when killed; check the disk, then retry")
         self.record.unlink(missing_ok=True)
 
@@ -81,19 +81,19 @@ class Daemon:
         self.ask_to_stop()
         self.finish(time.monotonic())
 
-    def is_family(self, process: Any) -> bool:
+    def owns_process(self, process: Any) -> bool:
         """Whether a psutil process is this daemon or was forked by it. The parent may be long dead."""
         return bool(process.cwd() == str(self.folder) and process.terminal() is None)
 
-    def _kill_family(self) -> bool:
-        """Send one round of kills, and say whether there was nobody left to send them to."""
+    def _kill_remaining(self) -> bool:
+        """Send SIGKILL to the daemon and its descendants, and return True if none was left."""
         import psutil
 
         family = {pid} if (pid := self.pid()) else set()
         for other in psutil.pids():
             with suppress(psutil.Error, ProcessLookupError, PermissionError):
                 process = psutil.Process(other)
-                if (os.getpgid(other) == pid or self.is_family(process)) and process.status() != "zombie":
+                if (os.getpgid(other) == pid or self.owns_process(process)) and process.status() != "zombie":
                     family.add(other)
         family.discard(os.getpid())
         for member in family:
@@ -101,7 +101,7 @@ class Daemon:
         return not family
 
     def _identity(self, pid: int) -> str | None:
-        """What tells a live process from any other with its number, and this home from a copy of it."""
+        """Return a live process's start time, to detect a reused id, and the home's inode, to detect a copied home."""
         if (child := _children.get(pid)) and child.poll() is not None:
             _children.pop(pid, None)
         started = _start_time(pid)
@@ -118,7 +118,7 @@ def wait_for(condition: Callable[[], bool], seconds: float) -> bool:
     while not condition():
         if (waited := time.monotonic() - began) > seconds:
             return False
-        # Less and less often, since Postgres logs each connection that it turns away.
+        # Poll less and less often, since Postgres logs each connection that it turns away.
         time.sleep(min(0.01 + waited / 20, 1))
     return True
 
@@ -130,7 +130,7 @@ def _send(pid: int, number: signal.Signals) -> None:
 
 def _start_time(pid: int) -> str | None:
     if sys.platform == "linux":
-        # Ticks since boot: psutil's start time moves whenever the clock is set.
+        # Use clock ticks since boot, because psutil's start time moves whenever the clock is set.
         with suppress(FileNotFoundError, ProcessLookupError, PermissionError):
             fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
             boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()

@@ -1,6 +1,6 @@
 """Fetch the servers from conda-forge: python -m nearsay.embedded.download PACKAGES PREFIX.
 
-A process of its own, so that its umask, event loop and threads are not the caller's.
+This runs as a separate process, so that its umask, event loop and threads are not the caller's.
 """
 
 import asyncio

@@ -7,7 +7,7 @@ import pwd
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,19 +57,15 @@ class Layout:
         return self.state / "stopped"
 
     def database_account(self) -> pwd.struct_passwd | None:
-        """Whom Postgres runs as, if not the caller: it refuses to run as root."""
+        """Return the account that Postgres runs as if the caller is root, which Postgres refuses to be."""
         if os.geteuid() != 0:
             return None
         if self.data.exists() and (owner := self.data.stat().st_uid) != 0:
-            try:
+            with suppress(KeyError):
                 return pwd.getpwuid(owner)
-            except KeyError:
-                pass
         for name in ("nearsay", "postgres", "nobody"):
-            try:
+            with suppress(KeyError):
                 return pwd.getpwnam(name)
-            except KeyError:
-                continue
         raise UnavailableError("Postgres cannot run as root; add a system user named nearsay for it")
 
     def postgres_can_use_home(self) -> bool:
@@ -109,7 +105,7 @@ class Layout:
 
     @contextmanager
     def lock(self, name: str) -> Iterator[int]:
-        """Keep other threads and processes out. A child given the descriptor holds on if we are killed."""
+        """Lock out other threads and processes. A child given the descriptor keeps the lock if we are killed."""
         self.make_home()
         descriptor = os.open(self.state / f"{name}.lock", os.O_RDONLY | os.O_CREAT, 0o600)
         try:
@@ -126,11 +122,8 @@ def make_folder(path: Path, mode: int, owner: pwd.struct_passwd | None = None) -
     """Make a folder and its missing parents, whatever the umask. One that exists keeps its mode."""
     if not path.parent.exists():
         make_folder(path.parent, 0o755)
-    try:
+    with suppress(FileExistsError):
         path.mkdir(mode)
-    except FileExistsError:
-        pass
-    else:
         path.chmod(mode)
     if owner is not None:
         os.chown(path, owner.pw_uid, owner.pw_gid)

@@ -15,7 +15,7 @@ START_SECONDS = 600
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC"}
 
 
-class Listener(Daemon, ABC):
+class SocketServer(Daemon, ABC):
     greeting: bytes
 
     @property
@@ -23,7 +23,7 @@ class Listener(Daemon, ABC):
     def socket_path(self) -> Path: ...
 
     @abstractmethod
-    def is_welcome(self, reply: bytes) -> bool:
+    def is_ready_reply(self, reply: bytes) -> bool:
         """Whether this reply to the greeting comes from a server that is ready."""
 
     @abstractmethod
@@ -31,12 +31,12 @@ class Listener(Daemon, ABC):
         """Launch the server, given that none of its processes is left."""
 
     def start(self) -> bool:
-        """Whether it had to be launched."""
+        """Launch the server unless it already answers, and return whether it was launched."""
         if self.pid() and self.layout.owns_runtime() and self._answers():
             return False
         with self.layout.lock("servers") as lock:
             self.layout.make_runtime()
-            # One that runs may be recovering or shutting down. Without its socket it is of no use.
+            # A running server may be recovering or shutting down, so wait for it, unless its socket is gone.
             if self.pid() and self.socket_path.exists() and self._comes_up():
                 return False
             self.stop()
@@ -60,6 +60,6 @@ class Listener(Daemon, ABC):
             try:
                 connection.connect(str(self.socket_path))
                 connection.sendall(self.greeting)
-                return self.is_welcome(connection.recv(4096))
+                return self.is_ready_reply(connection.recv(4096))
             except OSError:
                 return False

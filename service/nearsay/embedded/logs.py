@@ -21,7 +21,7 @@ def trim(log: Path) -> None:
 
 
 def last_line(log: Path) -> str:
-    """Why a program ended: its last line, or the complaint just above its parting remarks."""
+    """Return why a program ended: the last error among its final lines, or else its very last line."""
     lines = _end(log, 8192).decode(errors="replace").splitlines()
     # Our own attempts to connect are logged as fatal too.
     lines = [line for line in lines if line.strip() and "FATAL:  the database system is" not in line][-6:]

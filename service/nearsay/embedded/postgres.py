@@ -1,7 +1,7 @@
 """Postgres, on a private socket and with TCP off.
 
-pg_ctl starts it no faster (0.22 s either way), and believes postmaster.pid: where another process has been given
-that number, as after a reboot, it reports a running server, and `stop` interrupts that process.
+pg_ctl is not used. It is no faster (0.22 s either way), and it trusts postmaster.pid: if another process has that id,
+as after a reboot, it reports a running server, and its `stop` interrupts that process.
 """
 
 import os
@@ -17,7 +17,7 @@ from typing import Any
 from nearsay.embedded import logs, programs, sizing
 from nearsay.embedded.daemon import run_as
 from nearsay.embedded.layout import PRIVATE, make_folder
-from nearsay.embedded.listener import ENVIRONMENT, Listener
+from nearsay.embedded.listener import ENVIRONMENT, SocketServer
 
 ROLE = "nearsay"
 DATABASE = "nearsay"
@@ -57,10 +57,10 @@ _TERMINATE = b"X\0\0\0\4"
 _CANNOT_CONNECT_NOW = b"C57P03\0"
 
 
-class Postgres(Listener):
-    # What pg_isready says, without the cost of starting a program or importing a driver.
+class Postgres(SocketServer):
+    # This is the check that pg_isready makes, without the cost of starting a program or importing a driver.
     greeting = (len(_STARTUP) + 4).to_bytes(4) + _STARTUP + _TERMINATE
-    # A fast shutdown, with time for its checkpoint.
+    # SIGINT asks for a fast shutdown, which still needs time to write a checkpoint.
     stop_signal = signal.SIGINT
     stop_seconds = 120.0
 
@@ -73,11 +73,11 @@ class Postgres(Listener):
         # The port is part of the socket's name, so PGPORT must not supply another.
         return f"postgresql://{ROLE}@/{DATABASE}?host={self.socket_path.parent}&port={PORT}"
 
-    def is_welcome(self, reply: bytes) -> bool:
+    def is_ready_reply(self, reply: bytes) -> bool:
         return bool(reply) and _CANNOT_CONNECT_NOW not in reply
 
-    def is_family(self, process: Any) -> bool:
-        # By title: each backend leads its own session, and a container's root may not see where they work.
+    def owns_process(self, process: Any) -> bool:
+        # Go by the title: each backend has its own session, and root in a container may not see its working directory.
         label = self.layout.label
         title = " ".join(process.cmdline())
         return process.name() == "postgres" and (f": {label}: " in title or f"cluster_name={label}" in title)
@@ -88,7 +88,7 @@ class Postgres(Listener):
         if not self.layout.data.exists():
             self._initialise(program, lock)
         make_folder(self.socket_path.parent, PRIVATE, account)
-        # Postgres believes these files whenever some other process has been given the number in them.
+        # Postgres would refuse to start if another process had been given the id in these stale files.
         (self.layout.data / "postmaster.pid").unlink(missing_ok=True)
         Path(f"{self.socket_path}.lock").unlink(missing_ok=True)
         options = [f"--config_file={self._configure()}", f"--cluster_name={self.layout.label}"]
@@ -96,7 +96,7 @@ class Postgres(Listener):
             self.launch([program, "-D", data, *options], ENVIRONMENT, account, descriptors)
 
     def _initialise(self, program: Path, lock: int) -> None:
-        """Make the cluster aside and rename it, so that one which was cut off is never taken for whole."""
+        """Create the cluster under another name and rename it, so that an interrupted one never looks complete."""
         staging = self.layout.data.with_suffix(".new")
         if staging.exists():
             shutil.rmtree(staging)
@@ -104,14 +104,7 @@ class Postgres(Listener):
         with self._way_into(staging) as (data, descriptors):
             inherited = [lock, *descriptors]
             self._run([program.with_name("initdb"), "-D", data, *INITDB_OPTIONS], "", inherited)
-            single_user: list[str | Path] = [
-                program,
-                "--single",
-                "-D",
-                data,
-                "--exit_on_error=on",
-                "template1",
-            ]
+            single_user: list[str | Path] = [program, "--single", "-D", data, "--exit_on_error=on", "template1"]
             self._run(single_user, f"CREATE DATABASE {DATABASE}\n", inherited)
         staging.rename(self.layout.data)
 
@@ -146,9 +139,9 @@ class Postgres(Listener):
 
     @contextmanager
     def _way_into(self, folder: Path) -> Iterator[tuple[Path, list[int]]]:
-        """A path by which Postgres can reach the folder, and the descriptors it must inherit to do so.
+        """Yield a path by which Postgres can reach the folder, and the descriptors that it must inherit to use it.
 
-        An open descriptor leads past parents that are closed to Postgres, and opens nothing else in them.
+        An open descriptor bypasses parent folders that Postgres may not enter, and exposes nothing else in them.
         """
         if self.layout.postgres_can_use_home() or sys.platform != "linux":
             yield folder, []

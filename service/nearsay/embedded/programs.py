@@ -20,7 +20,7 @@ def find(layout: Layout, name: str) -> Path:
     if layout.postgres_can_use_home():
         prefix = layout.home / "programs"
     else:
-        # The downloads stay in the home, so these are quickly linked again after /tmp is emptied.
+        # The downloads stay in the home, so the programs are quickly installed again after /tmp is emptied.
         layout.make_runtime()
         prefix = layout.runtime / "programs"
     if not _is_installed(prefix):

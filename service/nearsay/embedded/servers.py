@@ -57,7 +57,7 @@ class Servers:
             self._broker.start()
 
     def start_workers(self) -> None:
-        """Start those that are not running, without waiting for them to be ready."""
+        """Start the workers and the beat that are not running, without waiting for them to be ready."""
         environment = {
             **os.environ,
             "NEARSAY_HOME": str(self._layout.home),
@@ -103,7 +103,7 @@ class Servers:
         return self._layout.stopped_mark.exists()
 
     def program(self, name: str) -> Path:
-        """A bundled program, such as psql or pg_dump. Ask again after a stop: it may have moved."""
+        """Return the path of a bundled program, such as psql or pg_dump. The path may be gone after a stop."""
         with self._using_home():
             return programs.find(self._layout, name)
 

@@ -22,12 +22,12 @@ def memory_bytes(root: Path = Path("/")) -> int:
 
 def sizes(memory: int, free_disk: int) -> dict[str, str]:
     return {
-        # Each gigabyte of buffers adds to every start, and past this the kernel's cache serves as well.
+        # More buffers slow every start, and above 8 GB the kernel's cache serves as well.
         "shared_buffers": _between(32, memory // 4, 8192),
         "effective_cache_size": _between(64, memory * 3 // 4, 2**20),
         # The HNSW graph of a million 256-dimension halfvecs fits in 2 GB. One that spills builds slowly.
         "maintenance_work_mem": _between(32, memory // 4, 4096),
-        # Each autovacuum worker would otherwise take as much.
+        # Each autovacuum worker would otherwise take all of maintenance_work_mem.
         "autovacuum_work_mem": _between(16, memory // 32, 256),
         "work_mem": _between(4, memory // 128, 128),
         "max_wal_size": _between(256, min(memory // 4, free_disk // 10), 4096),

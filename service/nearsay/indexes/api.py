@@ -11,7 +11,7 @@ from nearsay.jobs.job import Job
 from nearsay.service import Service
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
-from nearsay.versions import INDEXES, KEPT
+from nearsay.versions import INDEXES, KEPT_VERSIONS
 
 SQL = Statements(__file__)
 
@@ -93,7 +93,7 @@ class Indexes:
     def rollback(self, name: str) -> IndexInfo:
         return self._switch(INDEXES.rollback, name)
 
-    def prune(self, name: str, keep: int = KEPT) -> builtins.list[str]:
+    def prune(self, name: str, keep: int = KEPT_VERSIONS) -> builtins.list[str]:
         """Delete old versions, and return their names."""
         with self._service.db.transaction() as tx:
             pruned = INDEXES.prune(tx, name, keep)

@@ -1,1 +1,1 @@
-"""Evaluating again at set times, and holding back what has become worse."""
+"""Repeating an evaluation at set times, and holding back a new version that scores worse."""

@@ -26,7 +26,7 @@ SQL = Statements(__file__)
 
 @dataclass(frozen=True)
 class ScheduleInfo:
-    """`accepted` is the version that others are compared with. `report` and `flagged` are of the last firing."""
+    """`accepted` is the version that others are compared with. `report` and `flagged` describe the last firing."""
 
     name: str
     cron: str
@@ -119,11 +119,11 @@ class Schedules:
             return tx.rows(ScheduleInfo, SQL.describe, name=None)
 
     def run(self, name: str) -> Job:
-        """Fire now, besides the set times. The result has "report", "verdict" and "flagged"."""
+        """Fire the schedule now, in addition to its set times. The result has "report", "verdict" and "flagged"."""
         return submit(self._service, "schedule.run", {"name": name})
 
     def remove(self, name: str) -> None:
-        """A firing under way is cancelled. Runs and reports stay."""
+        """Delete the schedule and cancel any firing under way. Its runs and reports stay."""
         with self._service.db.transaction() as tx:
             find_schedule(tx, name)
             tx.run(SQL.remove, name=name)

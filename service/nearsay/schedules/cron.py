@@ -20,7 +20,7 @@ _ALIASES = {
 
 
 def zone_name(given: str) -> str:
-    """The IANA name, from one typed in any case."""
+    """Return the IANA name of a time zone, which may be typed in any letter case."""
     known = {name.casefold(): name for name in available_timezones()}
     if (name := known.get(given.strip().casefold().replace(" ", "_"))) is None:
         raise InputError(f"{given[:60]!r} is not a time zone; give a name such as Europe/Berlin or UTC")
@@ -28,7 +28,7 @@ def zone_name(given: str) -> str:
 
 
 def next_firing(cron: str, time_zone: str, after: datetime) -> datetime:
-    """A time of day that a change of the clocks skips or repeats comes once, as in Debian's cron."""
+    """Return the next due time. One that daylight saving skips or repeats fires once, as in Debian's cron."""
     expression = _ALIASES.get(cron.strip().lower().removeprefix("@"), cron)
     try:
         for moment in CronSim(expression, after.astimezone(ZoneInfo(time_zone))):
@@ -44,7 +44,7 @@ def next_firing(cron: str, time_zone: str, after: datetime) -> datetime:
 
 
 def first_firing(cron: str, time_zone: str, now: datetime) -> datetime:
-    """Of a schedule that is being added. Programs disagree about a sixth field, so its reading is spelled out."""
+    """Return a new schedule's first time. Cron programs disagree about a sixth field, so warn how it is read."""
     firings = [next_firing(cron, time_zone, now)]
     if len(cron.split()) == 6:
         for _ in range(2):

@@ -1,4 +1,4 @@
-"""The beat's part: turning due schedules into jobs."""
+"""Turning the schedules that are due into jobs, which the beat does."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +11,7 @@ SQL = Statements(__file__)
 
 
 @dataclass(frozen=True)
-class Due:
+class DueSchedule:
     id: int
     cron: str
     time_zone: str
@@ -22,5 +22,5 @@ class Due:
 def fire_due(db: Database) -> None:
     """The next time is counted from the database's now, so all the times missed in an outage make one firing."""
     with db.autocommit() as tx:
-        for due in tx.rows(Due, SQL.due):
+        for due in tx.rows(DueSchedule, SQL.due):
             tx.run(SQL.claim, id=due.id, due=due.next_at, following=next_firing(due.cron, due.time_zone, due.now))

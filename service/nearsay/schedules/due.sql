@@ -2,7 +2,7 @@
 SELECT id, cron, time_zone, next_at, now() FROM schedule WHERE next_at <= now()
 
 -- name: claim
--- Only the beat that moves `next_at` on records a firing. While one waits for a worker, no other joins it.
+-- Only the beat that advances `next_at` submits a job, and only if no earlier firing is still queued.
 WITH claimed AS (
     UPDATE schedule SET next_at = %(following)s
     WHERE id = (SELECT id FROM schedule WHERE id = %(id)s AND next_at = %(due)s FOR NO KEY UPDATE SKIP LOCKED)

@@ -29,7 +29,7 @@ class Arguments(JobArguments):
 
 
 @dataclass(frozen=True)
-class Ended:
+class FinishedJob:
     """A job that a firing waited for. `made` is the version that a build made."""
 
     succeeded: bool
@@ -39,7 +39,7 @@ class Ended:
 
 
 @dataclass(frozen=True)
-class Sources:
+class BuildInputs:
     built: str
     wanted: str
 
@@ -51,7 +51,7 @@ class LastBuild:
 
 
 @dataclass(frozen=True)
-class Fired:
+class FiringResult:
     report: int
     verdict: str
     flagged: bool
@@ -69,12 +69,12 @@ def start(step: Step, arguments: Arguments) -> None:
         current = {noun: pinned(step, noun, name) for noun, name in schedule.names.items()}
         accepted = pinned_by_token(step, schedule.judged, schedule.accepted)
         firing = Firing(schedule=schedule, current=current, candidates=current, accepted=accepted)
-        _go_on(step, firing, list(current) if schedule.rebuild else [])
+        _rebuild_or_evaluate(step, firing, list(current) if schedule.rebuild else [])
 
 
 @step_named("schedule.take_rebuild")
 def take_rebuild(step: Step, state: Firing, noun: str, job: int, remaining: list[str]) -> None:
-    firing, build = state, step.tx.row(Ended, SQL.job, job=job)
+    firing, build = state, step.tx.row(FinishedJob, SQL.job, job=job)
     with _reporting_failure(step, firing):
         if build.succeeded:
             version = pinned(step, noun, str(build.made))
@@ -84,12 +84,12 @@ def take_rebuild(step: Step, state: Firing, noun: str, job: int, remaining: list
             firing = firing.with_candidate(noun, version)
         else:
             firing = firing.with_problem(build.ending)
-        _go_on(step, firing, remaining)
+        _rebuild_or_evaluate(step, firing, remaining)
 
 
 @step_named("schedule.write_report")
 def write_report(step: Step, state: Firing, job: int) -> None:
-    firing, evaluation = state, step.tx.row(Ended, SQL.job, job=job)
+    firing, evaluation = state, step.tx.row(FinishedJob, SQL.job, job=job)
     if evaluation.succeeded:
         _conclude(step, firing, evaluation.runs or [])
     else:
@@ -98,12 +98,12 @@ def write_report(step: Step, state: Firing, job: int) -> None:
 
 @step_named("schedule.fail")
 def fail(step: Step, cause: str) -> None:
-    """A step of its own, so that the report is committed first."""
+    """Fail the job. This is a separate step, so that the report is committed first."""
     raise JobError(cause)
 
 
-def _go_on(step: Step, firing: Firing, nouns: list[str]) -> None:
-    """Start the next rebuild that is needed, or else the evaluation."""
+def _rebuild_or_evaluate(step: Step, firing: Firing, nouns: list[str]) -> None:
+    """Start the next rebuild that is needed, or else the evaluation. Each noun is "space" or "index"."""
     tx, schedule = step.tx, firing.schedule
     for at, noun in enumerate(nouns):
         sources = _sources(tx, noun, firing.current[noun].id, firing)
@@ -113,7 +113,7 @@ def _go_on(step: Step, firing: Firing, nouns: list[str]) -> None:
         if last is None:
             arguments = {"name": schedule.names[noun], "promote": False}
             if noun == "index":
-                # Named even if it stays the same, or a rebuild would move to the built-in space's newest version.
+                # Always name the space's version, or the rebuild would move to the built-in space's newest one.
                 space = firing.candidates.get("space")
                 arguments["space"] = (
                     space.reference if space else tx.value(str, SQL.space_of, id=firing.current[noun].id)
@@ -130,17 +130,17 @@ def _go_on(step: Step, firing: Firing, nouns: list[str]) -> None:
     step.then(write_report(firing, job), after_job=job)
 
 
-def _sources(tx: Transaction, noun: str, version: int, firing: Firing) -> Sources | None:
-    """None for a space with no corpus here."""
+def _sources(tx: Transaction, noun: str, version: int, firing: Firing) -> BuildInputs | None:
+    """Return what the version was built from and would be built from now, or None for a space with no corpus here."""
     if noun == "space":
-        return tx.first(Sources, SQL.space_sources, id=version)
+        return tx.first(BuildInputs, SQL.space_sources, id=version)
     space = firing.candidates.get("space")
-    return tx.first(Sources, SQL.index_sources, id=version, space=space and space.id)
+    return tx.first(BuildInputs, SQL.index_sources, id=version, space=space and space.id)
 
 
 def _conclude(step: Step, firing: Firing, runs: list[int]) -> None:
     report, promoted = judge(step, firing, runs)
-    step.report(Fired(report.id, report.verdict, report.flagged, runs, promoted))
+    step.report(FiringResult(report.id, report.verdict, report.flagged, runs, promoted))
     if report.flagged:
         webhook.announce(step.tx, report.id, step.job)
     if firing.problems:

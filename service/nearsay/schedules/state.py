@@ -26,7 +26,7 @@ class Schedule(BaseModel, frozen=True):
 
     @property
     def names(self) -> dict[str, str]:
-        """By noun, the space first, since the index is built on it."""
+        """Map "space" and "index" to their names. The space comes first, since the index is built on it."""
         return {noun: name for noun, name in (("space", self.space), ("index", self.index)) if name is not None}
 
 
@@ -37,9 +37,9 @@ class Version(BaseModel, frozen=True):
 
 
 class Firing(BaseModel, frozen=True):
-    """By noun, `current` is what was current at the start, and `candidates` what will be if all goes well.
+    """`current` has the versions that were current at the start, and `candidates` those that may replace them.
 
-    `accepted` is None where that version has been pruned or dropped.
+    Both are keyed by "space" or "index". `accepted` is None if that version has been pruned or dropped.
     """
 
     schedule: Schedule

@@ -17,7 +17,7 @@ SQL = Statements(__file__)
 
 
 def judge(step: Step, firing: Firing, run_ids: list[int]) -> tuple[Report, list[str]]:
-    """Returns the report, and the versions that became current. With no runs, the firing has a problem."""
+    """Return the stored report and the versions that became current. `run_ids` is empty only after a failure."""
     tx, schedule = step.tx, firing.schedule
     runs = [find_run(tx, run) for run in run_ids]
     tokens = tx.mapping(int, str, SQL.subjects, runs=run_ids)
@@ -26,7 +26,7 @@ def judge(step: Step, firing: Firing, run_ids: list[int]) -> tuple[Report, list[
     recorded = {run.run: tx.column(int, SQL.runs_when_accepted, run=run.run, schedule=schedule.id) for run in judged}
     changes = [change for run in judged for change in _changes(tx, firing, run, others, recorded[run.run])]
     dropped = any(change.flagged for change in changes)
-    # Without the version that it lost to, nothing can show that a flagged one has recovered.
+    # A flagged version stays flagged if the accepted one is gone, since nothing can show that it has recovered.
     uncleared = (
         not dropped
         and firing.accepted is None
@@ -63,8 +63,9 @@ def judge(step: Step, firing: Firing, run_ids: list[int]) -> tuple[Report, list[
 
 
 def _changes(tx: Transaction, firing: Firing, run: Run, others: list[Run], recorded: list[int]) -> list[Change]:
-    """Against the accepted version and a current one that the candidate would replace, as they are now; and against
-    the figures `recorded` at acceptance, since a drop that the texts cause is shared by every version.
+    """Compare the run with fresh runs of the accepted and current versions, and with those `recorded` at acceptance.
+
+    The recorded runs reveal a drop that new texts cause, which would affect all the fresh runs alike.
     """
     schedule = firing.schedule
     if firing.accepted is None:
@@ -74,7 +75,7 @@ def _changes(tx: Transaction, firing: Firing, run: Run, others: list[Run], recor
 
 
 def _still_current(step: Step, firing: Firing) -> bool:
-    """A version that someone made current while the firing ran must stay so."""
+    """Return False if someone made another version current while the firing ran, since that choice must stand."""
     for noun, name in firing.schedule.names.items():
         # Pinning takes the lock on the name, which holds until the promotion is committed.
         now = pinned(step, noun, name)

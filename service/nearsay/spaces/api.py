@@ -16,14 +16,14 @@ from nearsay.readers.rows import NO_OPTIONS, FileOptions
 from nearsay.service import Service
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
-from nearsay.versions import KEPT, SPACES
+from nearsay.versions import KEPT_VERSIONS, SPACES
 
 SQL = Statements(__file__)
 
 
 @dataclass(frozen=True)
 class SpaceInfo:
-    """One version. `corpus` is None for a space that was not built here, which has no statistics of its own."""
+    """One version of a space. An imported or built-in space has no `corpus`, and so no corpus statistics."""
 
     name: str
     version: int
@@ -111,7 +111,7 @@ class Spaces:
             return _describe(tx, space.id)
 
     def list(self) -> builtins.list[SpaceInfo]:
-        """Every version of every space."""
+        """Return every version of every space."""
         with self._service.db.snapshot() as tx:
             return tx.rows(SpaceInfo, SQL.describe, space=None)
 
@@ -120,7 +120,7 @@ class Spaces:
             return _describe(tx, SPACES.find(tx, name))
 
     def neighbours(self, name: str, word: str, k: int = 10) -> builtins.list[Neighbour]:
-        """The words nearest to one that the space holds or can compose."""
+        """Return the `k` words nearest to `word`, which the space must store or be able to compose."""
         from nearsay.spaces.space import find_space
 
         checked_count("k", k)
@@ -132,7 +132,7 @@ class Spaces:
                 vector: Vector | None = Vector(found.unit[0])
                 itself = terms[0]
             else:
-                # A stop word, or a key such as `new york` or `dog.n.01`, which no token finds.
+                # Analysis never yields a stop word or a key such as `new york` or `dog.n.01`, so look it up as given.
                 vector, itself = tx.optional(Vector, SQL.vector_of_key, space=space.id, word=word), word
             if vector is not None:
                 return tx.rows(Neighbour, SQL.neighbours, space=space.id, vector=vector, itself=itself, k=k)
@@ -149,7 +149,7 @@ class Spaces:
         with self._service.db.transaction() as tx:
             return _describe(tx, SPACES.rollback(tx, name))
 
-    def prune(self, name: str, keep: int = KEPT) -> builtins.list[str]:
+    def prune(self, name: str, keep: int = KEPT_VERSIONS) -> builtins.list[str]:
         """Delete old versions that nothing uses, and return their names."""
         with self._service.db.transaction() as tx:
             return SPACES.prune(tx, name, keep)

@@ -29,7 +29,7 @@ METHODS: dict[str, ModuleType] = {
 
 
 @dataclass(frozen=True)
-class Former:
+class CurrentVersion:
     id: int
     corpus: str | None
     method: str
@@ -61,7 +61,7 @@ class Arguments(JobArguments):
 
     @property
     def _new_method(self) -> str | None:
-        """None for a rebuild."""
+        """The method of a build from a named corpus or base space, or None for a rebuild."""
         if self.corpus is not None:
             return self.method or "ri"
         return (self.method or "senses") if "space" in self._given else None
@@ -72,7 +72,7 @@ class Arguments(JobArguments):
         options.check(tx, request)
 
     def check_remote(self) -> None:
-        # A rebuild's method is not known here, and no two methods mean different things by one option.
+        # A rebuild's method is not known yet. Every method may check, since an option means the same in all of them.
         for method in METHODS.values():
             method.Options.check_remote(self._given)
 
@@ -83,17 +83,15 @@ class Arguments(JobArguments):
             corpus, method = former.corpus, str(self.method or former.method)
             kept = set(_method(method).Options.model_fields)
             if method.lower() != former.method:
-                # Another method has its own defaults for all but the choice of words.
+                # A new method inherits only the options that all corpus methods share, and uses its own other defaults.
                 kept &= set(CorpusOptions.model_fields)
             recorded = tx.value(dict[str, object], SQL.recorded, space=former.id)
             recorded = {name: value for name, value in recorded.items() if name in kept}
             given = _method(method).Options.inherited(recorded, given) | given
         return Request(self.name, method.lower(), corpus, self.promote), _options(method, given)
 
-    def _former(self, tx: Transaction) -> Former:
-        former = tx.first(
-            Former, "SELECT id, corpus, method FROM space_version WHERE name = %(n)s AND is_current", n=self.name
-        )
+    def _former(self, tx: Transaction) -> CurrentVersion:
+        former = tx.first(CurrentVersion, SQL.current_version, name=self.name)
         if former is None:
             raise NotFoundError(
                 f"there is no space named {self.name!r} to build again; give --corpus, or for senses --space"

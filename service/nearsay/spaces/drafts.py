@@ -21,18 +21,18 @@ SQL = Statements(__file__)
 
 DEFAULT = "default"
 # pgvector raises when a product underflows, so smaller components are stored as zero.
-TINY = 1e-20
+_SMALLEST_COMPONENT = 1e-20
 
 
 @dataclass(frozen=True)
-class Size:
+class DraftSize:
     words: int
     dimensions: int
     is_first: bool
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedSpace:
     space: str
     words: int
     dimensions: int
@@ -44,7 +44,7 @@ def check_space_name(name: str) -> None:
 
 
 def stop_list(choice: str | Sequence[str], analysis: int = LATEST) -> frozenset[str]:
-    """From "english", "none", or the user's own words."""
+    """Return the stop words for the choice "english" or "none", or the tokens of the user's own list."""
     if isinstance(choice, str):
         return {"english": built_in.ENGLISH, "none": frozenset[str]()}[choice]
     return frozenset(token for word in choice for token in Analyser(analysis).tokens(word))
@@ -93,11 +93,11 @@ def write_words(
     ranks: Integers | None = None,
     terms: Sequence[str | None] | None = None,
 ) -> None:
-    """No vector may be zero. `terms` are the tokens that find the words, by default the words themselves."""
+    """Store words and their non-zero vectors. A word's term is the token that looks it up, by default itself."""
     if vectors.shape[1] > limits.DIMENSIONS:
         raise InputError(f"the vectors have {vectors.shape[1]:,} dimensions, over the limit of {limits.DIMENSIONS:,}")
     places = first_rank + np.arange(len(words)) if ranks is None else ranks
-    rows = (np.where(abs(vector) < TINY, 0, vector) for vector in vectors)
+    rows = (np.where(abs(vector) < _SMALLEST_COMPONENT, 0, vector) for vector in vectors)
     columns = {"space_id": "bigint", "rank": "integer", "word": "text", "term": "text", "vector": "vector"}
     tx.copy("space_word", columns, zip(repeat(draft), places.tolist(), words, words if terms is None else terms, rows))
 
@@ -105,7 +105,7 @@ def write_words(
 def write_learned_words(
     tx: Transaction, draft: int, words: Sequence[str], vectors: Vectors, ranks: Integers | None = None
 ) -> None:
-    """Codes that only ever stand in the same contexts would be learned as one, so their spelling is mixed in."""
+    """Mix spelling into the vectors of codes, since two that share all their contexts would be learned as one."""
     places = Analyser(analysis_of(tx, draft)).codes(words)
     vectors[places] = told_apart([words[at] for at in places], vectors[places])
     write_words(tx, draft, words, vectors, ranks=ranks)
@@ -122,26 +122,26 @@ def write_lemmas(tx: Transaction, draft: int, lemmas: Mapping[str, str]) -> None
 
 
 def write_statistics(tx: Transaction, draft: int, words: Sequence[str], df: Integers, texts: int, avgtl: float) -> None:
-    """Those of the corpus that built the space, for `--stats space`."""
+    """Store the statistics of the corpus that the space is built from, which `--stats space` uses."""
     tx.copy("space_df", {"space_id": "bigint", "term": "text", "df": "integer"}, zip(repeat(draft), words, df.tolist()))
     tx.run(SQL.set_statistics, draft=draft, texts=texts, avgtl=avgtl)
 
 
 def write_pieces(tx: Transaction, draft: int, pieces: Sequence[str], vectors: Vectors, merges: Sequence[str]) -> None:
-    """`merges` are "left right", best first."""
+    """Store the subword pieces and the byte-pair merges. Each merge is "left right", and earlier ones apply first."""
     columns = {"space_id": "bigint", "piece": "text", "vector": "vector"}
     tx.copy("space_piece", columns, zip(repeat(draft), pieces, vectors))
     columns = {"space_id": "bigint", "pair": "text", "rank": "integer"}
     tx.copy("space_merge", columns, zip(repeat(draft), merges, count()))
 
 
-def publish_space(tx: Transaction, draft: int, *, current: bool = True) -> Published:
-    size = tx.first(Size, SQL.measure, draft=draft)
+def publish_space(tx: Transaction, draft: int, *, current: bool = True) -> PublishedSpace:
+    size = tx.first(DraftSize, SQL.measure, draft=draft)
     if size is None:
         raise no_words()
     reference = SPACES.publish(tx, draft, current=current or size.is_first)
     tx.run("ANALYZE (SKIP_LOCKED) space_word (space_id, term), space_lemma, space_merge, space_piece (space_id, piece)")
-    return Published(reference, size.words, size.dimensions)
+    return PublishedSpace(reference, size.words, size.dimensions)
 
 
 def no_words() -> InputError:

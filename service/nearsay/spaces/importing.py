@@ -19,9 +19,9 @@ from nearsay.spaces import drafts
 from nearsay.spaces.exporting import KEY_SPACE
 from nearsay.store.transaction import Transaction
 
-_WARNINGS = 20
+_WARNINGS_SHOWN = 20
 # Sums and squares of larger components could overflow single precision.
-_HUGE = 1e12
+_LARGEST_COMPONENT = 1e12
 
 
 class Arguments(JobArguments):
@@ -38,13 +38,13 @@ class Arguments(JobArguments):
 
 
 @dataclass(frozen=True)
-class Skips:
+class SkippedWords:
     skipped: int
     warnings: list[str]
 
 
 def parts(items: Iterable[VectorBatch | Skipped]) -> Iterator[bytes]:
-    """The client's half."""
+    """Pack a file's vectors, and the reasons for skipping any, as the job's upload. This runs in the client."""
     skipped: list[str] = []
     for item in items:
         if isinstance(item, Skipped):
@@ -82,11 +82,11 @@ def store_vectors(step: Step, arguments: Arguments) -> None:
         drafts.write_words(step.tx, draft, batch.words, vectors, first_rank=rank, terms=terms)
         rank += len(terms)
     step.report(drafts.publish_space(step.tx, draft))
-    step.report(Skips(len(warnings), warnings[:_WARNINGS]))
+    step.report(SkippedWords(len(warnings), warnings[:_WARNINGS_SHOWN]))
 
 
 def _batches(step: Step, warnings: list[str]) -> Iterator[VectorBatch]:
-    """The uploaded words that can be stored, each once."""
+    """Yield the uploaded words without repeats or unusable vectors, and add a warning for each word left out."""
     seen: set[str] = set()
     for part in map(unpacked_arrays, step.uploads()):
         if "skipped" in part:
@@ -97,7 +97,7 @@ def _batches(step: Step, warnings: list[str]) -> Iterator[VectorBatch]:
         for at, (word, largest) in enumerate(zip(words, abs(vectors).max(axis=1).tolist(), strict=True)):
             if word in seen:
                 warnings.append(f"{word!r}: it is repeated, and its first vector is kept")
-            elif not 1 / _HUGE < largest < _HUGE:
+            elif not 1 / _LARGEST_COMPONENT < largest < _LARGEST_COMPONENT:
                 warnings.append(f"{word!r}: its vector is {'too large' if largest > 1 else 'zero'}")
             else:
                 kept[at] = True
@@ -106,10 +106,10 @@ def _batches(step: Step, warnings: list[str]) -> Iterator[VectorBatch]:
 
 
 def _terms(words: Iterable[str]) -> dict[str, str]:
-    """The token that finds each word.
+    """Map each word to the token that will look it up. Keys such as `new york` get none, but are still stored.
 
-    Text is lower-cased, so of `Apple` and `apple` the second is used. Where a file has only cased forms, its
-    first is, since files list commoner words first. Keys such as `new york` are stored, but match no token.
+    Text is lower-cased, so `apple` is preferred to `Apple`. Where a file has only cased forms, the first one is used,
+    since files list commoner words first.
     """
     chosen: dict[str, str] = {}
     token_of = Analyser().token_of

@@ -1,4 +1,4 @@
-"""What the methods of building a space have in common: their options, and the build that their steps share."""
+"""The options that the methods of building a space share, and the step that publishes the result."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,10 +19,10 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-MOST_WORDS = 1_000_000
+_MAX_WORDS = 1_000_000
 Dimensions = Annotated[int, Field(ge=2, le=limits.DIMENSIONS)]
 Window = Annotated[int, Field(ge=1, le=50)]
-Words = Annotated[list[str], Field(max_length=MOST_WORDS)]
+Words = Annotated[list[str], Field(max_length=_MAX_WORDS)]
 
 
 def _language(given: str) -> str:
@@ -47,26 +47,26 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     def check(self, tx: Transaction, request: Request) -> None:
-        """Raise what can be known to be wrong before any work is done."""
+        """Raise an error for any mistake that can be found before the work starts."""
 
     @classmethod
     def check_remote(cls, given: Mapping[str, object]) -> None:
-        """Refuse what may not be asked over HTTP."""
+        """Refuse the options that are not allowed over HTTP."""
 
     @classmethod
     def inherited(cls, recorded: Mapping[str, object], given: Mapping[str, object]) -> dict[str, object]:
-        """What a rebuild takes over from the former version's options."""
+        """Return the options that a rebuild takes over from the previous version."""
         return dict(recorded)
 
 
 class CorpusOptions(Options):
-    """Those of every method that learns from a corpus."""
+    """The options of every method that learns from a corpus."""
 
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     stop_words: Literal["english", "none"] | Words = "english"
     lemmas: Annotated[str, AfterValidator(_language)] | None = None
     unknown: Literal["hash", "skip"] = "hash"
-    vocabulary: Annotated[int, Field(ge=1, le=MOST_WORDS)] = 50_000
+    vocabulary: Annotated[int, Field(ge=1, le=_MAX_WORDS)] = 50_000
     min_count: Annotated[int, Field(ge=1)] = 1
     include_words: Words = []
     include_datasets: list[Name] = []
@@ -80,10 +80,10 @@ class CorpusOptions(Options):
                 raise NotFoundError(f"there is no dataset named {dataset!r}; make it with `nearsay dataset add`")
 
 
-Chosen = TypeVar("Chosen", bound=Options)
+OptionsT = TypeVar("OptionsT", bound=Options)
 
 
-def options_of(step: Step, draft: int, kind: type[Chosen]) -> Chosen:
+def options_of(step: Step, draft: int, kind: type[OptionsT]) -> OptionsT:
     """Steps read their options from the draft, so that a long list of words is stored once."""
     with step.separate_transaction() as tx:
         recorded = tx.optional(dict[str, Any], SQL.recorded, space=draft) or {}
@@ -92,5 +92,5 @@ def options_of(step: Step, draft: int, kind: type[Chosen]) -> Chosen:
 
 @step_named("space.publish")
 def publish(step: Step, draft: int, promote: bool) -> None:
-    """The last step of every method."""
+    """Make the draft a numbered version. This is the last step of every method."""
     step.report(drafts.publish_space(step.tx, draft, current=promote))

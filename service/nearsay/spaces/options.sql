@@ -1,6 +1,9 @@
 -- name: recorded
 SELECT parameters || jsonb_strip_nulls(jsonb_build_object('seed', seed)) FROM space_version WHERE id = %(space)s
 
+-- name: current_version
+SELECT id, corpus, method FROM space_version WHERE name = %(name)s AND is_current
+
 -- name: has_dataset
 SELECT EXISTS (SELECT FROM dataset_pairs WHERE dataset = %(dataset)s AND is_current)
 

@@ -15,7 +15,7 @@ from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
-# About ten seconds of parsing, which is all that a restart loses.
+# One step parses this much text, in about ten seconds, so a restart loses little work.
 _STEP_BYTES = 500_000
 _REMEDY = (
     "add the corpus as CoNLL-U or WaCky files, or install nearsay[spacy] on the workers "
@@ -43,7 +43,7 @@ def parse_texts(step: Step, chunk: Chunk) -> None:
 def parses(texts: Sequence[str]) -> Iterator[Parse]:
     """A text of several sentences has several roots. Lemmas are left out, as CoNLL-U's `_`: spaces make their own."""
     parser = _parser(variable("SPACY_MODEL") or "en_core_web_sm")
-    # Without the zone, the model's vocabulary would grow with the corpus.
+    # Without a memory zone, the model's vocabulary would grow with the corpus.
     with parser.memory_zone():
         for document in parser.pipe(texts, batch_size=32):
             yield Parse(

@@ -5,7 +5,7 @@ WHERE corpus_id = %(corpus)s AND seq BETWEEN %(first)s AND %(last)s AND parse IS
 ORDER BY seq
 
 -- name: keep
--- The range keeps this off a scan of the whole corpus, whatever the planner's statistics say.
+-- The range on `seq` prevents a scan of the whole corpus, whatever the planner's statistics say.
 UPDATE corpus_text SET parse = %(parses)s::jsonb -> seq::text
 WHERE corpus_id = %(corpus)s AND seq BETWEEN %(first)s AND %(last)s AND parse IS NULL
   AND %(parses)s::jsonb ? seq::text

@@ -1,4 +1,4 @@
-"""What the random-indexing methods share: context vectors, and a vocabulary dealt out among steps.
+"""What the random-indexing methods share: context vectors, and a vocabulary split into shards, one for each step.
 
 Each step reads the whole corpus as numbers, a chunk at a time, and finishes the vectors of its own words. So
 nothing as large as the space passes between steps, and no result depends on which worker ran what.
@@ -62,7 +62,7 @@ def each_part(step: Step, name: str, parts: int) -> Iterator[Mapping[str, NDArra
 
 
 def write_shard(step: Step, draft: int, shard: Shard, vectors: Numbers) -> None:
-    """As unit vectors. A word that never had a neighbour has no direction, and stays unknown."""
+    """Store the shard's vectors at unit length. A word that never had a neighbour has none, and stays unknown."""
     unit, lengths = directions(vectors)
     ranks, vocabulary = shard.words[lengths > 0], load_vocabulary(step)
     drafts.write_learned_words(step.tx, draft, [vocabulary[rank] for rank in ranks], unit[lengths > 0], ranks=ranks)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from itertools import chain, compress
+from itertools import chain, compress, count
 from types import ModuleType
 from uuid import UUID
 
@@ -23,18 +23,18 @@ from nearsay.versions import SPACES
 
 SQL = Statements(__file__)
 
-# For texts of more words than this, reading all of a space's word pairs once is faster than looking theirs up.
-_FEW_WORDS = 2_000
+# Texts with more words than this read and cache all of the space's word pairs, which is faster than looking some up.
+_PAIR_LOOKUP_MAX_WORDS = 2_000
 
-# Given some texts' distinct words, says which of them to replace, and by what.
+# A function that takes the distinct words of some texts, and maps each misspelled one to its replacement.
 Corrections = Callable[[Sequence[str]], Mapping[str, str]]
 
 
 @dataclass(frozen=True)
 class Analysed:
-    """Texts as numbers into `words`. `skipped` counts each text's words that `unknown = skip` dropped.
+    """Each bag lists a text's words as indexes into `words`. Only a fitted space has `pairs`.
 
-    Only a fitted space has `pairs`.
+    `skipped` counts, for each text, the unknown words that a space with `unknown = skip` dropped.
     """
 
     words: list[str]
@@ -48,7 +48,7 @@ class Analysed:
 
 @dataclass(frozen=True)
 class WordVectors:
-    """A word is `held` if the space lists it, and `known` if that or its pieces give its vector."""
+    """A word is `held` if the space stores it, and `known` if it is held or can be composed from subword pieces."""
 
     unit: Vectors
     length: Numbers
@@ -58,7 +58,7 @@ class WordVectors:
 
 @dataclass(frozen=True)
 class Coverage:
-    """The shares of some words that a space knows, and that it knows only by their pieces."""
+    """The fraction of the words that the space knows, and the fraction that it must compose from subword pieces."""
 
     known: float
     composed: float
@@ -66,7 +66,7 @@ class Coverage:
 
 @dataclass(frozen=True)
 class SpaceRow:
-    """Of the table `space_version`, which describes the columns."""
+    """A row of the table `space_version`, whose definition describes the columns."""
 
     id: int
     token: UUID
@@ -89,7 +89,7 @@ class SpaceRow:
 
 @dataclass(frozen=True)
 class Space(SpaceRow):
-    # For a disambiguator that keeps a cache, since the caller's transaction may be read-only.
+    # Babelfy's replies are cached on another connection, since the caller's transaction may be read-only.
     db: Database = field(repr=False, compare=False)
     _merge_ranks: dict[str, int] = field(default_factory=dict, repr=False, compare=False)
 
@@ -119,13 +119,11 @@ class Space(SpaceRow):
         lengths = bags.lengths
         if self.unknown == "skip":
             known = self.knows(tx, words)
-            words, bags = replaced(
-                bags, [word if is_known else None for word, is_known in zip(words, known, strict=True)]
-            )
+            words, bags = replaced(bags, [word if known[at] else None for at, word in enumerate(words)])
         return Analysed(words, bags, lengths - bags.lengths, self.word_pairs(tx, words, bags))
 
     def word_pairs(self, tx: Transaction, words: Sequence[str], bags: Bags) -> WordPairs | None:
-        """Those that it holds, of texts whose words are in order."""
+        """Return the pairs of adjacent words that the space has vectors for. The bags must be in text order."""
 
         def read(statement: str, **parameters: object) -> tuple[list[str], Vectors]:
             found = tx.mapping(str, Vector, statement, space=self.id, **parameters)
@@ -133,7 +131,7 @@ class Space(SpaceRow):
 
         if not self.pairs:
             return None
-        if len(bags.words) <= _FEW_WORDS:
+        if len(bags.words) <= _PAIR_LOOKUP_MAX_WORDS:
             return pairs_among(*read(SQL.vectors, terms=names_in(words, bags)), words, bags)
         return pairs_among(*self.db.cached((self.token, "pairs"), lambda: read(SQL.pairs)), words, bags)
 
@@ -142,11 +140,11 @@ class Space(SpaceRow):
         return np.array([word in held for word in words], bool)
 
     def knows(self, tx: Transaction, words: Sequence[str]) -> NDArray[np.bool_]:
-        """Which of the words it holds or can compose."""
+        """Return whether each word is stored or can be composed from subword pieces."""
         return np.ones(len(words), bool) if self.has_pieces else self.holds(tx, words)
 
     def coverage(self, held: float, words: float, skipped: float = 0) -> Coverage:
-        """Of so many words, besides those that were skipped, of which it holds some."""
+        """Return the coverage of a text that kept `words` words, `held` of them stored, and lost `skipped` more."""
         composed, total = (words - held) * self.has_pieces, max(words + skipped, 1)
         return Coverage(round((held + composed) / total, 4), round(composed / total, 4))
 
@@ -160,7 +158,7 @@ class Space(SpaceRow):
         return WordVectors(*directions(matrix), held, held | self.has_pieces)
 
     def _made_up(self, tx: Transaction, words: Sequence[str]) -> Vectors:
-        """Vectors for words that it does not hold."""
+        """Make vectors for words that the space does not store, from their subword pieces or else from a hash."""
         places = self.analyser(tx).codes(words)
         codes = [words[at] for at in places]
         if self.has_pieces:
@@ -172,13 +170,14 @@ class Space(SpaceRow):
         return made * np.float32(self.median_length)
 
     def document_frequencies(self, tx: Transaction, words: Sequence[str]) -> Integers:
-        """In the corpus that built the space."""
+        """Return each word's document frequency in the corpus that the space was built from."""
         found = tx.mapping(str, int, SQL.document_frequencies, space=self.id, terms=list(words))
         return np.array([found.get(word, 0) for word in words], np.int64)
 
     def _composed(self, tx: Transaction, words: Sequence[str]) -> Vectors:
-        """Each word as the sum of its pieces."""
-        ranks = self._ranks(tx, words)
+        """Return each word's vector as the sum of the vectors of its subword pieces."""
+        if not (ranks := self._merge_ranks):
+            ranks.update(dict(zip(tx.value(str, SQL.merges, space=self.id).split("\n"), count())))
         spellings = [subwords.pieces(word, ranks) for word in words]
         wanted = set(chain.from_iterable(spellings))
         found = tx.mapping(str, Vector, SQL.pieces, space=self.id, pieces=list(wanted))
@@ -189,15 +188,9 @@ class Space(SpaceRow):
         table = matrix_of(map(found.__getitem__, pieces), self.dimensions)
         return weighted_sums(bags, table, np.ones(len(pieces), np.float32))
 
-    def _ranks(self, tx: Transaction, words: Sequence[str]) -> Mapping[str, int]:
-        if not self._merge_ranks and words:
-            pairs = tx.value(str, SQL.merges, space=self.id).split("\n")
-            self._merge_ranks.update(dict(zip(pairs, range(len(pairs)), strict=True)))
-        return self._merge_ranks
-
 
 def disambiguator(name: str) -> ModuleType:
-    """A module with `add_senses` and `disambiguate`, imported only for the spaces that need it."""
+    """Return the module that has `add_senses` and `disambiguate`. Only sense spaces pay for its import."""
     return import_module(f"nearsay.spaces.senses.{name}")
 
 

@@ -1,7 +1,8 @@
-"""How a fit's teacher is named, and who may name which.
+"""Naming the teacher of a fitted space, and checking that the caller may use it.
 
-A teacher's name makes a worker read a folder or download a model. So the Python client, whose user could do that
-anyway, vouches for it in the job's upload. Jobs from SQL and HTTP have no upload, and keep to the operator's list.
+A teacher's name makes a worker read a folder or download a model. A user of the Python client could do that anyway, so
+the client repeats the name in the job's upload as proof. Jobs from SQL and HTTP have no upload, and may name only the
+teachers on the operator's list.
 """
 
 import os
@@ -37,7 +38,7 @@ def check_allowed(teacher: str) -> None:
 
 
 def prepared(options: Mapping[str, object]) -> tuple[dict[str, object], Iterable[bytes]]:
-    """The client's half: a build's options as its job stores them, and its upload."""
+    """Split a build's options into those that the job stores and the parts of its upload. This runs in the client."""
     stored = dict(options)
     teacher, vectors, url = stored.get("teacher"), stored.get("teacher_vectors"), stored.pop("from_url", None)
     queries = isinstance(vectors, str) and is_query(vectors) and not os.access(vectors, os.F_OK)
@@ -48,7 +49,7 @@ def prepared(options: Mapping[str, object]) -> tuple[dict[str, object], Iterable
         return stored, _parts(rows, str(stored["teacher_vectors"]))
     if not isinstance(teacher, str | Path) or not str(teacher).strip():
         return stored, ()
-    # A worker has another working folder.
+    # A folder's path is made absolute, since the worker has a different working directory.
     folder = os.path.expanduser(teacher)  # noqa: PTH111 (pathlib's raises for an unknown user)
     is_folder = os.path.isdir(folder) and str(teacher).lower() != NONE  # noqa: PTH112 (and for a long name)
     stored["teacher"] = name = str(Path(folder).absolute() if is_folder else teacher)
@@ -56,7 +57,7 @@ def prepared(options: Mapping[str, object]) -> tuple[dict[str, object], Iterable
 
 
 def _source(vectors: object, url: object) -> tuple[str, Iterable[Given]]:
-    """What the space records as the vectors' origin, which must not read as a query, and the vectors."""
+    """Return a description of the vectors' origin, and the vectors. The description must not look like SQL."""
     if url:
         return "a query on another database", _from_database(str(url), str(vectors))
     if isinstance(vectors, str | Path):

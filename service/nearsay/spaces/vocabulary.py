@@ -19,15 +19,16 @@ from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
-_LONG_FROM_TEXTS = 5_000
-_SHARES = 4
+_LONG_QUEUE_FROM_TEXTS = 5_000
+# Adding up the word counts is split between at most this many steps.
+_MAX_SHARES = 4
 _TEXTS_AT_ONCE = 20_000
 _LEMMAS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
 class Build:
-    """What a method's planning step is told. Chunk i is known to later steps as part i."""
+    """The argument of a method's planning step. Later steps refer to chunk i of the corpus as part i."""
 
     draft: int
     chunks: list[Chunk]
@@ -36,7 +37,7 @@ class Build:
 
     @property
     def shares(self) -> int:
-        return min(len(self.chunks), _SHARES)
+        return min(len(self.chunks), _MAX_SHARES)
 
     @property
     def parts(self) -> int:
@@ -50,7 +51,7 @@ def pinned(step: Step, request: Request) -> Corpus:
 def plan_counting(
     step: Step, request: Request, options: CorpusOptions, corpus: Corpus, then: Callable[[Build], Call]
 ) -> None:
-    """The step `then` runs alone afterwards. It calls `choose_vocabulary` and plans the rest."""
+    """Create the draft and add the steps that count words. `then` follows, to choose the words and plan the rest."""
     draft = drafts.create_draft(
         step.tx,
         step.job,
@@ -63,7 +64,7 @@ def plan_counting(
         corpus=corpus,
     )
     runs = chunks(step.tx, corpus)
-    build = Build(draft, runs, corpus.texts > _LONG_FROM_TEXTS or len(runs) > 1, request.promote)
+    build = Build(draft, runs, corpus.texts > _LONG_QUEUE_FROM_TEXTS or len(runs) > 1, request.promote)
     step.then(*(count_words(draft, part, chunk) for part, chunk in enumerate(runs)), long=build.large)
     if options.lemmas:
         step.then(store_lemmas(draft, options.lemmas), long=build.large, same_stage=True)
@@ -73,7 +74,7 @@ def plan_counting(
 
 
 def analyser_of(step: Step, draft: int) -> Analyser:
-    """The one that the finished space will have."""
+    """Return the analyser that the finished space will have."""
     options = options_of(step, draft, CorpusOptions)
     with step.separate_transaction() as tx:
         analysis = drafts.analysis_of(tx, draft)
@@ -99,7 +100,7 @@ def count_words(step: Step, draft: int, part: int, chunk: Chunk) -> None:
 
 @step_named("space.store_lemmas")
 def store_lemmas(step: Step, draft: int, language: str) -> None:
-    """All of them, so that a query's inflections find their lemmas even if the corpus never showed them."""
+    """Store all the language's lemmas, since a query may use inflections that the corpus never showed."""
     entries = iter(lemma_table(language, drafts.analysis_of(step.tx, draft)).items())
     while batch := dict(islice(entries, _LEMMAS_AT_ONCE)):
         drafts.write_lemmas(step.tx, draft, batch)
@@ -107,7 +108,7 @@ def store_lemmas(step: Step, draft: int, language: str) -> None:
 
 @step_named("space.add_up_counts")
 def add_up_counts(step: Step, draft: int, parts: int, share: int, of: int) -> None:
-    """The whole corpus's counts for one share of its words. A word's length decides its share."""
+    """Sum the chunks' counts for the words whose length is `share` modulo `of`."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     totals, texts, tokens = np.zeros((2, 0), np.int64), 0, 0
     for part in range(parts):
@@ -124,12 +125,12 @@ def add_up_counts(step: Step, draft: int, parts: int, share: int, of: int) -> No
         tokens += int(counts["occurrences"].sum())
     occurrences, df = totals[:, : len(numbers)]
     step.save(f"occurrences {share}", words=packed_words(list(numbers)), occurrences=occurrences)
-    # Every share arrives at the same N and avgtl.
+    # Every share writes the same number of texts and the same average text length.
     drafts.write_statistics(step.tx, draft, list(numbers), df, texts, tokens / texts)
 
 
 def choose_vocabulary(step: Step, build: Build) -> list[str]:
-    """The most frequent words and the forced ones, most frequent first."""
+    """Save and return the most frequent words plus those that the user asked to include, most frequent first."""
     options = options_of(step, build.draft, CorpusOptions)
     shares = [step.load(f"occurrences {share}") for share in range(build.shares)]
     words = [word for share in shares for word in unpacked_words(share["words"])]
@@ -163,7 +164,7 @@ def ranks_of(vocabulary: Sequence[str]) -> dict[str, int]:
 
 
 def within(ranks: Mapping[str, int], words: Sequence[str], bags: Bags) -> Bags:
-    """The bags as numbers into the vocabulary, without the words that it lacks."""
+    """Renumber the bags' words by their rank in the vocabulary, and drop the words that are not in it."""
     return bags.renumbered(np.array([ranks.get(word, -1) for word in words], np.int32))
 
 

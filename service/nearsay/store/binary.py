@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearsay.store.transaction import Parameter, Transaction
+from nearsay.store.transaction import BinaryParameter, Transaction
 
 Array = NDArray[Any]
-# One column for COPY: each row's value, with its length in front.
+# One column of a binary COPY: each row's encoded value, with its length in front.
 Fields = Sequence[bytes]
 
 NULL = struct.pack(">i", -1)
@@ -22,18 +22,18 @@ _OIDS = {">i4": 23, ">i8": 20, ">f4": 700, ">f8": 701}
 _ARRAY_HEADER = 20
 
 
-def array(values: Array, dtype: str) -> Parameter:
-    """`dtype` is >i4, >i8, >f4 or >f8, and must match the cast."""
-    return Parameter(arrays(values, np.array([0, len(values)]), dtype)[0][4:])
+def array(values: Array, dtype: str) -> BinaryParameter:
+    """Encode an array as a query parameter. `dtype` is >i4, >i8, >f4 or >f8, and must match the placeholder's cast."""
+    return BinaryParameter(arrays(values, np.array([0, len(values)]), dtype)[0][4:])
 
 
 def read_array(data: bytes | None, dtype: str) -> Array:
-    """From `array_send()` of a one-dimensional array with no NULLs."""
+    """Decode the `array_send()` of a one-dimensional array with no NULLs."""
     return read_elements((data or b"")[_ARRAY_HEADER:], dtype)
 
 
 def read_elements(data: bytes | None, dtype: str) -> Array:
-    """From `array_send()` results with their headers cut off, end to end."""
+    """Decode several `array_send()` results that were concatenated without their headers."""
     return np.frombuffer(data or b"", [("size", ">i4"), ("value", dtype)])["value"].astype(dtype[1:])
 
 
@@ -46,7 +46,7 @@ def uuids(values: Array) -> Fields:
 
 
 def half_vectors(matrix: Array, *, zero_is_null: bool = True) -> Fields:
-    """A zero row's cosine would be NaN."""
+    """Encode each row as a halfvec. By default a zero row becomes NULL, since its cosine would be NaN."""
     rows = np.zeros(len(matrix), [("dimensions", ">i2"), ("unused", ">i2"), ("values", ">f2", matrix.shape[1:])])
     rows["dimensions"], rows["values"] = matrix.shape[1], matrix
     fields = list(_fixed(rows))
@@ -56,13 +56,13 @@ def half_vectors(matrix: Array, *, zero_is_null: bool = True) -> Fields:
 
 
 def read_half_vectors(data: bytes | None, dimensions: int) -> NDArray[np.float32]:
-    """From `halfvec_send()` results end to end. Each one's header takes the room of two numbers."""
+    """Decode concatenated `halfvec_send()` results. Each has a header the size of two components."""
     return np.frombuffer(data or b"", ">f2").reshape(-1, dimensions + 2)[:, 2:].astype(np.float32)
 
 
-def bit_string(rows: Array) -> Parameter:
-    """All the bytes, for a placeholder that is cast to varbit."""
-    return Parameter(bit_strings(rows, np.array([0, len(rows)]))[0][4:])
+def bit_string(rows: Array) -> BinaryParameter:
+    """Encode all the array's bytes as a parameter, for a placeholder that is cast to varbit."""
+    return BinaryParameter(bit_strings(rows, np.array([0, len(rows)]))[0][4:])
 
 
 def bit_strings(rows: Array, offsets: Array) -> Fields:
@@ -72,7 +72,7 @@ def bit_strings(rows: Array, offsets: Array) -> Fields:
 
 
 def read_bit_string(data: bytes) -> NDArray[np.uint8]:
-    """From `varbit_send()`."""
+    """Decode the result of `varbit_send()`."""
     return np.frombuffer(data[4:], np.uint8)
 
 

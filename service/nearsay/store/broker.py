@@ -22,7 +22,7 @@ _CLUSTER = "the broker is in cluster mode, which Celery cannot use; give NEARSAY
 def configuration(url: str) -> dict[str, Any]:
     url, options = for_kombu(url)
     return {
-        # CELERY_BROKER_URL, which may be set for another program, overrides only the first.
+        # CELERY_BROKER_URL may be set for another program. It overrides `broker_url`, but not the other two.
         **dict.fromkeys(("broker_url", "broker_read_url", "broker_write_url"), url),
         "broker_transport_options": {"socket_connect_timeout": 2, "socket_timeout": 5, **options},
         "accept_content": ["json"],
@@ -53,7 +53,7 @@ class Sender:
         try:
             return int(self._connection.default_channel.queue_declare(queue_name(queue), passive=True).message_count)
         except ChannelError:
-            # Redis has no empty lists.
+            # Redis deletes an empty list, so an empty queue looks like a missing one.
             return 0
 
 
@@ -86,5 +86,5 @@ def _app(url: str) -> Celery:
     return app
 
 
-# An app holds locks and pooled connections.
+# A Celery app holds locks and pooled connections, so a forked child must make its own.
 os.register_at_fork(after_in_child=_app.cache_clear)

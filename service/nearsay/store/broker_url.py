@@ -46,7 +46,7 @@ def _sentinel_options(given: dict[str, str]) -> dict[str, Any]:
 
 
 def _verify_by_default(given: dict[str, str]) -> None:
-    """Left to itself, kombu accepts any certificate."""
+    """Require a valid certificate unless the URL says otherwise, since kombu by default accepts any."""
     demand = given.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
     if demand not in ("required", "optional", "none"):
         raise InputError("ssl_cert_reqs in NEARSAY_BROKER_URL is not known; write required or none")

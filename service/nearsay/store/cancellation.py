@@ -19,7 +19,7 @@ class Cancellation:
         self.lock = threading.Lock()
 
     def cancel(self) -> None:
-        """It misses a transaction that is between two statements, so repeat it."""
+        """Cancel the running statements. A transaction between two statements is missed, so call this repeatedly."""
         with self.lock:
             for tx in self.running:
                 with suppress(psycopg.Error):

@@ -14,7 +14,7 @@ from psycopg.types.json import JsonbBinaryDumper
 
 from nearsay.errors import InputError, UnavailableError
 from nearsay.forks import renew_after_fork
-from nearsay.store.transaction import Parameter, ParameterDumper, Transaction, first_line, translated_errors
+from nearsay.store.transaction import BinaryParameter, ParameterDumper, Transaction, first_line, translated_errors
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -31,11 +31,11 @@ _SETTINGS = """
 _FOR_TRANSACTION = _SETTINGS.format(local="true")
 _FOR_SESSION = _SETTINGS.format(local="false") + "; SET default_transaction_isolation = 'read committed'"
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
-_CACHED = 24
+_CACHE_ENTRIES = 24
 
 
 def connect(url: str, named: str = "NEARSAY_DATABASE_URL") -> psycopg.Connection[Any]:
-    """An autocommit connection. `named` is where the user gave the URL, which no message repeats."""
+    """Open an autocommit connection. Errors cite `named`, the setting that gave the URL, and never the URL itself."""
     # libpq would take part of such a password for the host or the port, and quote it in its error.
     if re.match(r"[\w+]+://([^/@]*:[^@]*/[^@?]*|[^/@]*@[^/?]*)@", url):
         raise InputError(f"{named} has / or @ in its password or database; write them as %2F and %40")
@@ -51,7 +51,7 @@ def connect(url: str, named: str = "NEARSAY_DATABASE_URL") -> psycopg.Connection
 
 
 class _ThroughPooler(Transaction):
-    """Autocommit where the session cannot hold settings: each statement goes in a transaction that has them."""
+    """Autocommit behind a pooler, whose sessions keep no settings. Each statement gets a transaction that sets them."""
 
     # If this process is frozen before it commits, Postgres frees its locks.
     _begin = f"{_BEGIN}; SET LOCAL idle_in_transaction_session_timeout = '10s'"
@@ -70,7 +70,7 @@ class _ThroughPooler(Transaction):
 
 
 class Database:
-    """Safe across threads and forks.
+    """A source of transactions that is safe across threads and forks.
 
     Unless `pooled`, each transaction opens its own connection. That suits a command that makes one query,
     for which SQLAlchemy's import would take longer than all the rest.
@@ -85,7 +85,7 @@ class Database:
         renew_after_fork(self)
 
     def after_fork(self) -> None:
-        """What is cached has locks of its own, and the connections are the parent's."""
+        """Drop the cache, whose values have locks of their own, and the connections, which belong to the parent."""
         self._lock, self._cache = threading.RLock(), OrderedDict()
         self._engine = None
 
@@ -112,7 +112,7 @@ class Database:
         return self._within(_BEGIN)
 
     def snapshot(self) -> AbstractContextManager[Transaction]:
-        """A read-only transaction that sees one state of the database throughout. Its reader may be slow."""
+        """Begin a read-only transaction that sees one state of the database. It has no idle timeout."""
         return self._within(
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0"
         )
@@ -124,7 +124,7 @@ class Database:
             yield _ThroughPooler(connection) if connection.prepare_threshold is None else Transaction(connection)
 
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Keep something immutable that was read from this database; the least recently used goes first."""
+        """Return the immutable value under `key` in an LRU cache, calling `make` if it is missing."""
         with self._lock:
             if key in self._cache:
                 self._cache.move_to_end(key)
@@ -132,7 +132,7 @@ class Database:
         made = make()
         with self._lock:
             made = cast(T, self._cache.setdefault(key, made))
-            if len(self._cache) > _CACHED:
+            if len(self._cache) > _CACHE_ENTRIES:
                 self._cache.popitem(last=False)
         return made
 
@@ -169,7 +169,7 @@ class Database:
     def _connect(self) -> psycopg.Connection[Any]:
         connection = connect(self._url)
         connection.adapters.register_dumper(dict, JsonbBinaryDumper)
-        connection.adapters.register_dumper(Parameter, ParameterDumper)
+        connection.adapters.register_dumper(BinaryParameter, ParameterDumper)
         with translated_errors():
             # A pooler makes up the process id that it announces. Its sessions pass from client to client, so nothing
             # may be left in them: no setting, and no prepared statement.
@@ -183,13 +183,13 @@ class Database:
 
 
 def find_pgvector(tx: Transaction) -> None:
-    """For a transaction that may have installed it."""
+    """Set the search path and register the vector types again, since this transaction may have installed pgvector."""
     tx.run(_FOR_TRANSACTION)
     _register_vectors(tx.connection)
 
 
 def _register_vectors(connection: psycopg.Connection[Any]) -> None:
-    # A new database has no vectors until its first migration, which comes here again.
+    # A new database has no vector type until its first migration, which calls this again.
     if Transaction(connection).value(bool, "SELECT to_regtype('vector') IS NOT NULL"):
         register_vector(connection)
 

@@ -15,7 +15,7 @@ from nearsay.store.transaction import Transaction, first_line, translated_errors
 # Neither Alembic nor the revisions are imported just to learn that there is nothing to do.
 _MIGRATIONS = Path(next(iter(util.find_spec("nearsay_migrations").submodule_search_locations)))  # type: ignore[union-attr, arg-type]
 HEAD = max(path.name[:4] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
-# The routines, and the modules whose constants are written into them.
+# The routines are out of date when one of these changes: their own files, or the modules whose constants they use.
 _ROUTINE_SOURCES = (
     "routines/*.*",
     "analysis/*.*",
@@ -32,8 +32,8 @@ _MISSING_USAGE = """
     FROM pg_extension WHERE extname = 'vector' AND NOT has_schema_privilege(extnamespace, 'USAGE')
 """
 _SEQUENCES = "SELECT oid::bigint FROM pg_class WHERE relkind = 'S' AND relnamespace = 'nearsay'::regnamespace"
-# Under wal_level = minimal, a sequence that is made and used in one transaction takes its next 32 values for logged,
-# so a crash before the next checkpoint would hand them out again. Setting its value ends that.
+# Under wal_level = minimal, a sequence that is created and used in one transaction does not log its next 32 values,
+# so after a crash before the next checkpoint it would hand them out again. Calling setval makes it log them.
 _LOG_NEW_SEQUENCES = f"""
     SELECT setval(oid::regclass, pg_sequence_last_value(oid::regclass)) FROM ({_SEQUENCES}) AS every
     WHERE oid <> ALL(%(older)s::bigint[])
@@ -41,7 +41,7 @@ _LOG_NEW_SEQUENCES = f"""
 
 
 def revision(tx: Transaction) -> str | None:
-    """None for a database that nearsay has never used."""
+    """Return the schema's Alembic revision, or None for a database that nearsay has never used."""
     if not tx.value(bool, "SELECT to_regclass('nearsay.alembic_version') IS NOT NULL"):
         return None
     found = tx.optional(str, "SELECT version_num FROM nearsay.alembic_version")
@@ -59,7 +59,7 @@ def is_current(tx: Transaction) -> bool:
 def migrate(db: Database, install: Callable[[Transaction], None], *, always: bool = True) -> None:
     """Bring the tables to HEAD, then `install` the routines and built-in data, all in one transaction.
 
-    Unless `always`, it does nothing where another process has just done so.
+    With `always=False`, do nothing if the schema is current, as when another process has just migrated it.
     """
     from alembic import command
     from alembic.config import Config
@@ -88,7 +88,7 @@ def migrate(db: Database, install: Callable[[Transaction], None], *, always: boo
 
 
 def _installation(tx: Transaction) -> str:
-    """Functions remember pgvector's schema, so they are out of date once it has been moved."""
+    """Identify the routines by their sources and by pgvector's schema, which they keep in their search path."""
     home = tx.optional(str, "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'")
     return f"{_routines_digest()} {home}"
 

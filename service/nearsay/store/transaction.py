@@ -20,8 +20,8 @@ _PAGE_ROWS = 2_000
 
 
 @dataclass(frozen=True)
-class Parameter:
-    """A number array for a placeholder that is cast, as in `%(ids)s::bigint[]`."""
+class BinaryParameter:
+    """A value already in Postgres's binary format. Its placeholder needs a cast, as in `%(ids)s::bigint[]`."""
 
     data: bytes
 
@@ -29,7 +29,7 @@ class Parameter:
 class ParameterDumper(Dumper):
     format = psycopg.pq.Format.BINARY
 
-    def dump(self, obj: Parameter) -> bytes:
+    def dump(self, obj: BinaryParameter) -> bytes:
         return obj.data
 
 
@@ -40,16 +40,16 @@ class Transaction:
         self.connection = connection
 
     def run(self, sql: str, /, **parameters: object) -> int:
-        """The number of rows affected. Without parameters, `sql` may hold several statements."""
+        """Execute `sql` and return the number of rows affected. Without parameters, it may hold several statements."""
         return self.connection.execute(sql, parameters or None, prepare=False).rowcount
 
     def rows(self, kind: type[T], sql: str, /, **parameters: object) -> list[T]:
-        """As instances of a class whose fields are the columns."""
+        """Return the rows as instances of `kind`, whose fields are named like the columns."""
         cursor = self.connection.cursor(binary=True, row_factory=class_row(kind))
         return cursor.execute(sql, parameters or None).fetchall()
 
     def stream(self, kind: type[T], sql: str, /, **parameters: object) -> Iterator[T]:
-        """Like `rows`, a page at a time. The cursor ends with the transaction."""
+        """Yield what `rows` returns, fetching a page at a time. The cursor ends with the transaction."""
         name = f"rows_{uuid4().hex}"
         self.run(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", **parameters)
         cursor = self.connection.cursor(binary=True, row_factory=class_row(kind))
@@ -60,7 +60,7 @@ class Transaction:
         return next(iter(self.rows(kind, sql, **parameters)), None)
 
     def row(self, kind: type[T], sql: str, /, **parameters: object) -> T:
-        """Of a statement that gives exactly one."""
+        """Return the row of a statement that gives exactly one."""
         (found,) = self.rows(kind, sql, **parameters)
         return found
 
@@ -68,17 +68,17 @@ class Transaction:
         return [value for (value,) in self._tuples(sql, parameters, kind)]
 
     def optional(self, kind: type[T], sql: str, /, **parameters: object) -> T | None:
-        """One value, or None for NULL or no row."""
+        """Return a single value, or None if it is NULL or there is no row."""
         return next(iter(self.column(kind, sql, **parameters)), None)
 
     def value(self, kind: type[T], sql: str, /, **parameters: object) -> T:
-        """One value, which is never NULL."""
+        """Return a single value, which must exist and not be NULL."""
         if (found := self.optional(kind, sql, **parameters)) is None:
             raise TypeError(f"expected {kind.__name__}, and found nothing, from: {sql}")
         return found
 
     def mapping(self, key: type[K], kind: type[T], sql: str, /, **parameters: object) -> dict[K, T]:
-        """From the first column to the second."""
+        """Return a dict from the first column to the second."""
         return dict(self._tuples(sql, parameters, key, kind))
 
     def copy(self, table: str, types: Mapping[str, str], rows: Iterable[Sequence[object]]) -> None:

@@ -34,7 +34,7 @@ def write_csv(
     for row in chain([header], rows):
         cells = [value if value is None or type(value) is float else cell(value) for value in row]
         texts = "".join([value for value in cells if isinstance(value, str)])
-        # Outside quotes, a spreadsheet may start a new cell at either of these, with a formula in it.
+        # A spreadsheet may split an unquoted cell at a semicolon or a tab, and run what follows as a formula.
         (quoting if ";" in texts or "\t" in texts else writer).writerow(cells)
 
 

@@ -21,12 +21,12 @@ _FORMATS = {
     ".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx",
 }  # fmt: skip
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
-# Any other extension gets CSV, but under these names no program would open it.
+# An unknown extension gets CSV. These are refused, since no program would open a CSV file with such a name.
 _MISLEADING = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".zip", ".feather", ".arrow", ".pdf", ".html", ".xml")
 
 
 class Output:
-    """Make one before the work starts: it refuses a place that cannot be written.
+    """A destination for rows. Create it before the work starts, since it refuses a place that cannot be written.
 
     "-" is standard output, which gets CSV, or JSON Lines with `json`.
     """
@@ -41,7 +41,7 @@ class Output:
             raise InputError(f"cannot write {suffix} files; end {path} in .csv, .jsonl, .parquet or .xlsx")
         self.format = _FORMATS.get(suffix, "jsonl" if json else "csv")
         with self._explained():
-            # A pipe or a device is written to, where a file is replaced.
+            # A regular file is replaced, whereas a pipe or a device is written to in place.
             self.is_file = self.name != STANDARD_OUTPUT and (self._path.is_file() or not self._path.exists())
             self._target = Path(os.path.realpath(path))
             if self.name != STANDARD_OUTPUT:
@@ -68,7 +68,7 @@ class Output:
 
                         workbook.write(file, table)
                     else:
-                        # Excel knows UTF-8 by its mark.
+                        # Excel recognises UTF-8 only by its byte order mark.
                         encoding = "utf-8-sig" if self.is_file else "utf-8"
                         delimiter = "\t" if self.format == "tsv" else ","
                         delimited.write(file, table, delimiter=delimiter, encoding=encoding, guard=guard)

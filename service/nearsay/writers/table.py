@@ -14,14 +14,14 @@ Row = Mapping[str, object]
 Columns = Mapping[str, type]
 
 _BATCH_ROWS = 5_000
-# Past this, neither a spreadsheet nor a column of floats keeps every digit.
+# A spreadsheet keeps 15 digits and a float little more, so larger integers are written as text.
 LARGEST_EXACT = 10**15 - 1
 
 as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def with_metadata(row: Row, metadata: Row, prefix: str = "input_") -> dict[str, object]:
-    """The row, and then the user's own columns. One whose name the row has taken gets the prefix."""
+    """Return the row followed by the user's metadata. A key that clashes with a column gets the prefix."""
     joined = dict(row)
     for key, value in metadata.items():
         name = key
@@ -54,7 +54,7 @@ class Table:
 
 @contextmanager
 def spooled(columns: Columns, rows: Iterable[Row], folder: Path | None) -> Iterator[Table]:
-    """The rows wait on disk, so their number costs no memory. `columns` come first, even with no rows."""
+    """Write the rows to a temporary file, to save memory, and yield them as a table that starts with `columns`."""
     seen: dict[str, set[type]] = {name: set() for name in columns}
     count, remaining = 0, iter(rows)
     with tempfile.TemporaryFile(dir=folder) as spool:

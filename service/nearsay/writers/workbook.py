@@ -14,7 +14,7 @@ SHEET_ROWS = 2**20
 _SHEET_COLUMNS = 2**14
 _CELL_CHARACTERS = 2**15 - 1
 _REMEDY = "write .csv, .jsonl or .parquet instead"
-# What XML cannot hold is spelled _xHHHH_, and so is the first mark of a text that happens to look like that.
+# Characters that XML cannot hold are escaped as _xHHHH_. So is an underscore that would look like such an escape.
 _ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 

@@ -1,1 +1,1 @@
-"""The ways to build a space, one a module. spaces/build.py lists them."""
+"""Each module is one method of building a space. spaces/build.py lists them."""

@@ -1,4 +1,4 @@
-"""Random indexing over syntactic dependencies, told apart by permutation: UNIBA 2.3."""
+"""Random indexing over syntactic dependencies, with heads and dependents permuted differently (UNIBA 2.3)."""
 
 from functools import reduce
 from itertools import chain
@@ -38,13 +38,13 @@ def choose_words(step: Step, build: Build) -> None:
 
 @step_named("dep-ri.list_dependencies")
 def list_dependencies(step: Step, draft: int, part: int, chunk: Chunk) -> None:
-    """Those whose two ends are both in the vocabulary."""
+    """Save the chunk's dependencies whose head and dependent are both in the vocabulary."""
     with step.separate_transaction() as tx:
         spellings = chunk.read(tx, list[str], "parse -> 'words'").values()
         heads = chunk.read(tx, list[int], "parse -> 'heads'").values()
     ranks = ranks_of(load_vocabulary(step))
     bags = within(ranks, *analyser_of(step, draft).words(list(chain.from_iterable(spellings))))
-    # What the parser took for one word may be several here, as in `e-mail`. The last stands for it.
+    # One word of the parser's may be several tokens, as in `e-mail`. The last token then represents it.
     words = np.full(len(bags), -1, np.int32)
     words[bags.lengths > 0] = bags.words[bags.offsets[1:][bags.lengths > 0] - 1]
     trees = Lists(np.fromiter(chain.from_iterable(heads), np.int64), np.fromiter(map(len, heads), np.int64))

@@ -31,7 +31,7 @@ def choose_words(step: Step, build: Build) -> None:
 
 
 def plan_windows(step: Step, build: Build) -> list[Shard]:
-    """Everything that `semantic_vectors` needs."""
+    """Add the steps that save what `semantic_vectors` reads, and return the shards."""
     shards = plan_shards(step, build)
     step.then(*(number_words(build.draft, part) for part in range(build.parts)), long=build.large, same_stage=True)
     return shards

@@ -5,7 +5,7 @@ SELECT senses IS NOT NULL FROM space_version WHERE id = %(base)s
 UPDATE space_version SET senses = %(senses)s::jsonb - 'space' WHERE id = %(draft)s
 
 -- name: copy_base
--- Being a copy, a sense space outlives its base. Keys like dog.n.01 are left to the senses to come.
+-- The base is copied so that it can be dropped later. Keys like dog.n.01 are left out, since senses get those names.
 WITH lemmas AS (
     INSERT INTO space_lemma SELECT %(draft)s, form, lemma FROM space_lemma WHERE space_id = %(base)s
 ), pieces AS (

@@ -22,8 +22,8 @@ from nearsay.spaces.vocabulary import (
     ranks_of,
 )
 
-# gensim ignores what comes after so many words of a text.
-_LONGEST_TEXT = 10_000
+# gensim ignores the rest of a text after this many words, so longer texts are split.
+_GENSIM_MAX_WORDS = 10_000
 
 
 class Options(CorpusOptions):
@@ -68,7 +68,7 @@ def train(step: Step, draft: int, parts: int) -> None:
 
 
 class _Texts:
-    """gensim reads these in a thread, and would wait for ever if that raised. So a failure ends them and is kept."""
+    """gensim iterates in a thread, and would hang if that raised. So an error ends the loop and goes in `failure`."""
 
     def __init__(self, step: Step, vocabulary: list[str], parts: int, epochs: int) -> None:
         self.failure: Exception | None = None
@@ -83,7 +83,7 @@ class _Texts:
                 bags = load_part(self._step, part, self._ranks)
                 words = self._words[bags.words].tolist()
                 for first, end in pairwise(bags.offsets.tolist()):
-                    for at in range(first, end, _LONGEST_TEXT):
-                        yield words[at : min(at + _LONGEST_TEXT, end)]
+                    for at in range(first, end, _GENSIM_MAX_WORDS):
+                        yield words[at : min(at + _GENSIM_MAX_WORDS, end)]
         except Exception as error:
             self.failure = error

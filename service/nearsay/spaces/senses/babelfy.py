@@ -19,17 +19,17 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-# The fields of each fragment.
+# A cached reply lists the start, end, sense and score of each fragment.
 Reply = list[tuple[int, int, str, float]]
 
-# Up to 3,000 characters, ending at white space where there is any.
+# A text is sent in pieces of up to 3,000 characters, cut at white space where there is any.
 _PIECE = re.compile(r".{1,3000}\Z|.{1,2999}\s|.{3000}", re.DOTALL)
-# The service may count these as two characters each, which would shift its offsets.
+# Babelfy may count a character above U+FFFF as two, which would shift its offsets. These and NUL are sent as spaces.
 _ASTRAL = re.compile("[\0\U00010000-\U0010ffff]")
 
 
 def add_senses(step: Step, draft: int, base: Space) -> None:
-    """The base's keys such as bn:00000013n, which no token finds, become its senses."""
+    """Make the BabelNet keys that were copied from the base, such as bn:00000013n, usable as senses."""
     if not step.tx.run(SQL.adopt_senses, draft=draft):
         raise InputError(
             f"space {base.reference} has no BabelNet keys such as bn:00000013n; "
@@ -38,7 +38,7 @@ def add_senses(step: Step, draft: int, base: Space) -> None:
 
 
 def disambiguate(space: Space, tx: Transaction, texts: Sequence[str]) -> Iterator[list[str]]:
-    """Each text's tokens, with senses in the place of the fragments whose sense has a vector."""
+    """Yield each text's tokens, with a fragment replaced by its sense wherever that sense has a vector."""
     fragments, tokens = _fragments(space, tx, texts), space.analyser(tx).tokens
     names = sorted({fragment.sense for found in fragments for fragment in found})
     usable, stop_words = set(compress(names, space.knows(tx, names))), set(space.stop_words)
@@ -52,7 +52,7 @@ def disambiguate(space: Space, tx: Transaction, texts: Sequence[str]) -> Iterato
 
 
 def _fragments(space: Space, tx: Transaction, texts: Sequence[str]) -> list[list[Fragment]]:
-    """On a connection of its own, so that a reply is kept even if the caller only reads, pauses or fails."""
+    """Return each text's fragments. Replies are cached in autocommit, since the caller may be read-only or fail."""
     language, tokens = (space.senses or {})["language"], space.analyser(tx).tokens
     pieces = [[piece for piece in _PIECE.finditer(_ASTRAL.sub(" ", text)) if tokens(piece[0])] for text in texts]
     keys = {
@@ -78,7 +78,7 @@ def _fragments(space: Space, tx: Transaction, texts: Sequence[str]) -> list[list
 
 
 def _ask(service: Babelfy, cache: Transaction, text: str) -> list[Fragment]:
-    """A refusal is taken for a spent quota only if Babelfy has answered before, and the day has not turned since."""
+    """Ask Babelfy, and raise InputError for a refusal that points to a wrong key or has lasted over a day."""
     try:
         return service.disambiguate(text)
     except Refused as refusal:

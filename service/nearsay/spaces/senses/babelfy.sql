@@ -12,6 +12,6 @@ INSERT INTO babelfy_reply VALUES (%(request)s, %(reply)s) ON CONFLICT DO NOTHING
 SELECT EXISTS (SELECT FROM babelfy_reply)
 
 -- name: note_refusal
--- Whether the refusals have outlasted a daily quota.
+-- Record the time of the first refusal, and return whether a daily quota should have been renewed since.
 INSERT INTO babelfy_refusal DEFAULT VALUES ON CONFLICT (only_row) DO UPDATE SET only_row = true
 RETURNING since < now() - interval '25 hours'

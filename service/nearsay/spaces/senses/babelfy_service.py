@@ -1,4 +1,4 @@
-"""Babelfy's HTTP API. The key travels in the address, so no address or library's message is ever passed on."""
+"""Babelfy's HTTP API. The key is part of the URL, so errors never repeat the URL or a message from httpx."""
 
 import logging
 import re
@@ -18,7 +18,7 @@ from nearsay.settings import positive_number, variable
 
 _LIVE_URL = "https://babelfy.io/v1/disambiguate"
 _RETRY_SECONDS = (0.2, 1.0)
-_PAUSE_SECONDS = 900
+_QUOTA_PAUSE_SECONDS = 900
 _SPENT = re.compile("limit|quota", re.IGNORECASE)
 
 
@@ -87,7 +87,7 @@ class Babelfy:
             return [Fragment(found.span.start, found.span.end + 1, found.sense, found.score) for found in within]
         said = " ".join(_without(key, reply.message).split())[:200] if isinstance(reply, _Refusal) else ""
         if response.status_code == httpx.codes.TOO_MANY_REQUESTS or _SPENT.search(said):
-            raise Refused(asked_pause(response.headers.get("Retry-After")) or _PAUSE_SECONDS, said or "HTTP 429")
+            raise Refused(asked_pause(response.headers.get("Retry-After")) or _QUOTA_PAUSE_SECONDS, said or "HTTP 429")
         if said:
             raise InputError(f"Babelfy refused ({said}); check NEARSAY_BABELFY_KEY and the space's language")
         raise UnavailableError(

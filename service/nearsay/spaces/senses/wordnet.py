@@ -31,12 +31,12 @@ _TEXTS_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True)
-class Listed(senses.Candidates):
+class InventoryRow(senses.Candidates):
     phrase: str
 
 
 def add_senses(step: Step, draft: int, base: Space) -> None:
-    """A vector for each synset that the base space knows any word of, and the inventory of those."""
+    """Store a vector for each synset that has a word which the base knows, and the inventory of those synsets."""
     tx, synsets = step.tx, read_synsets(Path(variable("WORDNET") or _DEBIAN_FOLDER))
     members = Lists(
         np.arange(sum(len(synset.words) for synset in synsets)), np.array([len(synset.words) for synset in synsets])
@@ -57,7 +57,7 @@ def add_senses(step: Step, draft: int, base: Space) -> None:
         unit, lengths = directions(weighted_sums(found.bags.take(batch.values), vectors, ones))
         summed = weighted_sums(Lists(np.arange(len(unit)), batch.lengths), unit, counts[batch.values])
         made = senses.sense_vectors(summed, weighted_sums(glosses.take(rows), vectors, weights))
-        # A length can be a weight, so a sense takes that of the word that names it.
+        # Where vector lengths are weights, a sense takes the length of its synset's first word.
         named = lengths[batch.offsets[:-1]] if base.weights == "length" else np.zeros(len(rows))
         made *= np.where(named > 0, named, base.median_length)[:, None].astype(np.float32)
         usable = np.flatnonzero(made.any(axis=1))
@@ -71,11 +71,11 @@ def add_senses(step: Step, draft: int, base: Space) -> None:
 
 
 def disambiguate(space: Space, tx: Transaction, texts: Sequence[str]) -> Iterator[list[str]]:
-    """Each text's tokens, with senses in the place of those that have one. No text affects another."""
+    """Yield each text's tokens, with words and phrases replaced by their senses. No text affects another."""
     for first in range(0, len(texts), _TEXTS_AT_ONCE):
         batch = [space.analyser(tx).tokens(text) for text in texts[first : first + _TEXTS_AT_ONCE]]
         forms, bags = numbered(batch)
-        listed = tx.rows(Listed, SQL.inventory, space=space.id, firsts=forms)
+        listed = tx.rows(InventoryRow, SQL.inventory, space=space.id, firsts=forms)
         inventory = {row.phrase: row for row in listed}
         runs = [list(senses.phrases(text, inventory)) for text in batch]
         names = sorted({name for _, _, found in chain(*runs) if found for name in found.senses})
@@ -95,16 +95,16 @@ def disambiguate(space: Space, tx: Transaction, texts: Sequence[str]) -> Iterato
 
 
 def _known_vectors(tx: Transaction, space: Space, words: Sequence[str]) -> Vectors:
-    """Zero for stop words and for words that the space lacks, which say nothing of a sense."""
+    """Return the words' vectors, with zeros for stop words and unknown words, which say nothing about a sense."""
     found = space.vectors(tx, words)
     counts = found.known & np.array([word not in ENGLISH for word in words], bool)
     return np.asarray(found.unit * (found.length * counts).astype(np.float32)[:, None])
 
 
 def _inventory(synsets: Sequence[Synset], stop_words: frozenset[str], analyser: Analyser) -> dict[str, dict[str, int]]:
-    """Each phrase's senses with their counts, under its inflections too.
+    """Map each phrase, and each of its inflections, to its senses and their counts.
 
-    Of phrases of several words only nouns are listed: `take on` and `in time` are too often just two words.
+    A phrase of several words is listed only if it is a noun: `take on` and `in time` are too often just two words.
     """
     inflections = defaultdict(list)
     for form, lemma in lemma_table("en", analyser.version).items():

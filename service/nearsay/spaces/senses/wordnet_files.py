@@ -9,7 +9,7 @@ from pathlib import Path
 from nearsay.errors import InputError
 
 _PARTS_OF_SPEECH = {"noun": "n", "verb": "v", "adj": "a", "adv": "r"}
-# As sense keys number them. s is a satellite adjective.
+# Sense keys give the part of speech as a digit. `s` is a satellite adjective.
 _NUMBERED_PARTS = dict(zip("nvars", "12345", strict=True))
 # An adjective may end in a note of where it can stand, such as (p).
 _POSITION = re.compile(r"\(\w+\)")
@@ -28,7 +28,7 @@ class Synset:
 
 def read_synsets(folder: Path) -> list[Synset]:
     try:
-        # Its sense numbers are those of earlier releases, so only its keys can be trusted.
+        # The sense numbers in this file come from earlier WordNet releases, so only its keys can be trusted.
         counted = map(str.split, _lines(folder / "cntlist.rev"))
         tagged = {_POSITION.sub("", key): int(count) for key, _, count in counted}
         return [synset for name in _PARTS_OF_SPEECH for synset in _synsets(folder, name, tagged)]
@@ -60,7 +60,7 @@ def _synsets(folder: Path, name: str, tagged: dict[str, int]) -> Iterator[Synset
 
 
 def _sense_keys(line: str, part: str, lines: dict[str, str]) -> dict[str, set[str]]:
-    """Each word's keys, such as dog%1:05:00::. A satellite adjective's also name the first word of its head."""
+    """Return each word's sense keys, such as dog%1:05:00::. A satellite adjective's key also names its head word."""
     _, file, kind, size, *rest = line.partition("|")[0].split()
     members, pointers = rest[: 2 * int(size, 16)], rest[2 * int(size, 16) :]
     head = ":"
@@ -75,5 +75,5 @@ def _sense_keys(line: str, part: str, lines: dict[str, str]) -> dict[str, set[st
 
 
 def _lines(path: Path) -> Iterator[str]:
-    """The licence at the top of a file is indented."""
+    """Return a file's lines without the licence at its top, which is indented."""
     return (line for line in path.read_text(encoding="latin-1").splitlines() if line and not line.startswith(" "))
