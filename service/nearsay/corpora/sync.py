@@ -36,8 +36,7 @@ class Followed:
 
     corpus_id: int
     id_column: str
-    text_columns: list[str]
-    metadata_columns: list[str]
+    query: str
     table: str | None
     id_type: str | None
 
@@ -91,20 +90,10 @@ def _lock_or_give_way(tx: Transaction, table: str) -> None:
 
 
 def _rows(tx: Transaction, follow: Followed, ids: list[str] | None) -> Iterator[Row | Skipped]:
-    def listed(columns: list[str]) -> sql.Composable:
-        return sql.SQL(", ").join(sql.Identifier("t", column) for column in columns)
-
     key = sql.Identifier("t", follow.id_column)
     chosen = sql.SQL("{} = ANY ({}::text[]::{}[])").format(key, ids, sql.SQL(str(follow.id_type)))
-    tx.connection.execute(
-        sql.SQL(SQL.declare).format(
-            key=key,
-            texts=listed(follow.text_columns),
-            metadata=listed(follow.metadata_columns),
-            table=sql.SQL(str(follow.table)),
-            chosen=True if ids is None else chosen,
-        )
-    )
+    declare = sql.SQL("DECLARE followed NO SCROLL CURSOR FOR {} WHERE {}")
+    tx.connection.execute(declare.format(sql.SQL(follow.query), True if ids is None else chosen))
     while page := tx.connection.execute(f"FETCH {_PAGE} FROM followed", prepare=False).fetchall():
         for id, text, metadata in page:
             where = f"{follow.table} id {id[:80]}"

@@ -3,7 +3,7 @@ SELECT count(*) > %(many)s OR bool_or(l.id IS NULL) FROM follow_log l JOIN corpu
 WHERE c.name = %(name)s
 
 -- name: follow
-SELECT f.corpus_id, f.id_column, f.text_columns, f.metadata_columns,
+SELECT f.corpus_id, f.id_column, _rows_query(f) AS query,
        (SELECT oid::regclass::text FROM pg_class WHERE oid = f.source) AS table,
        (SELECT format_type(atttypid, -1) FROM pg_attribute WHERE attrelid = f.source AND attname = f.id_column) AS id_type
 FROM follow f JOIN corpus c ON c.id = f.corpus_id WHERE c.name = %(name)s FOR NO KEY UPDATE OF c
@@ -17,11 +17,6 @@ SELECT FROM {table} LIMIT 0
 -- The ids that changed, or NULL for all.
 WITH taken AS (DELETE FROM follow_log WHERE corpus_id = %(corpus)s RETURNING id)
 SELECT CASE WHEN count(*) <= %(most)s AND count(*) = count(id) THEN ARRAY(SELECT DISTINCT id FROM taken) END FROM taken
-
--- name: declare
-DECLARE followed NO SCROLL CURSOR FOR
-SELECT to_jsonb({key}) ->> 0, concat_ws(' ', {texts}), (SELECT to_jsonb(nearsay_metadata) FROM (SELECT {metadata}) nearsay_metadata)
-FROM {table} t WHERE {chosen}
 
 -- name: spelled
 -- As this connection spells them, which for a timestamp may differ from the writer's.

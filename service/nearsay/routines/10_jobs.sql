@@ -45,7 +45,23 @@ CREATE OR REPLACE FUNCTION _inputs(kind text, arguments jsonb) RETURNS text[] LA
         WHERE k.kind = $1 AND jsonb_typeof(name) = 'string')
 $$;
 
--- NULL where a job has that idempotency key already.
+-- The corpora that a job works on, directly or through an index, a space or a schedule.
+CREATE OR REPLACE FUNCTION _corpora_of(worked job) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    WITH given AS (
+        SELECT split_part(each, ':', 1) AS noun, substr(each, strpos(each, ':') + 1) AS name
+        FROM unnest(worked.inputs || worked.target) each
+    ), named AS (
+        TABLE given
+        UNION ALL
+        SELECT its.* FROM given JOIN schedule s USING (name), LATERAL (VALUES ('index', s.index), ('space', s.space)) its
+        WHERE given.noun = 'schedule')
+    SELECT ARRAY(
+        SELECT id FROM named JOIN corpus USING (name) WHERE noun = 'corpus'
+        UNION SELECT corpus_id FROM named JOIN index_version USING (name) WHERE noun IN ('index', 'refresh')
+        UNION SELECT corpus_id FROM named JOIN space_version USING (name) WHERE noun = 'space' AND corpus_id IS NOT NULL)
+$$;
+
+-- Record a job and its first step. Returns NULL if another job has that idempotency key already.
 CREATE OR REPLACE FUNCTION _submit(kind text, arguments jsonb, parent bigint DEFAULT NULL, key text DEFAULT NULL)
 RETURNS bigint LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
     WITH made AS (
@@ -81,7 +97,8 @@ LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     owner bigint := (SELECT job_id FROM _ready_step WHERE id = wanted);
 BEGIN
-    UPDATE job SET state = 'running', started_at = coalesce(started_at, now())
+    UPDATE job SET state = 'running', started_at = coalesce(started_at, now()),
+                   corpora = CASE state WHEN 'queued' THEN _corpora_of(job) ELSE corpora END
     WHERE id = owner AND finished_at IS NULL;
     IF FOUND THEN
         RETURN QUERY
@@ -147,17 +164,24 @@ BEGIN
     RETURN _submit(kind, arguments);
 END $$;
 
+-- A job's arguments or result with only its numbers, flags and names, since anything else may quote a row.
+CREATE OR REPLACE FUNCTION _without_quotes(fields jsonb) RETURNS jsonb LANGUAGE sql IMMUTABLE STRICT
+RETURN (
+    SELECT coalesce(jsonb_object_agg(key, CASE key WHEN 'warnings' THEN '[]' ELSE value END), '{}') FROM jsonb_each(fields)
+    WHERE jsonb_typeof(value) IN ('number', 'boolean', 'null') OR key = ANY (
+        '{name, corpus, index, indexes, space, spaces, left, right, dataset, method, label, within, runs, warnings}'));
+
+-- A job that has yet to record its corpora counts as hidden from a role from which any corpus is hidden.
 CREATE OR REPLACE VIEW jobs AS
-SELECT j.id, j.kind, j.arguments, j.state, s.step,
+SELECT j.id, j.kind, CASE WHEN is_hidden THEN _without_quotes(j.arguments) ELSE j.arguments END AS arguments, j.state, s.step,
        CASE WHEN j.state = 'succeeded' THEN 1 ELSE coalesce(s.progress, 0) END::float8 AS progress,
-       coalesce(t.attempts, 0) AS attempts, s.note,
-       -- Warnings name rows, which a policy may hide from the reader.
-       CASE WHEN j.result ? 'warnings' AND EXISTS (
-           SELECT FROM _seen WHERE restricted AND 'corpus:' || corpus = ANY (j.inputs || j.target))
-       THEN j.result || '{"warnings": []}' ELSE j.result END AS result,
-       j.error, j.parent_id AS parent,
-       j.created_at, j.started_at, j.finished_at
+       coalesce(t.attempts, 0) AS attempts, CASE WHEN NOT is_hidden THEN s.note END AS note,
+       CASE WHEN is_hidden THEN _without_quotes(j.result) ELSE j.result END AS result,
+       CASE WHEN is_hidden AND j.error IS NOT NULL THEN 'the cause may name rows that this role does not see; ask nearsay''s own role'
+       ELSE j.error END AS error,
+       j.parent_id AS parent, j.created_at, j.started_at, j.finished_at
 FROM job j
+CROSS JOIN LATERAL (SELECT EXISTS (SELECT FROM _hidden WHERE (corpus_id = ANY (j.corpora)) IS NOT FALSE) OFFSET 0) h (is_hidden)
 LEFT JOIN LATERAL (
     SELECT max(failures + (attempts > failures)::integer) AS attempts,
            min(stage) FILTER (WHERE state <> 'done') AS stage

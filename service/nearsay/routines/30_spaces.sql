@@ -37,4 +37,4 @@ END $$;
 CREATE OR REPLACE VIEW word_vectors WITH (security_barrier) AS
 SELECT s.name AS space, s.version, s.is_current, w.word, w.vector
 FROM space_version s JOIN space_word w ON w.space_id = s.id
-WHERE s.version IS NOT NULL AND NOT EXISTS (SELECT FROM _seen WHERE corpus = s.corpus AND restricted);
+WHERE s.version IS NOT NULL AND NOT EXISTS (SELECT FROM _hidden WHERE corpus_id = s.corpus_id);

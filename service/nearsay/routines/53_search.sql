@@ -159,17 +159,24 @@ BEGIN
                   _find_measure(measure, k1, b), k1, b);
 END $$;
 
+-- A fitted space holds a pair of words only if some text did. So where texts are hidden from the caller, no pair is
+-- listed, and its share is divided between its words.
 CREATE OR REPLACE FUNCTION _explain(pass text, index text, text_a text, text_b text, measure text, k1 float8, b float8)
 RETURNS SETOF term LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
 DECLARE
-    ix index_version := _permitted_index(pass, index);
+    ix index_version := _index(index);
+    hides_pairs boolean := _scope(pass, ix.id) IS NOT NULL;
     space space_version := _space(ix);
 BEGIN
     RETURN QUERY
-    SELECT t.side, t.word, t.match, _rounded(t.similarity), _rounded(t.share)
+    SELECT t.side, shown, min(t.match) FILTER (WHERE t.word = shown), _rounded(min(t.similarity) FILTER (WHERE t.word = shown)),
+           _rounded(sum(t.share / cardinality(words)))
     FROM _terms(ix, space, _text_words(ix, space, text_a), _text_words(ix, space, text_b),
-                _find_measure(measure, k1, b), k1, b) t
-    ORDER BY t.side, abs(t.share) DESC;
+                _find_measure(measure, k1, b), k1, b) WITH ORDINALITY t,
+         LATERAL (SELECT CASE WHEN hides_pairs AND strpos(t.word, ' ') > 0
+                         THEN array_remove(array_remove(string_to_array(t.word, ' '), @text_start@), @text_end@)
+                         ELSE ARRAY[t.word] END) w (words), unnest(words) shown
+    GROUP BY t.side, shown ORDER BY t.side, abs(sum(t.share / cardinality(words))) DESC, min(t.ordinality);
 END $$;
 
 CREATE OR REPLACE FUNCTION _embed(pass text, index text, raw text, measure text) RETURNS vector

@@ -4,29 +4,36 @@
 CREATE OR REPLACE FUNCTION _labelled(key text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN format('_label(t.metadata, %L) IS NOT NULL', key);
 
+-- Refuse a key under which no text has a label. Within a `scope` that is only a warning, since a tenant may have no
+-- labelled text yet, and must not learn whether the others have.
 CREATE OR REPLACE FUNCTION _check_question(ix index_version, key text, min_confidence float8, scope text) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     has_key boolean;
     keys text;
+    complaint text;
 BEGIN
     IF min_confidence NOT BETWEEN 0 AND 1 THEN
         RAISE invalid_parameter_value USING MESSAGE = format(
             'the least confidence is %s; give a number from 0 to 1, such as 0.9', min_confidence);
-    ELSIF ix.texts = 0 THEN
+    ELSIF ix.texts = 0 AND scope IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = format(
             'index %L is empty; add labelled texts with `nearsay corpus add`', ix.name);
     END IF;
-    EXECUTE format('SELECT EXISTS (SELECT FROM i%s_text t WHERE %s)', ix.id, _labelled(key)) INTO has_key;
-    IF NOT has_key THEN
-        EXECUTE format($q$
-            SELECT string_agg(quote_literal(left(key, 40)), ', ') FROM (
-                SELECT DISTINCT m.key FROM (SELECT metadata FROM i%s_text t WHERE %s LIMIT 10000) t, _labels(metadata) m
-                ORDER BY 1 LIMIT 30) keys$q$, ix.id, coalesce(scope, 'true')) INTO keys;
-        RAISE invalid_parameter_value USING MESSAGE = format(
-            'no text of index %L has a value for the metadata key %L; %s', ix.name, left(key, 100),
-            coalesce('its keys are ' || keys, 'add the texts with a column of labels'));
+    EXECUTE format('SELECT EXISTS (SELECT FROM i%s_text t WHERE %s)', ix.id, _both(scope, _labelled(key))) INTO has_key;
+    IF has_key THEN
+        RETURN;
     END IF;
+    EXECUTE format($q$
+        SELECT string_agg(quote_literal(left(key, 40)), ', ') FROM (
+            SELECT DISTINCT m.key FROM (SELECT metadata FROM i%s_text t WHERE %s LIMIT 10000) t, _labels(metadata) m
+            ORDER BY 1 LIMIT 30) keys$q$, ix.id, coalesce(scope, 'true')) INTO keys;
+    complaint := format('no text of index %L has a value for the metadata key %L; %s', ix.name, left(key, 100),
+                        coalesce('its keys are ' || keys, 'add the texts with a column of labels'));
+    IF scope IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = complaint;
+    END IF;
+    RAISE WARNING USING MESSAGE = complaint;
 END $$;
 
 -- The bags that vote. Up to some size they are found by a scan, so that they are just those that a batch finds.

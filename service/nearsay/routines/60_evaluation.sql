@@ -11,14 +11,16 @@ SELECT d.name AS dataset, d.version, d.is_current, r.subset, r.position, r.text_
 FROM dataset_version d JOIN dataset_row r ON r.dataset_id = d.id
 WHERE d.kind = 'pairs';
 
+-- Warnings and confusions name ids and labels, so they show only to those who see all the corpus's texts.
 CREATE OR REPLACE VIEW runs AS
 SELECT r.id AS run, r.space, r.dataset, r.measure, m.pearson, m.spearman, m.all_nrm, m.mean, m.subsets,
        r.kind, r.index, m.auc, m.precision, m.mrr, m.ndcg, m.top_hit, m.recall, m.intervals, m.scored, m.skipped,
-       m.coverage, m.warnings, r.parameters, r.provenance, r.code_version, r.job, r.created_at, m.accuracy,
+       m.coverage, CASE WHEN is_hidden THEN '{}' ELSE m.warnings END AS warnings,
+       r.parameters, r.provenance, r.code_version, r.job, r.created_at, m.accuracy,
        CASE WHEN r.kind <> 'classification' THEN NULL
-            WHEN EXISTS (SELECT FROM _seen WHERE corpus = r.provenance #>> '{index,corpus}' AND restricted)
-            THEN m.classification || '{"confusions": []}' ELSE m.classification END AS classification
-FROM run r, jsonb_to_record(r.metrics) m (
+            WHEN is_hidden THEN m.classification || '{"confusions": []}' ELSE m.classification END AS classification
+FROM run r, LATERAL (SELECT EXISTS (SELECT FROM _hidden WHERE corpus_id = r.corpus_id)) h (is_hidden),
+     jsonb_to_record(r.metrics) m (
     pearson float8, spearman float8, all_nrm float8, mean float8, auc float8, subsets jsonb,
     "precision" float8, mrr float8, ndcg float8, top_hit float8, recall float8,
     intervals jsonb, scored integer, skipped integer, coverage float8, warnings text[],
@@ -28,8 +30,7 @@ FROM run r, jsonb_to_record(r.metrics) m (
 -- Texts are NULL once their dataset is dropped.
 CREATE OR REPLACE VIEW run_scores AS
 SELECT r.id AS run, s.position::integer, d.subset,
-       CASE WHEN NOT EXISTS (SELECT FROM _seen WHERE corpus = r.provenance #>> '{index,corpus}' AND restricted)
-       THEN s.text_id END AS text_id,
+       CASE WHEN NOT EXISTS (SELECT FROM _hidden WHERE corpus_id = r.corpus_id) THEN s.text_id END AS text_id,
        d.text_a, d.text_b, s.gold, s.score
 FROM run r
 CROSS JOIN unnest(r.scores, r.gold, r.text_ids) WITH ORDINALITY s (score, gold, text_id, position)

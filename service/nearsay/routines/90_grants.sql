@@ -1,15 +1,23 @@
 -- Who may read.
 
--- What a reader is granted, and `PUBLIC` is not. A reader of single indexes gets only what goes `by_pass`.
+-- The privileges that a reader is granted, and PUBLIC is not. A reader of single indexes gets only those `by_pass`.
 CREATE OR REPLACE VIEW _readable AS
 SELECT oid, format('EXECUTE ON FUNCTION %s', oid::regprocedure) AS privilege, proname <> '_reads_all' AS by_pass
 FROM pg_proc
 WHERE pronamespace = 'nearsay'::regnamespace AND prorettype <> 'trigger'::regtype
-  AND (prosecdef OR prosrc ~ 'nearsay[.]_pass[(]' OR proname IN ('_reads_all', '_pass', '_pass_subject', '_seen_ids'))
+  AND (prosecdef OR prosrc ~ 'nearsay[.]_pass[(]' OR proname IN (
+      '_reads_all', '_reads_every_index', '_pass', '_pass_subject', '_seen_ids', '_seen_rows', '_rows_query',
+      '_log_is_complete', '_shape', '_members', '_without_quotes'))
 UNION ALL
 SELECT oid, format('SELECT ON %s', oid::regclass), relname = '_passes' OR pg_get_viewdef(oid) ~ '_pass[(]'
 FROM pg_class
 WHERE relnamespace = 'nearsay'::regnamespace AND relkind = 'v' AND (NOT starts_with(relname, '_') OR relname = '_passes');
+
+-- The roles whose grants on single indexes are in force. A role's rows in `index_grant` go by its name, so they outlive
+-- its privileges if it is dropped and made again, or if the database is restored without privileges.
+CREATE OR REPLACE VIEW _index_reader AS
+SELECT r.oid::regrole AS role FROM pg_class c, aclexplode(c.relacl) given JOIN pg_roles r ON r.oid = given.grantee
+WHERE c.oid = '_passes'::regclass AND r.rolname IN (SELECT role FROM index_grant);
 
 -- Let a role search and read the views. It can change nothing.
 CREATE OR REPLACE FUNCTION grant_read(role regrole) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
@@ -22,6 +30,8 @@ END $$;
 CREATE OR REPLACE FUNCTION grant_read(role regrole, index text) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
+    DELETE FROM index_grant g
+    WHERE g.role = pg_get_userbyid($1) AND NOT EXISTS (SELECT FROM _index_reader r WHERE r.role = $1);
     INSERT INTO index_grant SELECT rolname, (_index($2)).name FROM pg_roles WHERE oid = $1 ON CONFLICT DO NOTHING;
     EXECUTE format('GRANT USAGE ON SCHEMA nearsay TO %s', role);
     EXECUTE (SELECT string_agg(format('GRANT %s TO %s', privilege, role), '; ') FROM _readable WHERE by_pass);
@@ -35,7 +45,7 @@ DECLARE
 BEGIN
     IF pg_has_role(role, (SELECT proowner FROM pg_proc WHERE oid = '_reads_all'::regproc), 'USAGE') THEN
         RAISE invalid_parameter_value USING MESSAGE = format('role %s has nearsay''s own rights; name a reader', role);
-    ELSIF index IS NOT NULL AND has_function_privilege(role, '_reads_all()', 'EXECUTE') THEN
+    ELSIF index IS NOT NULL AND _reads_every_index(named) THEN
         RAISE invalid_parameter_value USING MESSAGE = format(
             'role %s reads every index; revoke all, then grant the indexes that it may keep', role);
     END IF;
@@ -75,6 +85,13 @@ DECLARE
     old pg_proc;
     reader regrole;
 BEGIN
+    -- A function that has no grants of its own is open to PUBLIC. That is so of all after `pg_restore --no-acl`.
+    FOR added IN
+        SELECT oid::regprocedure AS name FROM pg_proc WHERE pronamespace = 'nearsay'::regnamespace
+           AND (prosecdef OR oid IN (SELECT oid FROM _readable)) AND proacl IS NULL
+    LOOP
+        EXECUTE format('REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC', added.name);
+    END LOOP;
     FOR added IN SELECT * FROM _readable WHERE oid <> ALL (former) LOOP
         EXECUTE format('REVOKE %s FROM PUBLIC', added.privilege);
         SELECT o.* INTO old FROM pg_proc n JOIN pg_proc o USING (pronamespace, proname)
@@ -82,9 +99,7 @@ BEGIN
         IF FOUND THEN
             PERFORM _succeed(old, added.oid);
         ELSE
-            FOREACH reader IN ARRAY readers || ARRAY(
-                SELECT oid::regrole FROM pg_roles WHERE added.by_pass AND rolname IN (SELECT role FROM index_grant))
-            LOOP
+            FOREACH reader IN ARRAY readers || ARRAY(SELECT role FROM _index_reader WHERE added.by_pass) LOOP
                 EXECUTE format('GRANT %s TO %s', added.privilege, reader);
             END LOOP;
         END IF;
