@@ -117,9 +117,7 @@ class Rig:
             # A firing's evaluation is a job of its own, which ends before it.
             len(self.live.sql("SELECT FROM nearsay.runs WHERE dataset IS DISTINCT FROM 'nightly@1'")),
             len(self.live.sql("SELECT FROM nearsay.reports UNION ALL SELECT FROM nearsay.dataset_version")),
-            self.live.sql("SELECT job FROM nearsay.match_search WHERE draft_of IS NULL ORDER BY 1"),
-            self.live.sql("SELECT job FROM nearsay.topic_search ORDER BY 1"),
-            self.live.sql("SELECT DISTINCT job FROM nearsay.classifications ORDER BY 1"),
+            self.live.sql("SELECT job FROM nearsay.result WHERE draft_of IS NULL ORDER BY 1"),
         )
 
     def signal(self, number, *workers):

@@ -84,7 +84,7 @@ def start_classifying(rig):
 
 def classified(rig, result):
     latest = "nearsay.classifications WHERE job = (SELECT max(job) FROM nearsay.classifications)"
-    orphans = "SELECT FROM nearsay.classified_text WHERE job NOT IN (SELECT job FROM nearsay.classified_batch)"
+    orphans = "SELECT FROM nearsay.result_row WHERE job NOT IN (SELECT job FROM nearsay.result)"
     assert rig.live.sql(orphans) == []
     return result["texts"], rig.digest(f"SELECT text, label, confidence FROM {latest} ORDER BY 1")
 

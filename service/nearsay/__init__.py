@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from nearsay.matches.api import Match as Match
     from nearsay.readers.rows import FileOptions as FileOptions
     from nearsay.reports.content import Report as Report
+    from nearsay.results.reading import ResultInfo as ResultInfo
     from nearsay.schedules.api import ScheduleInfo as ScheduleInfo
     from nearsay.search.results import Comparison as Comparison
     from nearsay.search.results import Hit as Hit
@@ -56,6 +57,7 @@ _MODULES = {
     "matches.api": "Match",
     "readers.rows": "FileOptions",
     "reports.content": "Report",
+    "results.reading": "ResultInfo",
     "schedules.api": "ScheduleInfo",
     "search.results": "Comparison Hit SearchResult WordMatch",
     "spaces.api": "Neighbour SpaceInfo",

@@ -49,7 +49,7 @@ class Client:
             broker_url=broker_url or settings.broker_url,
             home=Path(home or settings.home).expanduser().absolute(),
         )
-        self._service = Service(settings, _populate)
+        self._service = open_service(settings)
 
     def __enter__(self) -> Self:
         return self
@@ -189,12 +189,13 @@ class Client:
         label: str,
         min_confidence: float | None = None,
         where: Mapping[str, Any] | None = None,
+        correct: bool = True,
     ) -> "Classification":
         """The value of the metadata key `label` that the text's neighbours suggest, or none below `min_confidence`."""
         from nearsay.classification import api
         from nearsay.classification.classifier import Question
 
-        return api.classify(self._service, index, text, Question(label, min_confidence, where))
+        return api.classify(self._service, index, text, Question(label, min_confidence, where, correct))
 
     def classify_many(
         self,
@@ -204,13 +205,16 @@ class Client:
         label: str,
         min_confidence: float | None = None,
         where: Mapping[str, Any] | None = None,
+        correct: bool = True,
     ) -> "list[Classification]":
         """As `classify` for each of `texts`, in order, and much faster. `classifications.start` uses the workers."""
         from nearsay.classification import api
         from nearsay.classification.classifier import Question
         from nearsay.search.batch import listed
 
-        return [*api.classify_many(self._service, index, listed(texts), Question(label, min_confidence, where))]
+        return [
+            *api.classify_many(self._service, index, listed(texts), Question(label, min_confidence, where, correct))
+        ]
 
     def compare(
         self,
@@ -325,6 +329,18 @@ class Client:
 
         arguments = {"dataset": dataset, "test": test, "space": space, "index": index, "measure": measure}
         return submit(self._service, "tune", {**arguments, "stats": stats, "k1": k1, "b": b, "label": label})
+
+
+def open_service(settings: Settings, *, pooled: bool = True) -> Service:
+    """The command line, the HTTP server and the workers each hold a service of their own, and hand it to features."""
+    return Service(settings, _populate, pooled=pooled)
+
+
+def client_of(service: Service) -> Client:
+    """Make a client that shares an entry point's service."""
+    client = Client()
+    client._service = service
+    return client
 
 
 def _populate(tx: Transaction) -> None:

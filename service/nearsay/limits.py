@@ -20,10 +20,8 @@ HITS_BYTES = 64 * 2**20
 MATCHED_BYTES = 100_000_000
 MATCHES_A_TEXT = 100
 TOPICS = 1_000
-# The jobs whose matches are stored for a pair of corpora, or whose topics for an index.
-KEPT_RESULTS = 3
-# The jobs whose classified texts are stored for an index.
-KEPT_BATCHES = 10
+# How many results each task keeps for one index, or for one pair of corpora.
+KEPT_RESULTS = 10
 # The metadata keys of an index that are watched as possible labels.
 LABEL_KEYS = 200
 
@@ -40,11 +38,6 @@ def checked_count(name: str, value: int) -> int:
     if not 1 <= value <= K:
         raise InputError(f"{name} is {value}; give a number from 1 to {K:,}")
     return value
-
-
-def check_page(limit: int | None, offset: int) -> None:
-    if min(limit or 0, offset) < 0:
-        raise InputError(f"limit is {limit} and offset is {offset}; give numbers from 0")
 
 
 def check_distinct_words(size: int) -> None:

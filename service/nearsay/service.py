@@ -23,10 +23,10 @@ log = logging.getLogger("nearsay")
 class Service:
     """`populate` installs what every database must hold besides its tables."""
 
-    def __init__(self, settings: Settings, populate: Callable[[Transaction], None]) -> None:
+    def __init__(self, settings: Settings, populate: Callable[[Transaction], None], *, pooled: bool) -> None:
         self.settings = settings
         self._populate = populate
-        self.pooled = True
+        self._pooled = pooled
         # A server sets this once it runs, since requests and health checks must not undo `nearsay down`.
         self.stays_down = False
         self._needs_workers = False
@@ -86,6 +86,11 @@ class Service:
             if self._needs_workers:
                 self.start_workers()
 
+    def ping(self) -> None:
+        """Raise UnavailableError unless the database answers."""
+        with self.db.autocommit() as tx:
+            tx.run("SELECT")
+
     def migrate(self, *, always: bool = True) -> None:
         """Embedded workers may be running an earlier version's code, so they are replaced."""
         had_workers = self.embedded is not None and self.embedded.has_workers()
@@ -112,7 +117,7 @@ class Service:
 
     @cached_property
     def _database(self) -> Database:
-        return Database(self.database_url, pooled=self.pooled)
+        return Database(self.database_url, pooled=self._pooled)
 
     def _startable(self, servers: "Servers") -> "Servers":
         if self.stays_down:

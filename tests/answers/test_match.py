@@ -149,19 +149,6 @@ def test_mistakes_are_refused_before_a_job_is_made(live, client, pair, monkeypat
     assert live.sql("SELECT FROM nearsay.job WHERE kind = 'match' AND arguments ->> 'left' = %s", left) == []
 
 
-def test_the_newest_three_are_kept_and_the_view_shows_the_last(live, client, pair):
-    jobs = [client.matches.find(*pair, min_score=least) for least in (0, 0, 0, 1)]
-    for job in jobs:
-        job.wait(120)
-    client.matches.find(*pair, min_score=1).wait(120)
-    with pytest.raises(nearsay.NotFoundError):
-        list(client.matches.list(*pair, job=jobs[1].id))
-    assert ids(client.matches.list(*pair, job=jobs[2].id, limit=2, offset=1)) == ["c", "a"]
-    assert live.sql("SELECT match_id FROM nearsay.matches WHERE corpus = %s", pair[0]) == [{"match_id": None}] * 4
-    client.corpora.drop(pair[1])
-    assert live.sql("SELECT FROM nearsay.match_link WHERE job = ANY (%s)", [job.id for job in jobs]) == []
-
-
 def test_a_removed_text_leaves_no_word_in_the_stored_matches(live, client, pair):
     job = client.matches.find(*pair, explain=True)
     job.wait(120)
@@ -169,7 +156,7 @@ def test_a_removed_text_leaves_no_word_in_the_stored_matches(live, client, pair)
     client.corpora.remove(pair[1], ["a"]).wait(120)
     assert [match.id for match in client.matches.list(*pair)] == ["001", "004"]
     assert len(live.sql("SELECT FROM nearsay.matches WHERE corpus = %s", pair[0])) == 2
-    stored = str(live.sql("SELECT * FROM nearsay.match_link WHERE job = %s", job.id))
+    stored = str(live.sql("SELECT * FROM nearsay.result_row WHERE job = %s", job.id))
     assert ("bravia" in stored, "gmbh" in stored, "46in" in stored) == (True, False, False)
 
 
@@ -181,4 +168,4 @@ def test_a_reading_role_sees_texts_and_matches_and_cannot_change_them(live, clie
         for view in ("texts", "matches"):
             assert connection.execute(f"SELECT * FROM nearsay.{view} WHERE corpus = %s", pair[:1]).rowcount == 4
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
-            connection.execute("SELECT FROM nearsay.match_link")
+            connection.execute("SELECT FROM nearsay.result_row")

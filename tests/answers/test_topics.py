@@ -104,8 +104,6 @@ def test_stored_topics_follow_removals_and_go_with_their_index(live, client, nam
         jobs.append(client.topics.find(name, topics=count))
         jobs[-1].wait(120)
     assert len(client.topics.list(name, job=jobs[1].id)) == 4
-    with pytest.raises(nearsay.NotFoundError):
-        client.topics.list(name, job=jobs[0].id)
     typical = next(client.topics.texts(name, topic=1))
     client.corpora.remove(name, [typical.id]).wait(120)
     live.sql("CREATE ROLE topic_reader; SELECT nearsay.grant_read('topic_reader')")
@@ -115,7 +113,7 @@ def test_stored_topics_follow_removals_and_go_with_their_index(live, client, nam
         examples = connection.execute("SELECT examples FROM nearsay.topics WHERE index = %s", [name]).fetchone()
     assert len(set(examples["examples"]) - {typical.text}) == 3
     client.indexes.drop(name)
-    assert live.sql("SELECT FROM nearsay.topic_member WHERE job = ANY (%s)", [job.id for job in jobs]) == []
+    assert live.sql("SELECT FROM nearsay.result_row WHERE job = ANY (%s)", [job.id for job in jobs]) == []
 
 
 def test_texts_beyond_the_sample_are_placed_in_parts(fresh, monkeypatch):

@@ -53,3 +53,17 @@ def test_a_key_with_only_blank_values_is_refused(live, name):
     live.indexed(name, [{"text": "lost card", "team": "  ", "shop": {"tier": "gold"}}])
     with pytest.raises(nearsay.InputError, match=r"key 'team'; its keys are 'shop', 'shop\.tier'"):
         live.client.classify(name, "card", label="team")
+
+
+def test_classify_reports_its_corrections_and_can_do_without_them(live, index):
+    client, typo = live.client, {"surgoen": "surgeon"}
+    client.classifications.start(index, ["surgoen"], label="team").wait(120)
+    in_sql = "SELECT * FROM nearsay.classify(%s, 'surgoen', 'team', correct => %s)"
+    corrected, as_typed = (client.classify(index, "surgoen", label="team", correct=on) for on in (True, False))
+    assert corrected.corrections == next(client.classifications.list(index)).corrections == typo
+    assert corrected.evidence == client.classify(index, "surgeon", label="team").evidence != as_typed.evidence
+    for on, answer in ((True, corrected), (False, as_typed)):
+        (row,) = live.sql(in_sql, index, on)
+        assert (row["corrections"], row["evidence"][0]["id"]) == (typo if on else {}, answer.evidence[0].id)
+    assert "corrected surgoen to surgeon" in live.run("classify", index, "surgoen", "--label", "team").stderr
+    assert live.json("classify", index, "surgoen", "--label", "team", "--no-correct", "--store")["corrections"] == {}

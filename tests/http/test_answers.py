@@ -48,3 +48,21 @@ def test_texts_are_searched_and_classified_one_at_a_time_in_batches_and_by_a_job
     assert [each["label"] for each in stored] == [each["label"] for each in many]
     assert refused(api.post("/v1/classify", json={"index": tickets, "text": "card", "label": "absent"}))[0] == 422
     assert refused(api.post("/v1/search/batch", json={"index": tickets, "texts": texts, "k": 10_000}))[0] == 422
+
+
+def test_duplicates_are_read_by_groups_and_can_be_filtered_sorted_and_counted(api, live, name, refused):
+    texts = {"a": "lost card", "b": "late fee", "c": "broken printer"}
+    rows = [{"id": f"{key}{n}", "text": texts[key], "n": n} for at, key in enumerate(texts) for n in range(2 + at)]
+    live.indexed(name, [*rows, {"id": "a9", "text": "a lost card"}])
+    live.client.duplicates.find(name, threshold=0.8).wait(120)
+    address = f"/v1/indexes/{name}/duplicates"
+
+    def groups(query):
+        return ["".join(member["id"][0] for member in page) for page in pages(api, f"{address}?{query}")]
+
+    assert groups("limit=2") == ["ccccaaa", "bbb"]
+    assert groups("limit=1&sort=doubtful") == ["aaa", "cccc", "bbb"]
+    assert groups('limit=1&where={"n": 2}') == ["cccc", "bbb"]
+    counted = api.get(f"{address}?containing=Fee&count=true").json()
+    assert (counted["count"], len(counted["items"]), counted["job"]) == (1, 3, live.client.duplicates.show(name).job)
+    assert refused(api.get(f"{address}?where=n"))[0] == refused(api.get(f"{address}?sort=best"))[0] == 422

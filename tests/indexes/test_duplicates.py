@@ -53,7 +53,7 @@ def test_groups_hold_to_the_threshold_and_leave_no_pair_out(client, index, thres
 def test_five_hundred_copies_are_one_group_and_export_as_text(live, name, tmp_path):
     copies = [{"id": f"={n}", "text": "=SUM(A1) my card is lost"} for n in range(500)]
     live.indexed(name, [*copies, {"id": "other", "text": "what is the exchange rate"}])
-    with pytest.raises(nearsay.NotFoundError, match="has not been searched"):
+    with pytest.raises(nearsay.NotFoundError, match="no result of duplicates is stored"):
         groups(live.client, name)
     (group,) = live.json("duplicates", name)["groups"]
     assert {member["id"] for member in group["members"]} == {copy["id"] for copy in copies}
@@ -110,9 +110,7 @@ def test_groups_outlive_rebuilds_but_not_their_texts(live, name):
     assert ids(client, name) == [kept]
 
     def stored():
-        return [
-            row["id"] for row in live.sql("SELECT id FROM nearsay.duplicate_member WHERE id ^@ %s ORDER BY 1", name)
-        ]
+        return [row["id"] for row in live.sql("SELECT id FROM nearsay.result_row WHERE id ^@ %s ORDER BY 1", name)]
 
     eventually(lambda: stored() == kept)
     client.indexes.drop(name)

@@ -6,14 +6,15 @@ from typing import Any
 
 from celery import Celery, beat, bootsteps, signals
 
-from nearsay.client import Client
+from nearsay.client import open_service
 from nearsay.jobs.run import run_step
 from nearsay.logs import log_as_json
+from nearsay.settings import Settings
 from nearsay.store import broker
 from nearsay.tick import Tick
 
 # Each forked child opens its own connections.
-service = Client()._service
+service = open_service(Settings.from_environment())
 
 app = Celery("nearsay")
 app.conf.update(

@@ -1,33 +1,35 @@
 """`client.classify`, and `client.classifications`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
-from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from nearsay import limits
 from nearsay.classification.classifier import Classifier, Question
 from nearsay.classification.results import Classification, ClassifiedText
 from nearsay.corpora.record import DataFrame
 from nearsay.corpora.upload import rows_of
-from nearsay.errors import InputError, NotFoundError
+from nearsay.errors import InputError
 from nearsay.jobs.job import Job
-from nearsay.readers.rows import Row, Skipped, notify
+from nearsay.readers.rows import Row, readable
+from nearsay.results.reading import IndexResults, Listing
 from nearsay.search import scan
 from nearsay.search.batch import in_batches
 from nearsay.search.queries import QueryError
 from nearsay.service import Service
 from nearsay.store.statements import Statements
-from nearsay.store.transaction import Transaction
-from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
 
 
-@dataclass(frozen=True)
-class _Stored:
-    answer: dict[str, object]
+# The largest are the texts with the label that was given most often.
+ANSWERS = Listing(
+    "classify",
+    ClassifiedText,
+    SQL.answers,
+    usual="part",
+    doubtful="confidence",
+    largest="count(label) OVER (PARTITION BY label) DESC, label",
+)
 
 
 def classify(service: Service, index: str, text: str, question: Question) -> Classification:
@@ -69,20 +71,15 @@ def start(
     from nearsay.jobs.submit import submit
 
     arguments = {"index": index, **to_jsonable_python(vars(question), fallback=str), "digest": digest}
+    # The default is left out, so that an idempotency key from before there was this option still finds its job.
+    arguments["correct"] = None if question.correct else False
     return submit(service, "classify", arguments, upload=uploaded(rows), idempotency_key=key)
 
 
-def readable(rows: Iterable[Row | Skipped]) -> Iterator[Row]:
-    for row in rows:
-        if isinstance(row, Row):
-            yield row
-        else:
-            notify(f"skipped {row.where}: {row.reason}")
+class Classifications(IndexResults[ClassifiedText]):
+    """`list` gives a job's answers, by default in the order of its texts."""
 
-
-class Classifications:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    _listing = ANSWERS
 
     def start(
         self,
@@ -94,31 +91,13 @@ class Classifications:
         where: dict[str, object] | None = None,
         text_column: str | Sequence[str] = (),
         id_column: str | None = None,
+        correct: bool = True,
     ) -> Job:
         """Have the workers classify texts, given as to `corpora.add`, and store the answers."""
         if isinstance(texts, str):
             raise InputError("many texts are wanted, not one string; give a list, or use classify")
         rows = rows_of(texts, [text_column] if isinstance(text_column, str) else text_column, id_column)
-        return start(self._service, index, readable(rows), Question(label, min_confidence, where))
+        return start(self._service, index, readable(rows), Question(label, min_confidence, where, correct))
 
-    def list(
-        self, index: str, *, job: int | None = None, limit: int | None = None, offset: int = 0
-    ) -> Iterator[ClassifiedText]:
-        """Those of the index's latest job, or of `job`, in the order given."""
-        limits.check_page(limit, offset)
-        parse = TypeAdapter(ClassifiedText).validate_python
-        with self._service.db.snapshot() as tx:
-            statement = SQL.list.format(texts=f"i{INDEXES.find(tx, index)}_text")
-            for row in tx.stream(_Stored, statement, job=_batch(tx, index, job), limit=limit, offset=offset):
-                yield parse(row.answer)
-
-    def _batch(self, index: str, job: int | None = None) -> int:
-        with self._service.db.snapshot() as tx:
-            return _batch(tx, index, job)
-
-
-def _batch(tx: Transaction, index: str, job: int | None) -> int:
-    if (found := tx.optional(int, SQL.batch, index=INDEXES.find(tx, index), job=job)) is None:
-        whose = "" if job is None else f" from job {job}"
-        raise NotFoundError(f"no answers of index {index!r} are stored{whose}; run `nearsay classify --store`")
-    return found
+    # The verb that starts the other tasks' jobs.
+    find = start

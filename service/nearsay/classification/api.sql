@@ -1,16 +1,14 @@
--- name: batch
-SELECT max(b.job) FROM classified_batch b JOIN index_version i ON (i.name, i.corpus_id) = (b.index, b.corpus_id)
-WHERE i.id = %(index)s AND b.draft_of IS NULL AND b.job = coalesce(%(job)s::bigint, b.job)
-
--- name: list
-SELECT json_build_object(
-    'query', c.text, 'label', c.label, 'confidence', c.confidence, 'alternatives', c.alternatives,
-    'evidence', ARRAY(
-        SELECT json_build_object('id', t.id, 'text', t.text, 'score', e -> 1)
-        FROM jsonb_array_elements(c.evidence) e, LATERAL (SELECT * FROM {texts} WHERE id = e ->> 0 OFFSET 0) t),
-    'index', b.index || '@' || b.version, 'calibrated', b.calibrated, 'query_id', c.id, 'metadata', c.metadata) AS answer
-FROM (SELECT * FROM classified_text WHERE job = %(job)s ORDER BY place LIMIT %(limit)s OFFSET %(offset)s) c
-JOIN classified_batch b USING (job) ORDER BY c.place
+-- name: answers
+-- The filter's words are looked for in the text and in its label.
+SELECT part, text AS query, other_text AS label, score AS confidence, detail -> 'alternatives' AS alternatives,
+       ARRAY(SELECT json_build_object('id', e.id, 'text', e.text, 'score', e.score) FROM _result_rows e
+             WHERE e.job = {job} AND e.part = t.part AND e.rank > 0 ORDER BY e.rank) AS evidence,
+       s.index || '@' || s.version AS index, s.options -> 'calibrated' AS calibrated, id AS query_id, metadata,
+       coalesce(detail -> 'corrections', jsonb_build_object()) AS corrections
+FROM (SELECT part, score, detail, detail ->> 'id' AS id, detail ->> 'text' AS text, detail -> 'metadata' AS metadata,
+             detail ->> 'label' AS other_text
+      FROM result_row WHERE job = {job} AND rank = 0) t, result s
+WHERE s.job = {job} AND {condition}
 
 -- name: awaits_calibration
 SELECT EXISTS (SELECT FROM calibration WHERE index_id = i.id AND key = '' AND due)

@@ -111,7 +111,7 @@ def _trials(index: Index, keys: list[str], progress: Callable[[float], None]) ->
 
     All the keys must be held by the same texts, so that one search for neighbours serves them all.
     """
-    condition = neighbourhood.labelled(index, keys[0])
+    condition = neighbourhood.Voters.now(index, keys[0]).condition
     sampled = index.tx.rows(
         _Sampled,
         index.sql(SQL.sample),
@@ -135,6 +135,6 @@ def _votes(
         near = neighbourhood.by_scan(index, queries, condition, ids, progress)
         found = [*neighbourhood.neighbours(index, queries, near)]
         for at, key in enumerate(keys):
-            labels = neighbourhood.Labels(index, key, condition, near.texts)
+            labels = neighbourhood.Labels(index, neighbourhood.Voters.now(index, key), near.texts)
             for row, theirs, neighbours in found:
                 yield int(ids[row]), at, voting.vote(neighbours, *labels.of(theirs)), labels.names

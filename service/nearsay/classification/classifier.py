@@ -17,6 +17,7 @@ from nearsay.search.options import Filter, predicate_of
 from nearsay.search.queries import Queries, analysed
 from nearsay.store import binary
 from nearsay.store.statements import Statements
+from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
@@ -28,12 +29,21 @@ class Question:
     label: str
     min_confidence: float | None = None
     where: Filter | None = None
+    correct: bool = True
 
 
 @dataclass(frozen=True)
-class _Stored:
+class StoredCalibration:
     curve: list[float]
     held_out: int
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """A job whose voters were copied to `pinned_label` when it started, and the calibration that the key had then."""
+
+    job: int
+    calibration: StoredCalibration | None
 
 
 @dataclass(frozen=True)
@@ -44,13 +54,23 @@ class _Witness:
     text: str
 
 
+def check_question(tx: Transaction, index: int, question: Question) -> None:
+    predicate_of(tx, question.where)
+    tx.run(SQL.check, index=index, key=question.label, least=question.min_confidence)
+
+
+def stored_calibration(index: Index, key: str) -> StoredCalibration | None:
+    return index.tx.first(StoredCalibration, SQL.calibration, index=index.id, key=key)
+
+
 class Classifier:
-    def __init__(self, index: Index, question: Question) -> None:
+    def __init__(self, index: Index, question: Question, pinned: Pinned | None = None) -> None:
         self._index, self._question, key = index, question, question.label
-        predicate = predicate_of(index.tx, question.where, index.row.layout)
-        index.tx.run(SQL.check, index=index.id, key=key, least=question.min_confidence)
-        self._condition = neighbourhood.labelled(index, key, predicate)
-        stored = index.tx.first(_Stored, SQL.calibration, index=index.id, key=key)
+        if pinned:
+            self._voters, stored = neighbourhood.Voters.pinned(index, pinned.job), pinned.calibration
+        else:
+            check_question(index.tx, index.id, question)
+            self._voters, stored = neighbourhood.Voters.now(index, key, question.where), stored_calibration(index, key)
         self._calibration = Calibration(*stored.curve) if stored else USUAL
         self.calibrated = stored is not None and stored.held_out >= LEAST_HELD_OUT
 
@@ -63,9 +83,9 @@ class Classifier:
             index.tx.column(int, index.sql(SQL.bags_of), ids=[*held_out]) if held_out else [], np.int64
         )
         found: dict[int, Classification] = {}
-        for queries in analysed(self._index, texts):
+        for queries in analysed(self._index, texts, correct=self._question.correct):
             found.update(self._answers(queries, held_out_bags, progress))
-        return [found.get(place) or self._answer(text, [], []) for place, text in enumerate(texts)]
+        return [found.get(place) or self._answer(text, [], [], {}) for place, text in enumerate(texts)]
 
     def _answers(
         self, queries: Queries, held_out_bags: Integers, progress: Callable[[float], None]
@@ -74,10 +94,10 @@ class Classifier:
         scorable = queries.scorable(column)
         if len(held_out_bags) or (len(scorable) > 1 and scan.repays(index.row.texts, len(scorable))):
             without = held_out_bags[queries.places][queries.worded] if len(held_out_bags) else None
-            near = neighbourhood.by_scan(index, scorable, self._condition, without, progress)
+            near = neighbourhood.by_scan(index, scorable, self._voters.condition, without, progress)
         else:
-            near = neighbourhood.one_by_one(index, queries.centroids(column), self._condition, progress)
-        labels = neighbourhood.Labels(index, self._question.label, self._condition, near.texts)
+            near = neighbourhood.one_by_one(index, queries.centroids(column), self._voters.condition, progress)
+        labels = neighbourhood.Labels(index, self._voters, near.texts)
         decided = []
         for row, bags, neighbours in neighbourhood.neighbours(index, scorable, near):
             theirs, shares = labels.of(bags)
@@ -89,7 +109,7 @@ class Classifier:
         for at, ranked, best in decided:
             shown = [(witnesses[bag, ranked[0].label], -score) for score, bag in best]
             evidence = [Evidence(witness.id, witness.text, score + 0.0) for witness, score in shown]
-            yield queries.places[at], self._answer(queries.texts[at], ranked, evidence)
+            yield queries.places[at], self._answer(queries.texts[at], ranked, evidence, queries.corrections[at])
 
     def _ranked(self, vote: voting.Vote, names: list[str]) -> list[Alternative]:
         """The runners-up divide the chance that the leader is wrong, and never pass it."""
@@ -105,15 +125,16 @@ class Classifier:
         index, bags = self._index, np.array([bag for bag, _ in wanted], np.int64)
         rows = index.tx.rows(
             _Witness,
-            index.sql(SQL.witnesses).format(passes=self._condition.replace("%", "%%")),
+            SQL.witnesses.format(voters=self._voters.query.replace("%", "%%")),
             bags=binary.array(bags, ">i8"),
             labels=[label for _, label in wanted],
-            key=self._question.label,
         )
         return {(row.bag, row.label): row for row in rows}
 
-    def _answer(self, text: str, ranked: list[Alternative], evidence: list[Evidence]) -> Classification:
+    def _answer(
+        self, text: str, ranked: list[Alternative], evidence: list[Evidence], typos: dict[str, str]
+    ) -> Classification:
         confidence = ranked[0].confidence if ranked else 0.0
         answers = bool(ranked) and confidence >= (self._question.min_confidence or 0)
         label, others = ranked[0].label if answers else None, ranked[answers:][: voting.SHOWN]
-        return Classification(text, label, confidence, others, evidence, self._index.reference, self.calibrated)
+        return Classification(text, label, confidence, others, evidence, self._index.reference, self.calibrated, typos)

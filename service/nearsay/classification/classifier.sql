@@ -7,8 +7,7 @@ SELECT curve, held_out FROM calibration WHERE index_id = %(index)s AND key = %(k
 -- name: witnesses
 SELECT w.bag, w.label, t.id, t.text
 FROM unnest(%(bags)s::bigint[], %(labels)b::text[]) w (bag, label), LATERAL (
-    SELECT id, text FROM {i}_text t WHERE t.bag = w.bag AND _label(t.metadata, %(key)s) = w.label AND {passes}
-    ORDER BY id || '' LIMIT 1) t
+    SELECT id, text FROM ({voters}) v WHERE (bag, label) = (w.bag, w.label) ORDER BY id || '' LIMIT 1) t
 
 -- name: bags_of
 SELECT t.bag FROM unnest(%(ids)b::text[]) wanted, LATERAL (SELECT bag FROM {i}_text WHERE id = wanted OFFSET 0) t

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, islice
 
-from psycopg.types.json import Jsonb
 from pydantic import Field, JsonValue
+from pydantic_core import to_json
 
 from nearsay import limits
-from nearsay.classification.classifier import Classifier, Question
+from nearsay.algorithms.confidence import LEAST_HELD_OUT
+from nearsay.classification.classifier import Classifier, Pinned, Question, check_question, stored_calibration
+from nearsay.classification.neighbourhood import Voters
 from nearsay.corpora.upload import parts
 from nearsay.errors import InputError
 from nearsay.indexes.index import load_index
@@ -17,19 +19,14 @@ from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 from nearsay.readers.rows import Row
+from nearsay.results import writing
 from nearsay.search import scan
-from nearsay.search.options import predicate_of
 from nearsay.search.queries import QueryError
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
-
-_COLUMNS = {
-    "job": "int8", "place": "int8", "id": "text", "text": "text", "metadata": "jsonb",
-    "label": "text", "confidence": "float8", "alternatives": "jsonb", "evidence": "jsonb",
-}  # fmt: skip
 
 
 class Arguments(JobArguments):
@@ -38,10 +35,14 @@ class Arguments(JobArguments):
     min_confidence: float | None = None
     where: dict[str, JsonValue] | None = None
     digest: str | None = Field(None, description="Of the upload, so that an idempotency key covers it.")
+    correct: bool = True
+
+    @property
+    def question(self) -> Question:
+        return Question(self.label, self.min_confidence, self.where, self.correct)
 
     def check(self, tx: Transaction) -> None:
-        predicate_of(tx, self.where)
-        tx.run(SQL.check, index=INDEXES.find(tx, self.index), key=self.label, least=self.min_confidence)
+        check_question(tx, INDEXES.find(tx, self.index), self.question)
 
 
 @dataclass(frozen=True)
@@ -70,39 +71,40 @@ def uploaded(rows: Iterable[Row]) -> Iterator[bytes]:
 
 
 def start(step: Step, arguments: Arguments) -> None:
-    index, size = INDEXES.pin(step.tx, step.job, arguments.index), step.upload_parts()
-    step.tx.run(SQL.draft, job=step.job, index=index, key=arguments.label)
-    step.then(*(label_texts(index, part, arguments) for part in range(size)), long=size > 1)
-    step.then(publish(index, arguments))
+    index, size = load_index(step.db, step.tx, INDEXES.pin(step.tx, step.job, arguments.index)), step.upload_parts()
+    step.tx.run(SQL.pin, job=step.job, corpus=index.row.corpus_id, revision=index.row.revision)
+    writing.begin(step, index, {})
+    # One step sees one state of the index. Several might each see other labels, so they share a copy of today's.
+    pinned = None
+    if size > 1:
+        passes = Voters.now(index, arguments.label, arguments.where).condition.replace("%", "%%")
+        step.tx.run(index.sql(SQL.pin_labels).format(passes=passes), job=step.job, key=arguments.label)
+        pinned = Pinned(step.job, stored_calibration(index, arguments.label))
+    step.then(*(label_texts(index.id, part, arguments, pinned) for part in range(size)), long=size > 1)
+    step.then(publish(index.id, arguments, pinned))
 
 
 @step_named("classify.label_texts")
-def label_texts(step: Step, index: int, part: int, arguments: Arguments) -> None:
+def label_texts(step: Step, index: int, part: int, arguments: Arguments, pinned: Pinned | None = None) -> None:
     with step.db.snapshot() as tx:
-        rows = json.loads(tx.value(bytes, SQL.upload, job=step.job, part=part))
-        question = Question(arguments.label, arguments.min_confidence, arguments.where)
-        classifier = Classifier(load_index(step.db, tx, index), question)
+        given = json.loads(tx.value(bytes, SQL.upload, job=step.job, part=part))
+        classifier = Classifier(load_index(step.db, tx, index), arguments.question, pinned)
         try:
-            found = classifier.classify([text for _, _, text, *_ in rows], step.progress)
+            answers = classifier.classify([text for _, _, text, *_ in given], step.progress)
         except QueryError as error:
-            raise InputError(f"{rows[error.place][0]}: {error.cause}") from None
-    # Evidence is stored by id, so that a text which is removed from the index does not live on here.
-    answers = (
-        (
-            one.label,
-            one.confidence,
-            Jsonb([*map(vars, one.alternatives)]),
-            Jsonb([[e.id, e.score] for e in one.evidence]),
-        )
-        for one in found
-    )
-    places = count(part * scan.QUERIES)
-    stored = ((step.job, next(places), *row[1:4], *answer) for row, answer in zip(rows, answers, strict=True))
-    step.tx.copy("classified_text", _COLUMNS, stored)
+            raise InputError(f"{given[error.place][0]}: {error.cause}") from None
+    rows = []
+    for place, (_, id, text, metadata, _), answer in zip(count(part * scan.QUERIES), given, answers, strict=False):
+        detail = {"id": id, "text": text, "metadata": metadata, "label": answer.label}
+        detail |= {"alternatives": answer.alternatives, "corrections": answer.corrections}
+        rows.append({"part": place, "rank": 0, "score": answer.confidence, "detail": detail})
+        rows += [{"part": place, "rank": rank, **vars(each)} for rank, each in enumerate(answer.evidence, 1)]
+    writing.add_rows(step, "part, rank, id, mark, score, detail", SQL.rows, rows=to_json(rows).decode())
 
 
 @step_named("classify.publish")
-def publish(step: Step, index: int, arguments: Arguments) -> None:
-    calibrated = Classifier(load_index(step.db, step.tx, index), Question(arguments.label)).calibrated
-    step.report(step.tx.row(Classified, SQL.publish, job=step.job, calibrated=calibrated))
-    step.tx.run(SQL.prune, job=step.job, kept=limits.KEPT_BATCHES)
+def publish(step: Step, index: int, arguments: Arguments, pinned: Pinned | None = None) -> None:
+    stored = pinned.calibration if pinned else stored_calibration(load_index(step.db, step.tx, index), arguments.label)
+    calibrated = stored is not None and stored.held_out >= LEAST_HELD_OUT
+    step.report(step.tx.row(Classified, SQL.finish, job=step.job, calibrated=calibrated))
+    writing.publish(step)

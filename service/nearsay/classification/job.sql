@@ -1,21 +1,19 @@
--- name: check
-SELECT _check_question(i, %(key)s, %(least)s::float8, NULL) FROM index_version i WHERE id = %(index)s
+-- name: pin
+-- Texts that are removed meanwhile are then erased after the job has stored its answers, and so from those too.
+INSERT INTO corpus_pin VALUES (%(job)s, %(corpus)s, %(revision)s)
 
--- name: draft
-INSERT INTO classified_batch (job, draft_of, corpus_id, index, version, key)
-SELECT %(job)s, %(job)s, corpus_id, name, version, %(key)s FROM index_version WHERE id = %(index)s
+-- name: pin_labels
+INSERT INTO pinned_label SELECT %(job)s, bag, seq, id, _label(metadata, %(key)s) FROM {i}_text t WHERE {passes}
 
 -- name: upload
 SELECT data FROM job_upload WHERE job_id = %(job)s AND part = %(part)s
 
--- name: publish
-UPDATE classified_batch SET draft_of = NULL, calibrated = %(calibrated)s
-FROM (SELECT count(*) AS texts, count(label) AS answered FROM classified_text WHERE job = %(job)s) counts
-WHERE job = %(job)s
-RETURNING index || '@' || version AS index, texts, answered, calibrated
+-- name: rows
+SELECT part, rank, id, CASE WHEN rank > 0 THEN _mark(text, NULL) END, score, detail
+FROM jsonb_to_recordset(%(rows)s::jsonb) given (part bigint, rank integer, id text, text text, score float8, detail jsonb)
 
--- name: prune
-DELETE FROM classified_batch WHERE job <> %(job)s AND job IN (
-    SELECT old.job FROM classified_batch new JOIN classified_batch old USING (index)
-    WHERE new.job = %(job)s AND old.draft_of IS NULL
-    ORDER BY old.job DESC OFFSET %(kept)s)
+-- name: finish
+UPDATE result SET options = options || jsonb_build_object('calibrated', %(calibrated)s::boolean)
+FROM (SELECT count(*) AS texts, count(detail ->> 'label') AS answered FROM result_row WHERE job = %(job)s AND rank = 0) counts
+WHERE job = %(job)s
+RETURNING index || '@' || version AS index, texts, answered, %(calibrated)s::boolean AS calibrated

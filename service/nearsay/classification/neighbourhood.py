@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from psycopg import sql
 
 from nearsay.algorithms import voting
 from nearsay.algorithms.bags import Integers, Lists, Numbers, Vectors
@@ -14,6 +15,7 @@ from nearsay.algorithms.retrieval import Nearest, main_centroid
 from nearsay.indexes.bags import StoredBags, passing_bags
 from nearsay.indexes.index import Index
 from nearsay.search import scan
+from nearsay.search.options import Filter, predicate_of
 from nearsay.store import binary
 from nearsay.store.statements import Statements
 
@@ -30,9 +32,23 @@ class _Share:
     share: float
 
 
-def labelled(index: Index, key: str, predicate: str | None = None) -> str:
-    """A condition on the index's texts `t`."""
-    return index.tx.value(str, "SELECT _both(_labelled(%(key)s), %(predicate)s)", key=key, predicate=predicate)
+@dataclass(frozen=True)
+class Voters:
+    """The texts that may vote, as a `condition` on the index's texts `t` and a `query` for bag, label, id and text."""
+
+    condition: str
+    query: str
+
+    @staticmethod
+    def now(index: Index, key: str, where: Filter | None = None) -> "Voters":
+        predicate = predicate_of(index.tx, where, index.row.layout)
+        condition = index.tx.value(str, "SELECT _both(_labelled(%(key)s), %(also)s)", key=key, also=predicate)
+        return Voters(condition, index.sql(SQL.voters).format(key=sql.quote(key), passes=condition))
+
+    @staticmethod
+    def pinned(index: Index, job: int) -> "Voters":
+        query = SQL.pinned_voters.format(job=job, corpus=index.row.corpus_id)
+        return Voters(f"EXISTS (SELECT FROM pinned_label WHERE job = {job} AND bag = t.bag)", query)
 
 
 def by_scan(
@@ -74,10 +90,10 @@ def neighbours(index: Index, queries: Scorable, near: Scored) -> Iterator[tuple[
 class Labels:
     """Those of some bags' texts. They are numbered in order of their spelling, which settles a tied vote."""
 
-    def __init__(self, index: Index, key: str, condition: str, bags: Integers) -> None:
+    def __init__(self, index: Index, voters: Voters, bags: Integers) -> None:
         self._ids = np.unique(bags)
-        statement = index.sql(SQL.labels).format(passes=condition.replace("%", "%%"))
-        rows = index.tx.rows(_Share, statement, key=key, ids=binary.array(self._ids, ">i8"))
+        statement = SQL.labels.format(voters=voters.query.replace("%", "%%"))
+        rows = index.tx.rows(_Share, statement, ids=binary.array(self._ids, ">i8"))
         self.names = sorted({row.label for row in rows})
         number = {name: at for at, name in enumerate(self.names)}
         counts = np.bincount(np.searchsorted(self._ids, [row.bag for row in rows]), minlength=len(self._ids))

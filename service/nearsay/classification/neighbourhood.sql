@@ -2,7 +2,14 @@
 SELECT n.bag, n.cosine
 FROM index_version i, _nearest_labelled(i, %(column)s, %(probe)s::vector::halfvec, %(passes)s) n WHERE i.id = %(index)s
 
+-- name: voters
+SELECT bag, _label(metadata, {key}) AS label, id, text FROM {i}_text t WHERE {passes}
+
+-- name: pinned_voters
+SELECT bag, label, id, coalesce((SELECT text FROM corpus_text WHERE corpus_id = {corpus} AND seq = p.seq), '') AS text
+FROM pinned_label p WHERE job = {job}
+
 -- name: labels
-SELECT t.bag, _label(t.metadata, %(key)s) AS label, count(*)::float8 / sum(count(*)) OVER (PARTITION BY t.bag) AS share
-FROM unnest(%(ids)s::bigint[]) wanted, LATERAL (SELECT * FROM {i}_text t WHERE t.bag = wanted AND {passes} OFFSET 0) t
+SELECT v.bag, v.label, count(*)::float8 / sum(count(*)) OVER (PARTITION BY v.bag) AS share
+FROM unnest(%(ids)s::bigint[]) wanted, LATERAL (SELECT bag, label FROM ({voters}) v WHERE bag = wanted OFFSET 0) v
 GROUP BY 1, 2 ORDER BY 1

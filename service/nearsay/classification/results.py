@@ -19,13 +19,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Classification:
-    """`confidence` is the chance that the best label is right, and `alternatives` are the runners-up.
-
-    A refusal has no `label`, and the best one leads its alternatives. A query with no words is always refused.
-    Unless `calibrated`, too few of the index's texts could be held out, and the confidence is only a usual one.
-    """
-
+class _Answer:
     query: str
     label: str | None
     confidence: float
@@ -36,8 +30,25 @@ class Classification:
 
 
 @dataclass(frozen=True)
-class ClassifiedText(Classification):
-    """With the id and other columns that the text came with."""
+class Classification(_Answer):
+    """`confidence` is the chance that the best label is right, and `alternatives` are the runners-up.
+
+    A refusal has no `label`, and the best one leads its alternatives. A query with no words is always refused.
+    Unless `calibrated`, too few of the index's texts could be held out, and the confidence follows a built-in curve.
+    `corrections` maps each typo in the query to the word that it was read as.
+    """
+
+    corrections: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Origin(_Answer):
+    """A class of its own, so that in `ClassifiedText` these fields come before any that `Classification` gains."""
 
     query_id: str | None = None
     metadata: dict[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ClassifiedText(Classification, _Origin):
+    """An answer, with the id and the other columns that its text came with."""

@@ -1,18 +1,19 @@
 """`nearsay classify`."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from nearsay.cli import options as o
+from nearsay.cli import results
 from nearsay.cli.output import note, print_json, print_table, say
-from nearsay.cli.query import _queries, parsed_filter, with_answers
-from nearsay.cli.waiting import finish, wait
+from nearsay.cli.query import note_corrections, read_queries, with_answers
 from nearsay.errors import InputError
 from nearsay.readers.rows import FileOptions, Row
-from nearsay.writers.output import STANDARD_OUTPUT, Output
+from nearsay.writers.output import STANDARD_OUTPUT
 from nearsay.writers.table import with_metadata
 
 if TYPE_CHECKING:
@@ -32,15 +33,23 @@ _COLUMNS = {
 
 @app.command()
 def classify(
-    index: Annotated[str, Argument(metavar="INDEX")],
+    context: Context,
+    index: o.Index,
     text: Annotated[str | None, Argument(metavar="[TEXT]")] = None,
     label: Annotated[str | None, Option(metavar="KEY", help="The metadata key that holds the labels.")] = None,
     queries: Annotated[str | None, Option(metavar="FILE", help="Classify each text of a file, or of -.")] = None,
     min_confidence: Annotated[float | None, Option(help="Refuse, with no label, below this.")] = None,
     where: Annotated[str | None, Option(metavar="JSON", help='Only these texts vote: {"lang": "en"}.')] = None,
-    output: o.OutputFile = None,
+    correct: o.Correct = True,
     store: Annotated[bool, Option("--store", help="Run as a job and keep the answers, as a long file does.")] = False,
-    stored: Annotated[bool, Option("--stored", help="Show the answers of the last job, and start none.")] = False,
+    output: o.OutputFile = None,
+    stored: results.Stored = False,
+    job: results.FromJob = None,
+    containing: results.Containing = None,
+    sort: results.Sort = None,
+    limit: results.Limit = None,
+    offset: results.Offset = 0,
+    count: results.Count = False,
     detach: o.Detach = False,
     text_column: o.TextColumn = None,
     id_column: o.IdColumn = None,
@@ -56,36 +65,30 @@ def classify(
     from nearsay.classification import api
     from nearsay.classification.classifier import Question
 
-    if stored and ((text, queries, label, min_confidence, where) != (None,) * 5 or store or detach):
-        raise InputError("--stored shows the last job's results as they are; leave it out to use other options")
-    if not stored and (text is None) == (queries is None):
+    request = results.Request(context)
+    if not request.is_stored and (text is None) == (queries is None):
         raise InputError("give either a text to classify or --queries FILE")
-    if not stored and label is None:
+    if not request.is_stored and label is None:
         raise InputError("--label is missing; name the metadata key that holds the labels, as in --label category")
-    if output is not None and detach:
-        raise InputError("--detach leaves before there is anything to write; later, give --stored with --output")
-    file, client = None if output is None else Output(output, json=json), o.client(pooled=text is None)
-    if stored:
-        answers = client.classifications.list(index)
+    file, service = request.file, o.service(pooled=text is None)
+    question = Question(str(label), min_confidence, request.where, correct)
+    options = FileOptions(format, encoding, delimiter, date_order, header, decimal)
+    rows = (
+        read_queries(queries, text_column or [], id_column, options)
+        if queries is not None
+        else iter([Row("", text or "")])
+    )
+    first = [*islice(rows, _JOB_FROM_TEXTS + 1)]
+    # Only a stored result can be sorted, filtered or counted.
+    if request.is_stored or store or detach or request.given(results.SHOWING) or len(first) > _JOB_FROM_TEXTS:
+        stored_answers = api.Classifications(service)
+        start = partial(api.start, service, index, chain(first, rows), question)
+        summary = "{answered:,} of {texts:,} texts have a label; the view nearsay.classifications has them"
+        if (chosen := request.choose(stored_answers, (index,), start, summary)) is None:
+            return
+        answers = stored_answers.list(index, **chosen)
     else:
-        question = Question(str(label), min_confidence, parsed_filter(where))
-        options = FileOptions(format, encoding, delimiter, date_order, header, decimal)
-        rows = (
-            iter([Row("", text or "")]) if queries is None else _queries(queries, text_column or [], id_column, options)
-        )
-        first = [*islice(rows, _JOB_FROM_TEXTS + 1)]
-        if store or detach or len(first) > _JOB_FROM_TEXTS:
-            job = api.start(client._service, index, chain(first, rows), question)
-            if detach:
-                return finish(job, detach, json, str)
-            note(
-                "{answered:,} of {texts:,} texts have a label; the view nearsay.classifications has them".format_map(
-                    wait(job)
-                )
-            )
-            answers = client.classifications.list(index, job=job.id)
-        else:
-            answers = _answered(client._service, index, first, question)
+        answers = _answered(service, index, first, question)
     answers = _noting_calibration(answers)
     if json and output != STANDARD_OUTPUT:
         answers = _printed_as_json(answers)
@@ -95,12 +98,12 @@ def classify(
         for _ in answers:
             pass
     elif text is not None:
-        _print_one(next(answers))
+        for answer in answers:
+            _print_one(answer)
     else:
         print_table(
             ("confidence", "label", "id", "text"), ((a.confidence, a.label, a.query_id, a.query) for a in answers)
         )
-    return None
 
 
 def _answered(service: "Service", index: str, rows: list[Row], question: "Question") -> Iterator["ClassifiedText"]:
@@ -137,6 +140,7 @@ def _row(answer: "ClassifiedText") -> dict[str, object]:
 
 
 def _print_one(answer: "ClassifiedText") -> None:
+    note_corrections(answer.corrections)
     if not answer.evidence:
         note("no label: the text has no words, or no labelled text passes the filter")
         return

@@ -9,7 +9,6 @@ from typing import Annotated
 import typer
 
 from nearsay.cli import (
-    answers,
     classify,
     corpus,
     dataset,
@@ -18,6 +17,7 @@ from nearsay.cli import (
     evaluate,
     index,
     jobs,
+    matches,
     query,
     report,
     runs,
@@ -25,6 +25,7 @@ from nearsay.cli import (
     servers,
     space,
     sql,
+    topics,
 )
 from nearsay.cli.output import note, say
 from nearsay.errors import NearsayError
@@ -40,7 +41,8 @@ app.add_typer(demo.app)
 app.add_typer(query.app)
 app.add_typer(classify.app)
 app.add_typer(duplicates.app)
-app.add_typer(answers.app)
+app.add_typer(matches.app)
+app.add_typer(topics.app)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(space.app, name="space")
 app.add_typer(index.app, name="index")

@@ -1,12 +1,16 @@
 """Options that several commands share, and the client that they call."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Annotated
+from json import loads
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from nearsay.errors import InputError
+
 if TYPE_CHECKING:
     from nearsay.client import Client
+    from nearsay.service import Service
 
 _READING = "Reading files"
 
@@ -16,6 +20,9 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Detach = Annotated[bool, Option("--detach", help="Print the job's id instead of waiting for it.")]
 K1 = Annotated[float, Option("--k1", help="BM25's k1, for sts and sts-query.")]
 B = Annotated[float, Option("--b", help="BM25's b, for sts and sts-query.")]
+Where = Annotated[str | None, Option(metavar="JSON", help='A filter on metadata: {"lang": "en"}.')]
+Correct = Annotated[bool, Option(help="Correct typos from the index's words.")]
+Index = Annotated[str, Argument(metavar="INDEX")]
 Keep = Annotated[int, Option(help="How many of the newest versions to keep.")]
 OutputFile = Annotated[
     str | None,
@@ -42,15 +49,27 @@ def group(help: str) -> Typer:
     return Typer(help=help, no_args_is_help=True)
 
 
+def parsed_filter(where: str | None) -> Any:
+    try:
+        return None if where is None else loads(where)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"""--where is not JSON ({error}); write it like '{{"lang": "en"}}'""") from None
+
+
 def column_list(columns: str | None) -> list[str]:
     return [column.strip() for column in columns.split(",")] if columns else []
 
 
 @cache
-def client(*, pooled: bool = True) -> "Client":
-    """A command that makes one query starts faster without a pool."""
-    from nearsay.client import Client
+def service(*, pooled: bool = True) -> "Service":
+    """A command that makes one query starts faster without a pool of connections."""
+    from nearsay.client import open_service
+    from nearsay.settings import Settings
 
-    made = Client()
-    made._service.pooled = pooled
-    return made
+    return open_service(Settings.from_environment(), pooled=pooled)
+
+
+def client(*, pooled: bool = True) -> "Client":
+    from nearsay.client import client_of
+
+    return client_of(service(pooled=pooled))

@@ -32,6 +32,10 @@ def visible(value: object) -> str:
     return str(value).translate(_VISIBLE)
 
 
+def clipped(text: str, length: int = 100) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."
+
+
 def say(line: str = "") -> None:
     print(visible(line))
 

@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import tee
-from json import loads
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Option, Typer
 
@@ -12,7 +11,7 @@ from nearsay.cli import options as o
 from nearsay.cli.coverage import words_known
 from nearsay.cli.output import note, print_json, print_table, say
 from nearsay.errors import InputError
-from nearsay.readers.rows import FileOptions, Pair, Row
+from nearsay.readers.rows import FileOptions, Pair, Row, readable
 from nearsay.search.results import Comparison, SearchResult, WordMatch
 from nearsay.writers.output import STANDARD_OUTPUT, Output
 from nearsay.writers.table import with_metadata
@@ -32,16 +31,16 @@ _HIT_COLUMNS = {"id": str, "text": str, "rank": int, "match_id": str, "match_tex
 
 @app.command()
 def search(
-    index: Annotated[str, Argument(metavar="INDEX")],
+    index: o.Index,
     text: Annotated[str | None, Argument(metavar="[TEXT]")] = None,
     queries: Annotated[str | None, Option(metavar="FILE", help="Search for each text of a file, or of -.")] = None,
     k: Annotated[int, Option("-k", help="How many hits.")] = 10,
     measure: Annotated[str, Option(help=_MEASURES)] = "blend",
-    where: Annotated[str | None, Option(metavar="JSON", help='A filter on metadata: {"lang": "en"}.')] = None,
+    where: o.Where = None,
     min_score: Annotated[float | None, Option(help="Leave out hits that score less.")] = None,
     candidates: Annotated[int | None, Option(help="How many to retrieve before scoring.")] = None,
     exact: Annotated[bool, Option("--exact", help="Score every text.")] = False,
-    correct: Annotated[bool, Option(help="Correct typos from the index's words.")] = True,
+    correct: o.Correct = True,
     explain: Explain = False,
     whole: Annotated[bool, Option("--whole", help="Print long hits whole, not the passage that matched.")] = False,
     output: o.OutputFile = None,
@@ -64,21 +63,21 @@ def search(
     from nearsay.search.options import SearchOptions
 
     file = None if output is None else Output(output, json=json)
-    client, wanted = o.client(pooled=queries is not None), parsed_filter(where)
+    service, wanted = o.service(pooled=queries is not None), o.parsed_filter(where)
     options = SearchOptions(k, measure, wanted, min_score, candidates, exact, explain, Saturation(k1, b), correct)
     found: Iterable[tuple[Row, SearchResult]]
     if queries is None:
         from nearsay.search.api import search as search_one
 
-        found = [(Row("", str(text)), search_one(client._service.db, index, str(text), options))]
+        found = [(Row("", str(text)), search_one(service.db, index, str(text), options))]
     else:
         from nearsay.search.batch import search_many
 
         reading = FileOptions(format, encoding, delimiter, date_order, header, decimal)
-        rows = _queries(queries, text_column or [], id_column, reading)
-        found = with_answers(rows, lambda texts: search_many(client._service.db, index, texts, options))
+        rows = read_queries(queries, text_column or [], id_column, reading)
+        found = with_answers(rows, lambda texts: search_many(service.db, index, texts, options))
     if output != STANDARD_OUTPUT and (json or not file):
-        found = _printed(found, client._service.db, as_json=json, headed=queries is not None, whole=whole)
+        found = _printed(found, service.db, as_json=json, headed=queries is not None, whole=whole)
     if file:
         file.write(_HIT_COLUMNS, _hit_rows(found))
     else:
@@ -197,12 +196,16 @@ def _compared_row(pair: Pair, result: Comparison) -> dict[str, object]:
     return {name: value for name, value in row.items() if name not in scores} | scores
 
 
+def note_corrections(corrections: dict[str, str]) -> None:
+    if corrections:
+        corrected = ", ".join(f"{typo} to {word}" for typo, word in corrections.items())
+        note(f"corrected {corrected}; --no-correct takes the words as typed")
+
+
 def print_hits(result: SearchResult) -> None:
     for warning in result.warnings:
         note(warning)
-    if result.corrections:
-        corrected = ", ".join(f"{typo} to {word}" for typo, word in result.corrections.items())
-        note(f"corrected {corrected}; --no-correct searches as typed")
+    note_corrections(result.corrections)
     if not result.hits:
         note("no hits: the query has no words, or no text matches it and passes the filter and the least score")
     elif result.hits[0].explanation is None:
@@ -236,7 +239,7 @@ def _print_comparisons(pairs: list[tuple[str, str]], results: list[Comparison], 
 def _blank(space: str, first: str, second: str) -> list[str]:
     from nearsay.search.highlights import without_words
 
-    return without_words(o.client(pooled=False)._service.db, space, first=first, second=second)
+    return without_words(o.service(pooled=False).db, space, first=first, second=second)
 
 
 def print_explanation(matches: list[WordMatch], sides: dict[str, str]) -> None:
@@ -245,18 +248,7 @@ def print_explanation(matches: list[WordMatch], sides: dict[str, str]) -> None:
         print_table(("from", "word", "matched", "cosine", "share"), rows, indent="    ")
 
 
-def _queries(path: str, text_columns: list[str], id_column: str | None, options: FileOptions) -> Iterator[Row]:
+def read_queries(path: str, text_columns: list[str], id_column: str | None, options: FileOptions) -> Iterator[Row]:
     from nearsay.readers.texts import read_texts
 
-    for row in read_texts([path], text_columns=text_columns, id_column=id_column, options=options):
-        if isinstance(row, Row):
-            yield row
-        else:
-            note(f"skipped {row.where}: {row.reason}")
-
-
-def parsed_filter(where: str | None) -> Any:
-    try:
-        return None if where is None else loads(where)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"""--where is not JSON ({error}); write it like '{{"lang": "en"}}'""") from None
+    return readable(read_texts([path], text_columns=text_columns, id_column=id_column, options=options))

@@ -22,7 +22,7 @@ def up(json: o.Json = False) -> None:
     """Start the embedded servers and workers. Other commands do so when they need them."""
     from nearsay.status import status as look
 
-    service = o.client()._service
+    service = o.service()
     service.connect()
     if embedded := service.embedded:
         service.start_workers()
@@ -37,7 +37,7 @@ def up(json: o.Json = False) -> None:
 @app.command()
 def down(json: o.Json = False) -> None:
     """Stop the embedded servers. Everything stored is kept, and unfinished jobs resume at the next start."""
-    embedded = o.client()._service.embedded
+    embedded = o.service().embedded
     if embedded is None:
         raise InputError("NEARSAY_DATABASE_URL names your own servers, which nearsay does not stop; unset it first")
     stopped = list(embedded.processes())
@@ -56,7 +56,7 @@ def status(
     """Show what is running, what is waiting, and how far followed tables lag."""
     from nearsay.status import status as look
 
-    found = look(o.client(pooled=False)._service)
+    found = look(o.service(pooled=False))
     print_json(found) if json else _print_status(found)
     if check and (problems := found.problems(max_lag)):
         for problem in problems:
@@ -94,7 +94,7 @@ def migrate(json: o.Json = False) -> None:
     """Create nearsay's schema, or bring it up to date."""
     from nearsay.store.schema import HEAD
 
-    o.client()._service.migrate()
+    o.service().migrate()
     print_json({"revision": HEAD}) if json else say(f"the schema is at revision {HEAD}")
 
 
@@ -110,7 +110,7 @@ def worker(
     if queue not in (None, *QUEUES):
         raise InputError(f"--queue is {queue!r}; choose from {', '.join(QUEUES)}")
     # A wrong setting is reported now, rather than logged for ever.
-    service = o.client(pooled=False)._service
+    service = o.service(pooled=False)
     service.connect()
     await_broker(service.broker_url)
     run_worker([queue] if queue else QUEUES, concurrency)
@@ -121,7 +121,7 @@ def beat() -> None:
     """Run the clock that fires schedules and follows tables. More than one does no harm."""
     from nearsay_workers.processes import run_beat
 
-    o.client(pooled=False)._service.connect()
+    o.service(pooled=False).connect()
     run_beat()
 
 
@@ -133,7 +133,7 @@ def serve(
     """Serve the HTTP API and the page."""
     from nearsay.http.server import run_server
 
-    run_server(o.client(), host, port)
+    run_server(o.service(), host, port)
 
 
 def _workers_report(processes: dict[str, int], now: "Status") -> bool:

@@ -4,6 +4,8 @@ In these functions `texts` is a table, or a query in brackets, with a column `me
 names them, such as "index 'tickets'".
 """
 
+from collections.abc import Iterable
+
 from nearsay.corpora.revisions import Corpus
 from nearsay.errors import InputError
 from nearsay.store.transaction import Transaction
@@ -15,7 +17,14 @@ def texts_of(corpus: Corpus) -> str:
 
 def require_key(tx: Transaction, texts: str, key: str, owner: str) -> None:
     if not tx.value(bool, f"SELECT EXISTS (SELECT FROM {texts} t WHERE metadata ->> %(key)s IS NOT NULL)", key=key):
-        raise InputError(f"no text of {owner} has the metadata key {key!r}; {named_keys(tx, texts)}")
+        raise InputError(f"no text of {owner} has the metadata key {key!r}; {_named_keys(tx, texts)}")
+
+
+def require_passing(tx: Transaction, texts: str, keys: Iterable[str], predicate: str | None, owner: str) -> None:
+    """Refuse a filter, on those `keys`, that no text passes."""
+    if predicate and not tx.value(bool, f"SELECT EXISTS (SELECT FROM {texts} t WHERE {predicate})"):
+        named = ", ".join(repr(key[:40]) for key in keys)
+        raise InputError(f"no text of {owner} passes the filter on {named}; {_named_keys(tx, texts)}")
 
 
 def label_key(tx: Transaction, texts: str, key: str, owner: str) -> str:
@@ -29,7 +38,7 @@ def label_key(tx: Transaction, texts: str, key: str, owner: str) -> str:
     raise InputError(f"no text of {owner} has a label under the metadata key {key[:100]!r}; {remedy}")
 
 
-def named_keys(tx: Transaction, texts: str) -> str:
+def _named_keys(tx: Transaction, texts: str) -> str:
     """Return the end of an error message, which lists the keys that the texts do have."""
     sample = f"(SELECT metadata FROM {texts} t LIMIT 10000) t"
     keys = tx.column(str, f"SELECT DISTINCT key FROM {sample}, jsonb_object_keys(metadata) key ORDER BY 1 LIMIT 30")

@@ -37,8 +37,8 @@ class Chunk:
         return self.read(tx, str, "text")
 
     def read(self, tx: Transaction, kind: type[T], column: str) -> dict[int, T]:
-        """By `seq`, an expression over id, text, metadata and parse."""
-        return tx.mapping(int, kind, SQL.read.format(column=column), **asdict(self))
+        """Evaluate an SQL expression over each text `t`, which has id, text, metadata and parse, by its `seq`."""
+        return tx.mapping(int, kind, SQL.read.format(column=column.replace("%", "%%")), **asdict(self))
 
 
 def find_corpus(tx: Transaction, name: str, *, lock: bool = False) -> Corpus:

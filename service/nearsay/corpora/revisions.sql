@@ -21,7 +21,7 @@ FROM (
 GROUP BY chunk ORDER BY chunk
 
 -- name: read
-SELECT seq, {column} FROM corpus_text
+SELECT seq, {column} FROM corpus_text t
 WHERE corpus_id = %(corpus)s AND seq BETWEEN %(first)s AND %(last)s
   AND added <= %(revision)s AND (removed IS NULL OR removed > %(revision)s)
 ORDER BY seq

@@ -1,13 +1,11 @@
 """`client.duplicates`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from nearsay.errors import NotFoundError
 from nearsay.jobs.job import Job
-from nearsay.service import Service
+from nearsay.results.reading import IndexResults, Listing
 from nearsay.store.statements import Statements
-from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
 
@@ -23,9 +21,21 @@ class Duplicate:
     metadata: Mapping[str, object] = field(default_factory=dict, compare=False)
 
 
-class Duplicates:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+MEMBERS = Listing(
+    "duplicates",
+    Duplicate,
+    SQL.members,
+    usual='-size, representative COLLATE "C"',
+    doubtful="weakest",
+    largest="size DESC",
+    within_group='id <> representative, score DESC, id COLLATE "C"',
+)
+
+
+class Duplicates(IndexResults[Duplicate]):
+    """`list` gives the members of whole groups, each led by its representative. Counts and pages go by groups."""
+
+    _listing = MEMBERS
 
     def find(
         self,
@@ -35,22 +45,16 @@ class Duplicates:
         where: Mapping[str, object] | None = None,
         within: str | None = None,
         score_only: bool = False,
+        ignore: Sequence[str] = (),
     ) -> Job:
-        """Group an index's texts by `blend`. The groups replace those found before.
+        """Group an index's texts by `blend`.
 
         Only texts that pass `where` are grouped, and only with those that have the same value of the key `within`.
-        Unless `score_only`, no group joins texts that differ in a number, a code or a negation, or that are alike
-        only through markup or boilerplate.
+        Guards keep apart texts that score highly but say different things. `ignore` names guards to turn off, and
+        `score_only` turns off all of them.
         """
         from nearsay.jobs.submit import submit
 
         arguments = {"index": index, "threshold": threshold, "where": where, "within": within}
-        return submit(self._service, "duplicates", {**arguments, "score_only": score_only or None})
-
-    def list(self, index: str) -> Iterator[Duplicate]:
-        """Largest group first, and in each the representative first."""
-        with self._service.db.snapshot() as tx:
-            version = INDEXES.find(tx, index)
-            if not tx.value(bool, SQL.was_searched, index=version):
-                raise NotFoundError(f"index {index!r} has not been searched for duplicates; run `nearsay duplicates`")
-            yield from tx.stream(Duplicate, SQL.members, index=version)
+        guards = {"score_only": score_only or None, "ignore": [ignore] if isinstance(ignore, str) else ignore or None}
+        return submit(self._service, "duplicates", arguments | guards)

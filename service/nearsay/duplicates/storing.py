@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearsay.algorithms.grouping import Groups
+from nearsay.duplicates.api import MEMBERS
 from nearsay.duplicates.items import Items, Search, SurveyedTexts
 from nearsay.indexes.index import Index
 from nearsay.jobs.step import Step
+from nearsay.results import writing
+from nearsay.results.reading import Choice
 from nearsay.store import binary
 from nearsay.store.statements import Statements
 
@@ -30,21 +33,19 @@ def store(step: Step, search: Search, index: Index, items: Items, texts: Surveye
     leads = items.bags[item_of] == items.bags[leader_of]
     scores = np.where(leads, 1, np.minimum(groups.score[item_of], 1))
     members = np.flatnonzero(np.bincount(leader_of)[leader_of] > 1)
-    step.tx.run(SQL.forget, index=index.id)
-    stored = step.tx.value(
-        int, SQL.record, index=index.id, threshold=search.threshold, within=search.within, filter=search.where
-    )
+    writing.begin(step, index, {"threshold": search.threshold})
     for start in range(0, len(members), _TEXTS_PER_INSERT):
         rows = members[start : start + _TEXTS_PER_INSERT]
-        step.tx.run(
-            SQL.store,
-            search=stored,
-            corpus=index.row.corpus_id,
-            within=search.within,
+        writing.add_rows(
+            step,
+            "part, rank, place, id, mark, score",
+            SQL.members,
+            groups=binary.array(leader_of[rows], ">i8"),
+            ranks=binary.array(np.where(leads[rows], 1, 2), ">i4"),
+            places=binary.array(rows, ">i4"),
             ids=[texts.ids[row] for row in rows.tolist()],
             marks=binary.array(texts.marks[rows], ">i8"),
-            groups=binary.array(leader_of[rows], ">i8"),
-            leads=binary.array(leads[rows], ">i4"),
             scores=binary.array(scores[rows], ">f8"),
         )
-    step.report(step.tx.row(Grouped, SQL.count, index=index.id, reference=index.reference, threshold=search.threshold))
+    writing.publish(step)
+    step.report(Grouped(index.reference, search.threshold, *MEMBERS.count(step.tx, step.job, Choice())))

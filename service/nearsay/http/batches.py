@@ -1,7 +1,5 @@
 """The routes that classify, and that take many texts at once."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
@@ -10,17 +8,12 @@ from fastapi import APIRouter, Response
 from pydantic import Field, model_validator
 from pydantic_core import to_json
 
-from nearsay.classification import api
-from nearsay.classification.classifier import Question
-from nearsay.classification.results import Classification, ClassifiedText
+from nearsay.classification.results import Classification
 from nearsay.client import Client
-from nearsay.corpora.upload import rows_of
 from nearsay.errors import InputError
 from nearsay.http import bounds
-from nearsay.http.answers import FromJob, Windowed
 from nearsay.http.bodies import Body, Page, QueryText, SearchSettings, Upload
 from nearsay.http.refusals import documented
-from nearsay.jobs.job import Job
 from nearsay.search.results import SearchResult
 
 QueryTexts = Annotated[list[QueryText], Field(max_length=bounds.BATCH_TEXTS, fail_fast=True)]
@@ -41,6 +34,7 @@ class Labelling(Body):
     label: str = Field(description="The metadata key that holds the labels.", examples=["category"])
     min_confidence: float | None = Field(None, ge=0, le=1, description="Refuse, with a null label, below this.")
     where: dict[str, Any] | None = Field(None, description="Only texts that pass this filter vote.")
+    correct: bool = Field(True, description="Correct typos from the index's words.")
 
 
 class Classify(Labelling):
@@ -54,11 +48,7 @@ class ClassifyMany(Labelling):
 
 
 class ClassifyUpload(Labelling, Upload):
-    def start(self, client: Client, index: str, key: str | None) -> Job:
-        texts = [dict(text) for text in self.texts]
-        digest = hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest() if key else None
-        question = Question(self.label, self.min_confidence, self.where)
-        return api.start(client._service, index, api.readable(rows_of(texts)), question, digest, key)
+    pass
 
 
 def add_batches(router: APIRouter, client: Client, turn: CapacityLimiter) -> None:
@@ -83,9 +73,3 @@ def add_batches(router: APIRouter, client: Client, turn: CapacityLimiter) -> Non
     async def classify_many(body: ClassifyMany) -> Response:
         """An answer for each of `texts`, in order."""
         return await paged(client.classify_many, body)
-
-    @router.get("/indexes/{name}/classifications")
-    def list_classifications(name: str, window: Windowed, job: FromJob = None) -> Page[ClassifiedText]:
-        """What a `classify` job answered, in the order of its texts."""
-        job = client.classifications._batch(name, job)
-        return window.of(lambda limit, at: client.classifications.list(name, job=job, limit=limit, offset=at), job)

@@ -14,20 +14,24 @@ from fastapi.security import HTTPBearer
 from pydantic import TypeAdapter
 
 from nearsay import limits
-from nearsay.client import Client
+from nearsay.classification import api as classification
+from nearsay.classification.classifier import Question
+from nearsay.client import Client, client_of
 from nearsay.corpora.upload import parts, rows_of
 from nearsay.errors import UnavailableError
 from nearsay.evaluation.results import Run
 from nearsay.http import bounds
-from nearsay.http.answers import add_answers
 from nearsay.http.batches import ClassifyUpload, add_batches
 from nearsay.http.bodies import Compare, Health, Page, Search, Upload, job_request
 from nearsay.http.refusals import documented
-from nearsay.jobs.job import Job, JobStatus
+from nearsay.http.results import add_results
+from nearsay.jobs.job import Job, Jobs, JobStatus
 from nearsay.jobs.kinds import KINDS, parsed
 from nearsay.jobs.submit import submit
+from nearsay.readers.rows import readable
 from nearsay.reports.content import Report
 from nearsay.search.results import Comparison, SearchResult
+from nearsay.service import Service
 
 T = TypeVar("T")
 
@@ -74,20 +78,16 @@ class Paging:
 Paged = Annotated[Paging, Depends()]
 
 
-def health_route(client: Client) -> APIRouter:
+def health_route(service: Service) -> APIRouter:
     router = APIRouter()
     # A thread of its own, so that a busy server is not taken for a dead one, and strangers hold one connection.
     turn = CapacityLimiter(1)
-
-    def ask_database() -> None:
-        with client._service.db.autocommit() as tx:
-            tx.run("SELECT")
 
     @router.get("/health", responses=documented(503))
     async def health() -> Health:
         """Whether the database answers. The only route that needs no token."""
         try:
-            await to_thread.run_sync(ask_database, limiter=turn)
+            await to_thread.run_sync(service.ping, limiter=turn)
         except UnavailableError:
             raise UnavailableError("the database does not answer; any other route names the cause") from None
         return Health("ok")
@@ -95,13 +95,14 @@ def health_route(client: Client) -> APIRouter:
     return router
 
 
-def api_routes(client: Client) -> APIRouter:
+def api_routes(service: Service) -> APIRouter:
+    client = client_of(service)
     # The gate checks the token. This declares it in the document.
     bearer = HTTPBearer(auto_error=False, scheme_name="token")
     router = APIRouter(prefix="/v1", dependencies=[Depends(bearer)], responses=documented(401, 404, 422, 503))
     _add_queries(router, client)
-    _add_jobs(router, client)
-    add_answers(router, client)
+    _add_jobs(router, service)
+    add_results(router, client)
     _add_evaluations(router, client)
     return router
 
@@ -127,8 +128,7 @@ def _add_queries(router: APIRouter, client: Client) -> None:
         return client.compare(**dict(body))
 
 
-def _add_jobs(router: APIRouter, client: Client) -> None:
-    service = client._service
+def _add_jobs(router: APIRouter, service: Service) -> None:
     JobRequest = job_request(name for name, kind in KINDS.items() if not kind.uploads)
 
     def accepted(job: Job, request: Request, response: Response) -> JobStatus:
@@ -145,8 +145,7 @@ def _add_jobs(router: APIRouter, client: Client) -> None:
         key: Key = None,
     ) -> JobStatus:
         """Add or change texts by id, making the corpus if need be. Its indexes follow."""
-        texts = [dict(text) for text in body.texts]
-        digest = hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest() if key else None
+        texts, digest = _uploaded(body, key)
         arguments = {"name": name, "digest": digest}
         job = submit(service, "corpus.add", arguments, upload=parts(rows_of(texts)), idempotency_key=key)
         return accepted(job, request, response)
@@ -156,7 +155,12 @@ def _add_jobs(router: APIRouter, client: Client) -> None:
         name: str, body: ClassifyUpload, request: Request, response: Response, key: Key = None
     ) -> JobStatus:
         """Have the workers classify texts, and store the answers."""
-        return accepted(body.start(client, name, key), request, response)
+        (texts, digest), question = (
+            _uploaded(body, key),
+            Question(body.label, body.min_confidence, body.where, body.correct),
+        )
+        job = classification.start(service, name, readable(rows_of(texts)), question, digest, key)
+        return accepted(job, request, response)
 
     @router.post("/jobs", status_code=202, responses=_ACCEPTED)
     def enqueue_job(
@@ -173,13 +177,19 @@ def _add_jobs(router: APIRouter, client: Client) -> None:
 
     @router.get("/jobs")
     def list_jobs(paging: Paged, state: State | None = None) -> Page[JobStatus]:
-        return paging.of(partial(client.jobs.list, state=state))
+        return paging.of(partial(Jobs(service).list, state=state))
 
     @router.get("/jobs/{id}")
     def show_job(id: Id, request: Request) -> JobStatus:
         """A job has ended once it has `finished_at`."""
         request.state.job = id
         return Job(service, id).status()
+
+
+def _uploaded(body: Upload, key: str | None) -> tuple[list[dict[str, Any]], str | None]:
+    """Return the texts, and a digest by which a repeat of the idempotency key is held to the same texts."""
+    texts = [dict(text) for text in body.texts]
+    return texts, hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest() if key else None
 
 
 def _add_evaluations(router: APIRouter, client: Client) -> None:

@@ -12,7 +12,6 @@ from fastapi import FastAPI
 from prometheus_client import CollectorRegistry
 from threadpoolctl import threadpool_limits
 
-from nearsay.client import Client
 from nearsay.errors import UnavailableError
 from nearsay.http import bounds
 from nearsay.http.departures import Departures
@@ -23,15 +22,15 @@ from nearsay.http.refusals import HANDLERS
 from nearsay.http.routes import api_routes, health_route
 from nearsay.http.tokens import Tokens
 from nearsay.logs import log_as_json
+from nearsay.service import Service
 
 log = logging.getLogger("nearsay.http")
 
 _SHORT_TOKEN = 16
 
 
-def run_server(client: Client, host: str, port: int) -> None:
+def run_server(service: Service, host: str, port: int) -> None:
     """Print the address on standard output, and serve until stopped. The log goes to standard error."""
-    service = client._service
     tokens = Tokens.from_environment(may_invent=service.embedded is not None)
     with _listener(host, port) as listener:
         service.connect()
@@ -41,7 +40,7 @@ def run_server(client: Client, host: str, port: int) -> None:
         if min(map(len, tokens.grants)) < _SHORT_TOKEN:
             log.warning("a token has under %s characters, so it may be guessed; choose a longer one", _SHORT_TOKEN)
         config = uvicorn.Config(
-            application(client, tokens),
+            application(service, tokens),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -59,7 +58,7 @@ def run_server(client: Client, host: str, port: int) -> None:
         uvicorn.Server(config).run([listener])
 
 
-def application(client: Client, tokens: Tokens) -> FastAPI:
+def application(service: Service, tokens: Tokens) -> FastAPI:
     app = FastAPI(
         title="nearsay",
         summary="Find similar short texts inside Postgres.",
@@ -76,10 +75,10 @@ def application(client: Client, tokens: Tokens) -> FastAPI:
     registry = CollectorRegistry()
     app.add_middleware(Gate, tokens=tokens)
     app.add_middleware(Meter, registry=registry)
-    app.include_router(metrics_route(client._service, registry), include_in_schema=False)
-    app.include_router(health_route(client))
-    app.include_router(api_routes(client))
-    app.include_router(page_routes(client, tokens), include_in_schema=False)
+    app.include_router(metrics_route(service, registry), include_in_schema=False)
+    app.include_router(health_route(service))
+    app.include_router(api_routes(service))
+    app.include_router(page_routes(service, tokens), include_in_schema=False)
     return app
 
 

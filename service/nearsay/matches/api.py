@@ -2,18 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from pydantic_core import from_json
-
-from nearsay import limits
-from nearsay.corpora.revisions import find_corpus
-from nearsay.errors import NotFoundError
 from nearsay.jobs.job import Job
+from nearsay.results.reading import Choice, Listing, ResultInfo, Sort
+from nearsay.search.options import Filter
 from nearsay.search.results import WordMatch
 from nearsay.service import Service
 from nearsay.store.statements import Statements
-from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
@@ -34,33 +29,15 @@ class Match:
     explanation: list[WordMatch] | None
 
 
-class _StoredMatch(NamedTuple):
-    """With its JSON as text, which is quicker to decode here than in the driver."""
-
-    id: str
-    text: str
-    match_id: str | None
-    match_text: str | None
-    score: float | None
-    margin: float | None
-    rank: int
-    metadata: str
-    match_metadata: str | None
-    explanation: str | None
-
-    def decoded(self) -> Match:
-        words = [WordMatch(**fields) for fields in from_json(self.explanation)] if self.explanation else None
-        theirs = from_json(self.match_metadata) if self.match_metadata else None
-        return Match(*self[:7], from_json(self.metadata), theirs, words)
-
-
-@dataclass(frozen=True)
-class MatchSearch:
-    job: int
-    left_id: int
-    right_id: int
-    k: int
-    explained: bool
+# The largest are the left texts that claim one right text, which most of them then cannot be.
+MATCHES = Listing(
+    "match",
+    Match,
+    SQL.matches,
+    usual="part, rank",
+    doubtful="margin",
+    largest="count(match_id) OVER (PARTITION BY match_id) DESC, match_id",
+)
 
 
 class Matches:
@@ -77,34 +54,35 @@ class Matches:
         min_score: float | None = None,
         within: str | None = None,
         explain: bool = False,
+        where: Filter | None = None,
     ) -> Job:
         """Look up each text of corpus `left` in corpus `right`. Neither needs an index.
 
-        With `within`, a match must have the same value of that metadata key.
+        With `within`, a match must have the same value of that metadata key. `where` chooses the left texts.
         """
         from nearsay.jobs.submit import submit
 
         options = {"k": k, "one_to_one": one_to_one, "min_score": min_score, "within": within, "explain": explain}
-        return submit(self._service, "match", {"left": left, "right": right, **options})
+        return submit(self._service, "match", {"left": left, "right": right, "where": where, **options})
+
+    def show(self, left: str, right: str, *, job: int | None = None) -> ResultInfo:
+        """Describe the latest result, or that of `job`."""
+        with self._service.db.snapshot() as tx:
+            return MATCHES.find(tx, (left, right), job)
+
+    def count(
+        self, left: str, right: str, *, job: int | None = None, where: Filter | None = None,
+        containing: str | None = None,
+    ) -> int:  # fmt: skip
+        """Count the rows that `list` gives."""
+        return MATCHES.counted(self._service.db, (left, right), Choice(job, where, containing))[0]
 
     def list(
-        self, left: str, right: str, *, job: int | None = None, limit: int | None = None, offset: int = 0
-    ) -> Iterator[Match]:
-        """Those of the latest job, or of `job`, in the order of the file that the left texts came from."""
-        limits.check_page(limit, offset)
-        with self._service.db.snapshot() as tx:
-            search = find_search(tx, left, right, job)
-            keys = {"job": search.job, "left": search.left_id, "right": search.right_id}
-            yield from map(_StoredMatch.decoded, tx.stream(_StoredMatch, SQL.list, **keys, limit=limit, offset=offset))
+        self, left: str, right: str, *, job: int | None = None, where: Filter | None = None,
+        containing: str | None = None, sort: Sort | None = None, limit: int | None = None, offset: int = 0,
+    ) -> Iterator[Match]:  # fmt: skip
+        """Read the latest result, or that of `job`, by default in the order of the left texts' file.
 
-    def _search(self, left: str, right: str, job: int | None = None) -> MatchSearch:
-        with self._service.db.snapshot() as tx:
-            return find_search(tx, left, right, job)
-
-
-def find_search(tx: Transaction, left: str, right: str, job: int | None) -> MatchSearch:
-    found = tx.first(MatchSearch, SQL.search, left=find_corpus(tx, left).id, right=find_corpus(tx, right).id, job=job)
-    if found is None:
-        whose = "" if job is None else f" from job {job}"
-        raise NotFoundError(f"no matches of {left!r} in {right!r} are stored{whose}; run `nearsay match`")
-    return found
+        `where` filters by the left text's metadata, and `containing` by the words of both texts.
+        """
+        return MATCHES.read(self._service.db, (left, right), Choice(job, where, containing, sort, limit, offset))

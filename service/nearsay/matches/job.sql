@@ -1,25 +1,8 @@
--- name: texts
-(SELECT * FROM corpus_text WHERE corpus_id = {corpus} AND removed IS NULL)
+-- name: is_guarded
+SELECT EXISTS (SELECT FROM follow JOIN pg_class ON oid = source WHERE corpus_id = %(corpus)s AND relrowsecurity)
 
--- name: values
-SELECT nullif(metadata ->> %(key)s, '') FROM corpus_text
-WHERE corpus_id = %(corpus)s AND seq BETWEEN %(first)s AND %(last)s
-  AND added <= %(revision)s AND (removed IS NULL OR removed > %(revision)s)
-ORDER BY seq
-
--- name: draft
-INSERT INTO match_search (job, draft_of, left_id, right_id, k, explained)
-VALUES (%(job)s, %(job)s, %(left)s, %(right)s, %(k)s, %(explained)s)
-
--- name: publish
-UPDATE match_search s SET draft_of = NULL
-FROM corpus a, corpus b,
-     (SELECT count(*) AS texts, count(match_seq) AS matched FROM match_link WHERE job = %(job)s AND rank = 1) counts
-WHERE s.job = %(job)s AND a.id = s.left_id AND b.id = s.right_id
-RETURNING a.name AS left, b.name AS right, counts.texts, counts.matched
-
--- name: prune
-DELETE FROM match_search WHERE job <> %(job)s AND job IN (
-    SELECT old.job FROM match_search new JOIN match_search old USING (left_id, right_id)
-    WHERE new.job = %(job)s AND old.draft_of IS NULL
-    ORDER BY old.job DESC OFFSET %(kept)s)
+-- name: count
+SELECT a.name AS left, b.name AS right, counts.texts, counts.matched
+FROM result s JOIN corpus a ON a.id = s.corpus_id JOIN corpus b ON b.id = s.other_id,
+     (SELECT count(*) AS texts, count(other_id) AS matched FROM result_row WHERE job = %(job)s AND rank = 1 AND place = 0) counts
+WHERE s.job = %(job)s

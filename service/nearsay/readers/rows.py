@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -89,6 +89,15 @@ class FileOptions:
 
 
 NO_OPTIONS = FileOptions()
+
+
+def readable(rows: Iterable[Row | Skipped]) -> Iterator[Row]:
+    """Pass the rows on, with a notice for each one that was skipped."""
+    for row in rows:
+        if isinstance(row, Row):
+            yield row
+        else:
+            notify(f"skipped {row.where}: {row.reason}")
 
 
 def checked(row: Row) -> Row | Skipped:

@@ -10,6 +10,7 @@ from nearsay.evaluation.lookup import find_run
 from nearsay.limits import checked_count, checked_text
 from nearsay.reports.content import CONTENT, Report
 from nearsay.service import Service
+from nearsay.store.database import Database
 from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
@@ -68,15 +69,16 @@ class Reports:
         """As "html", which is one file with no script and no outside asset, or as "markdown" or "json"."""
         if (format := format.lower()) not in ("html", "markdown", "json"):
             raise InputError(f"{format!r} is not a format for reports; choose from html, markdown, json")
-        return self._render(id, format)
+        return rendered(self._service.db, self.show(id), format)
 
-    def _render(self, id: int, format: str, back: str | None = None) -> str:
-        report = self.show(id)
-        with self._service.db.autocommit() as tx:
-            content = CONTENT.validate_python(tx.value(dict[str, object], SQL.content, report=id))
-        if format == "json":
-            summary = {**asdict(report), "created_at": report.created_at.isoformat()}
-            return json.dumps({**summary, **CONTENT.dump_python(content, mode="json")}) + "\n"
-        from nearsay.reports import pages
 
-        return pages.render(report, content, format, back)
+def rendered(db: Database, report: Report, format: str, back: str | None = None) -> str:
+    """`back` is the address of a link that leads back from the page."""
+    with db.autocommit() as tx:
+        content = CONTENT.validate_python(tx.value(dict[str, object], SQL.content, report=report.id))
+    if format == "json":
+        summary = {**asdict(report), "created_at": report.created_at.isoformat()}
+        return json.dumps({**summary, **CONTENT.dump_python(content, mode="json")}) + "\n"
+    from nearsay.reports import pages
+
+    return pages.render(report, content, format, back)

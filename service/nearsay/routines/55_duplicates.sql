@@ -1,79 +1,63 @@
--- What a stored member must still have to stay in its group: its text, and its value of the key `within`.
--- Marks are stored, so only a migration may change this.
-CREATE OR REPLACE FUNCTION _duplicate_mark(text text, scope text) RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT ('x' || encode(substr(sha256(convert_to(jsonb_build_array(text, scope)::text, 'UTF8')), 1, 8), 'hex'))
-           ::bit(64)::bigint
-$$;
+-- Stored duplicates. A part is a group. Rank 1 holds the texts against whose words the others, of rank 2, were scored.
 
-CREATE OR REPLACE FUNCTION _is_unchanged(corpus bigint, id text, mark bigint, within text) RETURNS boolean
-LANGUAGE sql STABLE AS $$
-    SELECT EXISTS (
-        SELECT FROM corpus_text t
-        WHERE t.corpus_id = corpus AND t.id = $2 COLLATE "C" AND t.removed IS NULL
-          AND _duplicate_mark(t.text, t.metadata ->> within) = mark)
-$$;
+CREATE TYPE _duplicate AS (representative text, id text, score float8, text text, metadata jsonb);
 
--- A version's own search, or else the latest of its index on the same corpus. So groups outlive a rebuild.
-CREATE OR REPLACE FUNCTION _duplicate_search(index_id bigint) RETURNS bigint
-LANGUAGE sql STABLE AS $$
-    SELECT s.id FROM index_version i JOIN duplicate_search s USING (name, corpus_id)
-    WHERE i.id = $1 ORDER BY s.index_id IS DISTINCT FROM i.id, s.id DESC LIMIT 1
-$$;
-
--- Before a version's new search is recorded: its old one goes, and those of pruned versions.
-CREATE OR REPLACE FUNCTION _forget_duplicates(searched bigint) RETURNS void LANGUAGE sql AS $$
-    DELETE FROM duplicate_search s USING index_version i
-    WHERE i.id = searched AND (s.name, s.corpus_id) = (i.name, i.corpus_id) AND coalesce(s.index_id, i.id) = i.id
-$$;
-
-CREATE OR REPLACE FUNCTION _drop_duplicates() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-    DELETE FROM duplicate_search s
-    WHERE s.name = OLD.name AND NOT EXISTS (
-        SELECT FROM index_version i WHERE (i.name, i.corpus_id) = (s.name, s.corpus_id));
-    RETURN NULL;
-END $$;
-CREATE OR REPLACE TRIGGER drop_duplicates AFTER DELETE ON index_version FOR EACH ROW EXECUTE FUNCTION _drop_duplicates();
-
--- An erased text leaves neither its id nor its mark. A locked member is one that a new search is deleting.
-CREATE OR REPLACE FUNCTION _erase_duplicates() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-    DELETE FROM duplicate_member WHERE (search_id, id) IN (
-        SELECT m.search_id, m.id
-        FROM erased JOIN duplicate_search s USING (corpus_id),
-             LATERAL (SELECT * FROM duplicate_member
-                      WHERE search_id = s.id AND id = erased.id FOR UPDATE SKIP LOCKED) m
-        WHERE NOT _is_unchanged(s.corpus_id, m.id, m.mark, s.within));
-    RETURN NULL;
-END $$;
-CREATE OR REPLACE TRIGGER erase_duplicates AFTER DELETE ON corpus_text REFERENCING OLD TABLE AS erased
-FOR EACH STATEMENT EXECUTE FUNCTION _erase_duplicates();
-
--- A group with none of its leading texts left is left out, since its scores no longer say anything.
-CREATE OR REPLACE FUNCTION _duplicate_members(index_id bigint, scope text DEFAULT NULL)
-RETURNS TABLE (representative text, id text, score float8, text text, metadata jsonb)
+-- Group some texts again, because the caller sees none of those that their group was scored against.
+CREATE OR REPLACE FUNCTION _regrouped(ix index_version, members _duplicate[], threshold float8) RETURNS SETOF _duplicate
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    search duplicate_search;
+    space space_version := _space(ix);
+    ids text[] := ARRAY(SELECT id FROM unnest(members));
+    bag_of jsonb;
+    bags bigint[];
+    leader _word[];
+    scores jsonb;
 BEGIN
-    SELECT * INTO search FROM duplicate_search s WHERE s.id = _duplicate_search($1);
+    EXECUTE format('SELECT jsonb_object_agg(id, bag), array_agg(DISTINCT bag ORDER BY bag) FROM i%s_text WHERE id = ANY ($1)', ix.id)
+    INTO bag_of, bags USING ids;
+    WHILE cardinality(bags) > 0 LOOP
+        leader := CASE WHEN cardinality(bags) > 1 THEN _bag_words(ix, space, bags[1]) END;
+        SELECT jsonb_object_agg(bag, score) INTO scores FROM (
+            SELECT bag, CASE bag WHEN bags[1] THEN 1 ELSE least(1, _score(
+                ix, space, leader, _bag_words(ix, space, bag), _find_measure('blend'), @k1@, @b@)) END AS score
+            FROM unnest(bags) bag OFFSET 0) scored
+        WHERE score >= threshold;
+        RETURN QUERY
+        SELECT min(m.id COLLATE "C") FILTER (WHERE bag = bags[1]::text) OVER () COLLATE "default", m.id,
+               (scores ->> bag)::float8, m.text, m.metadata
+        FROM unnest(members) m, LATERAL (SELECT bag_of ->> m.id) its (bag) WHERE scores ? bag;
+        bags := ARRAY(SELECT bag FROM unnest(bags) bag WHERE NOT scores ? bag::text);
+    END LOOP;
+END $$;
+
+-- The members of the groups that still have two. A group whose texts of rank 1 have all changed is left out, since its
+-- scores no longer say anything. Within a scope they may only be hidden, so the group is formed again from the rest.
+CREATE OR REPLACE FUNCTION _duplicate_members(job bigint, ix index_version DEFAULT NULL, scope text DEFAULT NULL)
+RETURNS TABLE (representative text, id text, score float8, text text, metadata jsonb) LANGUAGE plpgsql STABLE AS $$
+BEGIN
     RETURN QUERY EXECUTE format($q$
-        SELECT representative, id, score, text, metadata FROM (
-            SELECT min(t.id) FILTER (WHERE m.leads) OVER whole AS representative,
-                   count(*) OVER whole AS size, t.id, m.score, t.text, t.metadata
-            FROM duplicate_member m, LATERAL (SELECT * FROM i%s_text WHERE id = m.id OFFSET 0) t
-            WHERE m.search_id = $1 AND m.mark = _duplicate_mark(t.text, t.metadata ->> $2) AND (%s)
-            WINDOW whole AS (PARTITION BY m.group_id)) members
-        WHERE size > 1 AND representative IS NOT NULL$q$,
-        index_id, coalesce(_both(scope, _predicate(search.filter)), 'true'))
-    USING search.id, search.within;
+        WITH member AS (
+            SELECT part, min(id) FILTER (WHERE rank = 1) OVER (PARTITION BY part) AS representative, id, score, text, metadata
+            FROM (%s) m
+        ), grouped AS (
+            SELECT representative, id, score, text, metadata FROM member WHERE representative IS NOT NULL
+            UNION ALL
+            SELECT again.* FROM (
+                SELECT array_agg((NULL, id, score, text, metadata)::_duplicate) AS members FROM member
+                WHERE representative IS NULL AND $2 GROUP BY part HAVING count(*) > 1) leaderless, _regrouped($1, members, $3) again)
+        SELECT representative, id, score, text, metadata
+        FROM (SELECT *, count(*) OVER (PARTITION BY representative) AS size FROM grouped) sized WHERE size > 1$q$,
+        _members_query(job, scope))
+    USING ix, scope <> 'true', (SELECT (options ->> 'threshold')::float8 FROM result s WHERE s.job = $1);
 END $$;
 
 CREATE OR REPLACE FUNCTION _duplicates(pass text, index_id bigint)
 RETURNS TABLE (threshold float8, representative text, id text, score float8, text text, metadata jsonb)
 LANGUAGE sql STABLE STRICT SECURITY DEFINER SET search_path FROM CURRENT AS $$
-    SELECT s.threshold, m.* FROM duplicate_search s, _duplicate_members($2, _scope(pass, $2)) m
-    WHERE s.id = _duplicate_search($2)
+    SELECT (s.options ->> 'threshold')::float8, m.*
+    FROM _latest_result l JOIN result s USING (job) JOIN index_version i ON i.id = l.index_id,
+         _duplicate_members(s.job, i, _scope(pass, $2)) m
+    WHERE l.index_id = $2 AND l.task = 'duplicates'
 $$;
 
 CREATE OR REPLACE VIEW duplicates AS

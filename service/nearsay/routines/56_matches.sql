@@ -1,33 +1,30 @@
-CREATE OR REPLACE FUNCTION _drop_match_links() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-    DELETE FROM match_link WHERE job = OLD.job;
-    RETURN NULL;
-END $$;
-CREATE OR REPLACE TRIGGER drop_links AFTER DELETE ON match_search FOR EACH ROW EXECUTE FUNCTION _drop_match_links();
+-- Stored matches. A part is a left text, with a row for each of its matches, or one without `other_id` if it has none.
+-- Rows of place 1 are spares: further candidates, kept for a role from which the better ones are hidden.
 
-CREATE OR REPLACE FUNCTION _erase_explanations() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-    IF EXISTS (SELECT FROM match_search WHERE explained) THEN
-        -- Planned each time, since one text may have gone or a million.
-        EXECUTE 'DELETE FROM match_link WHERE explanation IS NOT NULL AND seq IN (SELECT seq FROM erased)';
-        EXECUTE 'DELETE FROM match_link WHERE explanation IS NOT NULL AND match_seq IN (SELECT seq FROM erased)';
-    END IF;
-    RETURN NULL;
-END $$;
-CREATE OR REPLACE TRIGGER erase_explanations AFTER DELETE ON corpus_text REFERENCING OLD TABLE AS erased
-FOR EACH STATEMENT EXECUTE FUNCTION _erase_explanations();
+CREATE OR REPLACE VIEW _latest_match AS
+SELECT DISTINCT ON (corpus_id, other_id) job, corpus_id, other_id, options
+FROM result WHERE task = 'match' AND draft_of IS NULL ORDER BY corpus_id, other_id, job DESC;
 
--- The latest matches of each pair of corpora. A row goes once either of its texts is changed or removed.
 CREATE OR REPLACE VIEW matches WITH (security_barrier) AS
 WITH shown AS (SELECT corpus_id, unnest(ids) FROM _seen)
-SELECT a.corpus, b.corpus AS match_corpus, l.id, l.text, r.id AS match_id, r.text AS match_text,
-       m.score, m.margin, m.rank, l.metadata, r.metadata AS match_metadata, m.explanation
-FROM (SELECT max(job) AS job, left_id, right_id FROM match_search WHERE draft_of IS NULL GROUP BY left_id, right_id) s
-JOIN _seen a ON a.corpus_id = s.left_id
-JOIN _seen b ON b.corpus_id = s.right_id
-JOIN match_link m USING (job)
-JOIN corpus_text l ON (l.corpus_id, l.seq) = (s.left_id, m.seq) AND l.removed IS NULL
-LEFT JOIN corpus_text r ON (r.corpus_id, r.seq) = (s.right_id, m.match_seq) AND r.removed IS NULL
-WHERE (m.match_seq IS NULL OR r.id IS NOT NULL)
-  AND (NOT a.restricted OR (l.corpus_id, l.id) IN (TABLE shown))
-  AND (NOT b.restricted OR r.id IS NULL OR (r.corpus_id, r.id) IN (TABLE shown));
+SELECT a.corpus, b.corpus AS match_corpus, m.*
+FROM _latest_match s JOIN _seen a USING (corpus_id) JOIN _seen b ON b.corpus_id = s.other_id, LATERAL (
+    SELECT id, text, other_id AS match_id, other_text AS match_text, score, margin, rank,
+           metadata, other_metadata AS match_metadata, detail AS explanation
+    FROM _result_rows WHERE job = s.job AND place = 0 AND NOT b.restricted
+    UNION ALL
+    -- The candidates that the caller sees are ranked again among themselves.
+    SELECT r.id, r.text, found.other_id, found.other_text, found.score, found.margin, r.seen_rank::integer,
+           r.metadata, found.other_metadata, found.detail
+    FROM (
+        SELECT *, row_number() OVER ranked AS seen_rank, lead(CASE WHEN is_seen THEN score END) OVER ranked AS next_score
+        FROM (SELECT *, other_id IS NOT NULL AND (b.corpus_id, other_id) IN (TABLE shown) AS is_seen
+              FROM _result_rows WHERE job = s.job AND b.restricted AND (NOT a.restricted OR (a.corpus_id, id) IN (TABLE shown))) r
+        WINDOW ranked AS (PARTITION BY id ORDER BY is_seen DESC, rank)) r
+    LEFT JOIN LATERAL (
+        SELECT r.other_id, r.other_text, r.other_metadata, r.detail, r.score, coalesce(
+            round((r.score - coalesce(r.next_score, CASE WHEN s.options -> 'spares' > '0' THEN 0 END))::numeric, 6)::float8,
+            r.margin) AS margin
+        WHERE r.is_seen AND r.score >= coalesce((s.options ->> 'min_score')::float8, 0)) found ON true
+    WHERE r.seen_rank = 1 OR (found.other_id IS NOT NULL AND r.seen_rank <= (s.options ->> 'k')::integer)) m
+WHERE NOT a.restricted OR (a.corpus_id, m.id) IN (TABLE shown);

@@ -99,19 +99,21 @@ END $$;
 CREATE OR REPLACE FUNCTION _logistic(odds float8) RETURNS float8 LANGUAGE sql IMMUTABLE
 RETURN 1 / (1 + exp(-least(50, greatest(-50, odds))));
 
-CREATE OR REPLACE FUNCTION _classify(pass text, index text, raw text, key text, min_confidence float8, filter jsonb)
+CREATE OR REPLACE FUNCTION _classify(pass text, index text, raw text, key text, min_confidence float8, filter jsonb, correct boolean)
 RETURNS classification LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
 DECLARE
     ix index_version := _index(index);
     scope text := _scope(pass, ix.id);
     space space_version := _space(ix);
     predicate text := _both(_labelled(key), _both(scope, _predicate(filter, ix.layout)));
-    query _word[] := _described(ix, space, _corrected(ix, space, _analyse(space, raw, @query_characters@), scope));
+    typed text[] := _analyse(space, raw, @query_characters@);
+    typos jsonb := (SELECT coalesce(jsonb_object_agg(word, correction), '{}') FROM _corrections(ix, space, typed, scope) WHERE correct);
+    query _word[] := _described(ix, space, ARRAY(SELECT coalesce(typos ->> word, word) FROM unnest(typed) word));
     words integer := cardinality(_without_pairs(query));
     stored calibration := (SELECT c FROM calibration c WHERE c.index_id = ix.id AND c.key = _classify.key);
     -- The fields of nearsay.algorithms.confidence.Calibration.
     curve float8[] := coalesce(stored.curve, @usual_curve@::float8[]);
-    answer classification := (NULL, 0, '[]', '[]', coalesce(stored.held_out >= @least_held_out@, false));
+    answer classification := (NULL, 0, '[]', '[]', coalesce(stored.held_out >= @least_held_out@, false), typos);
     tally record;
     is_right float8;
     ranked jsonb;
@@ -151,22 +153,9 @@ END $$;
 
 -- `label` names the metadata key. Like the other public queries, it runs as its caller, to take a pass.
 CREATE OR REPLACE FUNCTION classify(
-    index text, query text, label text, min_confidence float8 DEFAULT NULL, filter jsonb DEFAULT NULL
+    index text, query text, label text, min_confidence float8 DEFAULT NULL, filter jsonb DEFAULT NULL,
+    correct boolean DEFAULT true
 ) RETURNS classification LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN nearsay._classify(nearsay._pass(index), index, query, label, min_confidence, filter);
+    RETURN nearsay._classify(nearsay._pass(index), index, query, label, min_confidence, filter, correct);
 END $$;
-
-CREATE OR REPLACE FUNCTION _drop_classified_texts() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-    DELETE FROM classified_text WHERE job = OLD.job;
-    RETURN NULL;
-END $$;
-CREATE OR REPLACE TRIGGER drop_texts AFTER DELETE ON classified_batch FOR EACH ROW EXECUTE FUNCTION _drop_classified_texts();
-
--- A job's answers come from all the index's texts, so they show only to those who see them all.
-CREATE OR REPLACE VIEW classifications WITH (security_barrier) AS
-SELECT b.job, b.index, b.version, b.key, c.id, c.text, c.label, c.confidence, c.alternatives,
-       ARRAY(SELECT e ->> 0 FROM jsonb_array_elements(c.evidence) e) AS evidence_ids, c.metadata
-FROM classified_batch b JOIN classified_text c USING (job)
-WHERE b.draft_of IS NULL AND b.corpus_id IN (SELECT corpus_id FROM _seen WHERE NOT restricted);

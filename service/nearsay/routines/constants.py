@@ -17,6 +17,7 @@ from nearsay.algorithms import (
     word_pairs,
 )
 from nearsay.analysis import languages, markup, real_text, typos
+from nearsay.analysis.analyser import LATEST
 from nearsay.analysis.tokens import CHARACTERS, LONGEST_WORD, STRAY_MARK, character_class
 from nearsay.indexes.tables import ODD_NUMBERS
 
@@ -104,6 +105,8 @@ CONSTANTS: dict[str, object] = {
     "usual_curve": [*astuple(confidence.USUAL)],
     "least_held_out": confidence.LEAST_HELD_OUT,
     "confidence_decimals": confidence.CONFIDENCE_DECIMALS,
+    "latest_analysis": LATEST,
+    "kept_results": limits.KEPT_RESULTS,
     "largest_k": limits.K,
     "text_characters": limits.TEXT_CHARACTERS,
     "query_characters": limits.QUERY_CHARACTERS,

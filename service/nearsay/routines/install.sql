@@ -8,7 +8,7 @@ BEGIN
         SELECT format('DROP %s %s', noun, name) FROM (
             SELECT 1 AS turn, 'VIEW' AS noun, oid::regclass::text AS name FROM pg_class
             WHERE relnamespace = 'nearsay'::regnamespace AND starts_with(relname, '_') AND relkind = 'v'
-              AND relname NOT IN ('_hidden', '_seen', '_passes')
+              AND relname NOT IN ('_hidden', '_seen', '_passes', '_result_rows', '_latest_result', '_latest_match')
             UNION ALL
             SELECT 2, 'FUNCTION', p.oid::regprocedure::text FROM pg_proc p
             WHERE pronamespace = 'nearsay'::regnamespace AND starts_with(proname, '_')

@@ -40,6 +40,13 @@ def highlighted(tx: Transaction, space: Space, text: str, side: str, matches: Se
     return with_whole_emoji(pieces)
 
 
+def marked_texts(db: Database, space: str, texts: Sequence[tuple[str, str, list[WordMatch]]]) -> list[list[Piece]]:
+    """Highlight several texts, each given with its side and its matches."""
+    with db.snapshot() as tx:
+        used = find_space(db, tx, space)
+        return [highlighted(tx, used, text, side, matches) for text, side, matches in texts]
+
+
 def with_whole_emoji(pieces: Sequence[Piece]) -> list[Piece]:
     """An emoji can be several words, but falls apart if they are marked one by one. Empty pieces go."""
     text = "".join(piece.text for piece in pieces)

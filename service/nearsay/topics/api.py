@@ -1,17 +1,14 @@
 """`client.topics`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
-from nearsay import limits
 from nearsay.errors import NotFoundError
 from nearsay.jobs.job import Job
+from nearsay.results.reading import Choice, IndexResults, Listing, Sort
 from nearsay.search.options import Filter
-from nearsay.service import Service
 from nearsay.store.statements import Statements
-from nearsay.store.transaction import Transaction
-from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
 
@@ -43,9 +40,22 @@ class TopicText:
     metadata: dict[str, object]
 
 
-class Topics:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+# The most doubtful topic is the one whose texts lie farthest from its centre.
+TOPICS = Listing(
+    "topics",
+    Topic,
+    SQL.topics,
+    usual="topic",
+    doubtful="(SELECT avg(score) FROM result_row WHERE job = {job} AND part = t.topic)",
+    largest="topic",
+)
+TEXTS = Listing("topics", TopicText, SQL.texts, usual="part, rank, place", doubtful="score", largest="topic")
+
+
+class Topics(IndexResults[Topic]):
+    """`list` and `count` go by topics, and `texts` and `count_texts` by the texts in them."""
+
+    _listing = TOPICS
 
     def find(
         self,
@@ -74,30 +84,29 @@ class Topics:
         return submit(self._service, "topics", arguments)
 
     def texts(
-        self, index: str, *, topic: int | None = None, job: int | None = None, limit: int | None = None, offset: int = 0
-    ) -> Iterator[TopicText]:
-        """Of one topic or of all, the most typical of each first."""
-        limits.check_page(limit, offset)
-        with self._service.db.snapshot() as tx:
-            job = find_search(tx, index, job)
-            if topic is not None and not 1 <= topic <= (count := tx.value(int, SQL.count, job=job)):
-                raise NotFoundError(f"there is no topic {topic}; choose from 1 to {count}")
-            members = tx.value(str, "SELECT _topic_query(%(job)s)", job=job).replace("%", "%%")
-            yield from tx.stream(TopicText, SQL.texts.format(members=members), topic=topic, limit=limit, offset=offset)
+        self, index: str, *, topic: int | None = None, job: int | None = None, where: Filter | None = None,
+        containing: str | None = None, sort: Sort | None = None, limit: int | None = None, offset: int = 0,
+    ) -> Iterator[TopicText]:  # fmt: skip
+        """Read the texts of one topic or of all, by default the most typical of each first."""
+        choice = Choice(job, where, containing, sort, limit, offset)
+        yield from self._texts_of(index, topic, job).read(self._service.db, (index,), choice)
 
-    def _search(self, index: str, job: int | None = None) -> int:
-        with self._service.db.snapshot() as tx:
-            return find_search(tx, index, job)
+    def count_texts(
+        self, index: str, *, topic: int | None = None, job: int | None = None, where: Filter | None = None,
+        containing: str | None = None,
+    ) -> int:  # fmt: skip
+        return self._texts_of(index, topic, job).counted(self._service.db, (index,), Choice(job, where, containing))[0]
 
-    def list(self, index: str, *, job: int | None = None) -> list[Topic]:
-        """Those of the latest job, or of `job`."""
-        with self._service.db.snapshot() as tx:
-            return tx.rows(Topic, "SELECT * FROM _topics(%(job)s)", job=find_search(tx, index, job))
+    def list(  # type: ignore[override]
+        self, index: str, *, job: int | None = None, where: Filter | None = None, containing: str | None = None,
+        sort: Sort | None = None, limit: int | None = None, offset: int = 0,
+    ) -> list[Topic]:  # fmt: skip
+        """Read the topics of the latest result, or of `job`. A filter keeps those in which some text passes it."""
+        return [*TOPICS.read(self._service.db, (index,), Choice(job, where, containing, sort, limit, offset))]
 
-
-def find_search(tx: Transaction, index: str, job: int | None) -> int:
-    """The job whose topics are meant. One that is named may have worked on another version of the index."""
-    if (found := tx.optional(int, SQL.search, index=INDEXES.find(tx, index), job=job)) is None:
-        whose = "" if job is None else f" from job {job}"
-        raise NotFoundError(f"no topics of index {index!r} are stored{whose}; run `nearsay topics`")
-    return found
+    def _texts_of(self, index: str, topic: int | None, job: int | None) -> Listing[TopicText]:
+        if topic is None:
+            return TEXTS
+        if not 1 <= topic <= (count := self.count(index, job=job)):
+            raise NotFoundError(f"there is no topic {topic}; choose from 1 to {count}")
+        return replace(TEXTS, query=f"{TEXTS.query} AND part = {int(topic)}")

@@ -1,11 +1,6 @@
--- name: search
-SELECT max(s.job) FROM topic_search s JOIN index_version own ON own.id = s.index_id JOIN index_version named USING (name)
-WHERE named.id = %(index)s AND coalesce(s.job = %(job)s::bigint, own.id = named.id)
-
--- name: count
-SELECT count(*) FROM topic WHERE job = %(job)s
+-- name: topics
+-- A topic is listed if any of its texts passes the filter.
+SELECT * FROM _topics({job}) p WHERE NOT {is_filter} OR EXISTS (SELECT FROM ({members}) t WHERE part = p.topic AND {condition} OFFSET 0)
 
 -- name: texts
-SELECT id, text, nullif(m.topic, 0) AS topic, CASE WHEN m.topic > 0 THEN m.score END AS score, metadata
-FROM ({members}) m WHERE %(topic)s::integer IS NULL OR m.topic = %(topic)s
-ORDER BY m.topic, m.rank, id LIMIT %(limit)s OFFSET %(offset)s
+SELECT part, rank, place, id, text, nullif(part, 0) AS topic, score, metadata FROM ({members}) t WHERE {condition}

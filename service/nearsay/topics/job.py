@@ -1,5 +1,6 @@
 """The job that finds topics in a sample of an index's bags, and then places every bag, in parts side by side."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
@@ -13,13 +14,14 @@ from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.topics import Partition, distinguishing_words, find_topics, trends
 from nearsay.analysis.stop_words import ENGLISH
-from nearsay.corpora.keys import named_keys, require_key
+from nearsay.corpora.keys import require_key, require_passing
 from nearsay.errors import InputError
 from nearsay.indexes.bags import live_bags
 from nearsay.indexes.index import Index, load_index
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
+from nearsay.results import writing
 from nearsay.search.options import predicate_of
 from nearsay.store import binary
 from nearsay.store.statements import Statements
@@ -61,9 +63,7 @@ class Arguments(JobArguments):
 
         if not some("true"):
             raise InputError(f"{owner} is empty; add texts with `nearsay corpus add`")
-        if not some(passes):
-            keys = ", ".join(repr(key[:40]) for key in self.where or ())
-            raise InputError(f"no text of {owner} passes the filter on {keys}; {named_keys(tx, table)}")
+        require_passing(tx, table, self.where or (), passes, owner)
         wanted = self.topics or 1
         worded = f"({passes}) AND _bag_length(bag) > 0"
         _check_enough(tx.value(int, SQL.count_bags.format(table=table, condition=worded, most=wanted)), wanted)
@@ -161,33 +161,32 @@ def describe(step: Step, index: int, arguments: Arguments, count: int) -> None:
     changes = trends(earlier, recent) if earlier.any() and recent.any() else None
     by_size = np.argsort(-sizes, kind="stable")
 
-    step.tx.run(SQL.record, job=step.job, index=index, filter=arguments.where)
-    columns = {"job": "int8", "topic": "int4", "size": "int8", "words": "text[]"}
-    columns |= {"recent": "int8", "growth": "float8", "trend": "text"} if changes else {}
-    rows = (
-        (step.job, number, int(sizes[at]), words[at], *((int(recent[at]), *changes[at]) if changes else ()))
-        for number, at in enumerate(by_size.tolist(), 1)
-    )
-    step.tx.copy("topic", columns, rows)
-    _store_members(step, bags["ids"], np.concatenate([[0], np.argsort(by_size) + 1])[topics], scores.astype(float))
-    step.tx.run(SQL.prune, job=step.job, index=index, kept=limits.KEPT_RESULTS)
+    described = [{"size": int(sizes[at]), "words": words[at]} for at in by_size.tolist()]
+    for topic, at in zip(described, by_size.tolist(), strict=True):
+        if changes:
+            topic.update(recent=int(recent[at]), growth=changes[at][0], trend=changes[at][1])
+    writing.begin(step, opened, {})
+    writing.add_rows(step, "part, rank, detail", SQL.topics, topics=json.dumps(described))
+    members = opened.sql(SQL.members).format(passes=arguments.conditions(step.tx)[0].replace("%", "%%"))
+    _store_members(step, members, bags["ids"], np.append(0, np.argsort(by_size) + 1)[topics], scores.astype(float))
+    writing.publish(step)
     step.report(Sorted(opened.reference, count, int(sizes.sum())))
 
 
-def _store_members(step: Step, ids: Integers, topics: Integers, scores: np.ndarray) -> None:
+def _store_members(step: Step, query: str, ids: Integers, topics: Integers, scores: np.ndarray) -> None:
     order = np.lexsort((-scores, topics))
     ranks = ranks_in_runs(topics[order]) + 1
     for start in range(0, len(order), BAGS_PER_STEP):
         step.progress(start / len(order))
         rows = order[start : start + BAGS_PER_STEP]
-        binary.copy(
-            step.tx,
-            "topic_member",
-            job=binary.numbers(np.full(len(rows), step.job), ">i8"),
-            bag=binary.numbers(ids[rows], ">i8"),
-            score=binary.numbers(scores[rows].round(4), ">f8"),
-            topic=binary.numbers(topics[rows], ">i4"),
-            rank=binary.numbers(ranks[start : start + BAGS_PER_STEP], ">i4"),
+        writing.add_rows(
+            step,
+            "part, rank, place, id, mark, score",
+            query,
+            bags=binary.array(ids[rows], ">i8"),
+            topics=binary.array(topics[rows], ">i4"),
+            ranks=binary.array(ranks[start : start + BAGS_PER_STEP], ">i4"),
+            scores=binary.array(scores[rows].round(4), ">f8"),
         )
 
 

@@ -15,9 +15,10 @@ SELECT id FROM {i}_word WHERE word = ANY (%(words)s)
 -- name: spellings
 SELECT id, word FROM {i}_word WHERE id = ANY (%(ids)s::integer[])
 
--- name: record
-INSERT INTO topic_search (job, index_id, filter) VALUES (%(job)s, %(index)s, %(filter)s)
+-- name: topics
+SELECT number, 0, detail FROM jsonb_array_elements(%(topics)s::jsonb) WITH ORDINALITY topic (detail, number)
 
--- name: prune
-DELETE FROM topic_search WHERE job <> %(job)s AND job IN (
-    SELECT job FROM topic_search WHERE index_id = %(index)s ORDER BY job DESC OFFSET %(kept)s)
+-- name: members
+SELECT m.topic, m.rank, t.place, t.id, _mark(t.text, NULL), CASE WHEN m.topic > 0 THEN m.score END
+FROM unnest(%(bags)s::bigint[], %(topics)s::integer[], %(ranks)s::integer[], %(scores)s::float8[]) m (bag, topic, rank, score),
+     LATERAL (SELECT id, text, row_number() OVER (ORDER BY id || '') AS place FROM {i}_text t WHERE bag = m.bag AND {passes}) t

@@ -2,15 +2,15 @@
 
 from fastapi import APIRouter
 
-from nearsay.client import Client
 from nearsay.http.pages import activity, asking, browsing, session
 from nearsay.http.tokens import Tokens
+from nearsay.service import Service
 
 
-def page_routes(client: Client, tokens: Tokens) -> APIRouter:
+def page_routes(service: Service, tokens: Tokens) -> APIRouter:
     router = APIRouter()
     session.add_pages(router, tokens)
-    asking.add_pages(router, client, tokens)
-    browsing.add_pages(router, client)
-    activity.add_pages(router, client)
+    asking.add_pages(router, service, tokens)
+    browsing.add_pages(router, service)
+    activity.add_pages(router, service)
     return router

@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from nearsay import limits
 from nearsay.algorithms.measures import MEASURES, PAIR_MEASURES, measure_name
-from nearsay.client import Client
+from nearsay.client import Client, client_of
 from nearsay.errors import InputError, NearsayError
 from nearsay.http import bounds, conditions
 from nearsay.http.addresses import changed
@@ -20,10 +20,9 @@ from nearsay.http.rendering import page
 from nearsay.http.tokens import Tokens
 from nearsay.indexes.api import IndexInfo
 from nearsay.indexes.facets import facets_of
-from nearsay.search.highlights import Piece, highlighted, without_words
+from nearsay.search.highlights import Piece, marked_texts, without_words
 from nearsay.search.passages import passage
-from nearsay.search.results import WordMatch
-from nearsay.spaces.space import find_space
+from nearsay.service import Service
 
 Field = Annotated[str, Form()]
 
@@ -53,33 +52,33 @@ class SearchForm:
         return changed(self.request, **fields)
 
 
-def add_pages(router: APIRouter, client: Client, tokens: Tokens) -> None:
+def add_pages(router: APIRouter, service: Service, tokens: Tokens) -> None:
     @router.get("/")
     async def search(form: Annotated[SearchForm, Depends()], token: str | None = None) -> Response:
         if token is not None:
             # The printed link. The redirect takes the token out of the address bar.
             return signed_in(form.request, tokens, token)
-        return await run_in_threadpool(_search_page, client, form)
+        return await run_in_threadpool(_search_page, service, form)
 
     @router.get("/compare")
     def compare(a: str | None = None, b: str = "", within: str = "space/default", measure: str = "blend") -> Response:
-        return _compare_page(client, a or "", b, within, measure, asked=a is not None)
+        return _compare_page(service, a or "", b, within, measure, asked=a is not None)
 
     @router.post("/compare")
     def compare_posted(
         a: Field = "", b: Field = "", within: Field = "space/default", measure: Field = "blend"
     ) -> Response:
-        return _compare_page(client, a, b, within, measure, asked=True)
+        return _compare_page(service, a, b, within, measure, asked=True)
 
     @router.get("/label")
     def label(index: str = "", key: str = "", q: str = "") -> Response:
-        return _label_page(client, index, key, q)
+        return _label_page(service, index, key, q)
 
 
-def _search_page(client: Client, form: SearchForm) -> Response:
-    indexes = _current_indexes(client)
+def _search_page(service: Service, form: SearchForm) -> Response:
+    indexes = _current_indexes(client := client_of(service))
     index = form.index or next(iter(indexes), "")
-    facets = facets_of(client._service.db, index) if index in indexes else []
+    facets = facets_of(service.db, index) if index in indexes else []
     shown = partial(page, "search", form=form, indexes=indexes, index=index, facets=facets, measures=MEASURES)
     if not (index and form.q.strip()):
         return shown(result=None)
@@ -88,15 +87,16 @@ def _search_page(client: Client, form: SearchForm) -> Response:
         result = client.search(
             index, form.q, form.hits, measure=form.measure, where=where, explain=True, correct=form.correct
         )
-        marked = _marked(client, result.space, [(hit.text, "b", hit.explanation or []) for hit in result.hits])
-        wordless = not result.hits and without_words(client._service.db, result.space, query=form.q)
+        marked = marked_texts(service.db, result.space, [(hit.text, "b", hit.explanation or []) for hit in result.hits])
+        wordless = not result.hits and without_words(service.db, result.space, query=form.q)
     except NearsayError as error:
         return shown(status_of(error), result=None, error=str(error))
     return shown(result=result, marked=_passages(marked), wordless=wordless)
 
 
-def _compare_page(client: Client, a: str, b: str, within: str, measure: str, *, asked: bool) -> Response:
+def _compare_page(service: Service, a: str, b: str, within: str, measure: str, *, asked: bool) -> Response:
     """`within` is space/NAME or index/NAME."""
+    client = client_of(service)
     sources = {
         "space": [info.name for info in client.spaces.list() if info.current],
         "index": list(_current_indexes(client)),
@@ -115,18 +115,20 @@ def _compare_page(client: Client, a: str, b: str, within: str, measure: str, *, 
             index=name if kind == "index" else None,
             explain=True,
         )
-        if wordless := without_words(client._service.db, result.space, first=a, second=b):
+        if wordless := without_words(service.db, result.space, first=a, second=b):
             cause = "neither text has any words" if wordless[1:] else f"the {wordless[0]} text has no words"
             raise InputError(f"{cause}, so there is nothing to compare; type some")
         explanations = result.explanations or {}
-        marked = _marked(client, result.space, [(a, "a", explanations["blend"]), (b, "b", explanations["blend"])])
+        marked = marked_texts(
+            service.db, result.space, [(a, "a", explanations["blend"]), (b, "b", explanations["blend"])]
+        )
     except NearsayError as error:
         return shown(status_of(error), result=None, error=str(error))
     return shown(result=result, measure=measure, matches=explanations[measure], marked=marked)
 
 
-def _label_page(client: Client, index: str, key: str, q: str) -> Response:
-    db, indexes = client._service.db, _current_indexes(client)
+def _label_page(service: Service, index: str, key: str, q: str) -> Response:
+    db, indexes = service.db, _current_indexes(client := client_of(service))
     index = index or next((name for name in indexes if facets_of(db, name)), next(iter(indexes), ""))
     keys = [facet.key for facet in facets_of(db, index)] if index in indexes else []
     key = key or next(iter(keys), "")
@@ -140,7 +142,7 @@ def _label_page(client: Client, index: str, key: str, q: str) -> Response:
             (each.text, "b", (pair.explanations or {})["blend"])
             for each, pair in zip(result.evidence, compared, strict=True)
         ]
-        marked = _marked(client, compared[0].space, texts) if compared else []
+        marked = marked_texts(service.db, compared[0].space, texts) if compared else []
     except NearsayError as error:
         return shown(status_of(error), result=None, error=str(error))
     return shown(result=result, marked=_passages(marked))
@@ -148,13 +150,6 @@ def _label_page(client: Client, index: str, key: str, q: str) -> Response:
 
 def _current_indexes(client: Client) -> dict[str, IndexInfo]:
     return {info.name: info for info in client.indexes.list() if info.current}
-
-
-def _marked(client: Client, space: str, texts: Sequence[tuple[str, str, list[WordMatch]]]) -> list[list[Piece]]:
-    db = client._service.db
-    with db.snapshot() as tx:
-        used = find_space(db, tx, space)
-        return [highlighted(tx, used, text, side, matches) for text, side, matches in texts]
 
 
 def _passages(marked: Sequence[list[Piece]]) -> list[list[Piece]]:

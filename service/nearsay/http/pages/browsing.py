@@ -1,18 +1,23 @@
 """What is stored: the overview, duplicates, matches and topics."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from nearsay.client import Client
-from nearsay.duplicates.browsing import stored_group, stored_groups
+from nearsay.client import client_of
+from nearsay.duplicates.api import MEMBERS
 from nearsay.http import bounds
 from nearsay.http.addresses import changed
-from nearsay.http.answers import FromJob
 from nearsay.http.differences import differences
 from nearsay.http.rendering import page
+from nearsay.http.results import FromJob
 from nearsay.reports import overview
+from nearsay.results.reading import Choice, ResultInfo, latest_results
+from nearsay.service import Service
 from nearsay.status import status
 
 _SHOWN_OF_A_GROUP = 3
@@ -24,7 +29,7 @@ class Sheet:
 
     request: Request
     limit: Annotated[int, Query(ge=1, le=bounds.PAGE_ITEMS)] = 25
-    offset: Annotated[int, Query(ge=0, lt=2**62)] = 0
+    offset: Annotated[int, Query(ge=0, lt=2**61)] = 0
 
     def turned(self, pages: int, job: int | None) -> str:
         """The address names the job, so that a newer one cannot slip in between."""
@@ -34,8 +39,11 @@ class Sheet:
 Sheeted = Annotated[Sheet, Depends()]
 
 
-def add_pages(router: APIRouter, client: Client) -> None:
-    service = client._service
+def add_pages(router: APIRouter, service: Service) -> None:
+    client = client_of(service)
+
+    def by_index(task: str) -> dict[str, ResultInfo]:
+        return {str(each.index).partition("@")[0]: each for each in latest_results(service.db, task)}
 
     @router.get("/overview")
     def everything() -> Response:
@@ -44,30 +52,38 @@ def add_pages(router: APIRouter, client: Client) -> None:
             corpora=client.corpora.list(),
             indexes=[info for info in client.indexes.list() if info.current],
             following={each["corpus"]: each for each in status(service).following},
-            findings=overview.findings(service.db),
-            matched=overview.matched(service.db),
+            duplicates=by_index("duplicates"),
+            topics={name: client.topics.count(name, job=each.job) for name, each in by_index("topics").items()},
+            matched=latest_results(service.db, "match"),
             runs=overview.latest_runs(service.db),
         )
 
     @router.get("/duplicates")
     def duplicates(sheet: Sheeted, index: str = "", group: str | None = None) -> Response:
-        searched = {name: each for name, each in overview.findings(service.db).items() if each.threshold is not None}
-        index, found = index or next(iter(searched), ""), None
-        if index in searched and group is None:
-            found = stored_groups(service.db, index, sheet.limit, sheet.offset, others=_SHOWN_OF_A_GROUP)
-        elif index in searched and group is not None:
-            found = stored_group(service.db, index, group, sheet.limit, sheet.offset)
-        return page(
-            "duplicates", searched=searched, index=index, group=group, found=found, sheet=sheet, differences=differences
+        searched = dict(sorted(by_index("duplicates").items()))
+        index = index or next(iter(searched), "")
+        shown = partial(page, "duplicates", searched=searched, index=index, group=group, sheet=sheet)
+        if index not in searched:
+            return shown(found=None)
+        # The list turns by groups, and shows a few members of each. One group's own page turns by its members.
+        choice, first, most = Choice(limit=sheet.limit, offset=sheet.offset), 1, _SHOWN_OF_A_GROUP
+        if group is not None:
+            choice, first, most = Choice(where={"$id": group}), 1 + sheet.offset, sheet.limit
+        groups, texts = MEMBERS.counted(service.db, (index,), choice)
+        members = (
+            list(each)
+            for _, each in groupby(client.duplicates.list(index, **vars(choice)), attrgetter("representative"))
         )
+        found = [(len(each), each[0], each[first : first + most]) for each in members]
+        return shown(found=found, groups=groups, texts=texts, differences=differences)
 
     @router.get("/matches")
     def matches(sheet: Sheeted, left: str = "", right: str = "", job: FromJob = None) -> Response:
-        pairs, found = overview.matched(service.db), None
+        pairs, found = latest_results(service.db, "match"), None
         if pairs and not (left or right):
-            left, right = pairs[0].left, pairs[0].right
+            left, right = pairs[0].corpus, str(pairs[0].match_corpus)
         if left or right:
-            job = client.matches._search(left, right, job).job
+            job = client.matches.show(left, right, job=job).job
             found = list(client.matches.list(left, right, job=job, limit=sheet.limit + 1, offset=sheet.offset))
         return page(
             "matches", pairs=pairs, left=left, right=right, job=job, found=found, sheet=sheet, differences=differences
@@ -75,10 +91,10 @@ def add_pages(router: APIRouter, client: Client) -> None:
 
     @router.get("/topics")
     def topics(sheet: Sheeted, index: str = "", topic: int | None = None, job: FromJob = None) -> Response:
-        searched = [name for name, each in overview.findings(service.db).items() if each.topics]
+        searched = sorted(by_index("topics"))
         found = texts = None
         if index := index or next(iter(searched), ""):
-            job = client.topics._search(index, job)
+            job = client.topics.show(index, job=job).job
             found = client.topics.list(index, job=job)
             if topic is not None:
                 texts = list(

@@ -1,0 +1,107 @@
+"""What `duplicates`, `match`, `topics` and `classify` share: starting a job or not, and choosing what to show of it."""
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
+
+from typer import Context, Option
+
+from nearsay.cli.options import parsed_filter
+from nearsay.cli.output import note, print_json, say
+from nearsay.cli.waiting import finish, wait
+from nearsay.errors import InputError
+from nearsay.writers.output import Output
+
+if TYPE_CHECKING:
+    from nearsay.jobs.job import Job
+    from nearsay.results.reading import ResultInfo
+
+
+def _option(name: str, help: str, metavar: str | None = None) -> Any:
+    return Option(name, help=help, metavar=metavar, rich_help_panel="Results", show_default=False)
+
+
+Stored = Annotated[bool, _option("--stored", "Show the latest result, and start no job. --where then filters it.")]
+FromJob = Annotated[int | None, _option("--job", "The same for the result of an earlier job.", "ID")]
+Containing = Annotated[str | None, _option("--containing", "Only what has all these words.", "WORDS")]
+Sort = Annotated[str | None, _option("--sort", "Put the most doubtful first, or the largest.", "doubtful|largest")]
+Limit = Annotated[int | None, _option("--limit", "Show no more than this many.", "N")]
+Offset = Annotated[int, _option("--offset", "Skip this many first.", "N")]
+Count = Annotated[bool, _option("--count", "Print only how many there are.")]
+
+# The options that say what to show of a result, and all those that suit one that is stored.
+SHOWING = ("containing", "sort", "limit", "offset", "count")
+_READING = (*SHOWING, "stored", "job", "where", "output", "json", "index", "left", "right")
+
+
+class _Results(Protocol):
+    """Such as `client.topics`."""
+
+    @property
+    def show(self) -> Callable[..., "ResultInfo"]: ...
+    @property
+    def count(self) -> Callable[..., int]: ...
+
+
+class Request:
+    """The shared options of one command. Mistakes among them are refused here, before any work is done.
+
+    `also_reading` names the command's own options that suit a stored result.
+    """
+
+    def __init__(self, context: Context, also_reading: Collection[str] = ()) -> None:
+        from nearsay.results.reading import Choice
+
+        self._context, self._options = context, context.params
+        options = self._options
+        self.is_stored = options["stored"] or options["job"] is not None
+        if self.is_stored:
+            self._refuse({*options} - {*_READING, *also_reading}, "--stored shows a result as it was found")
+        if options["detach"]:
+            self._refuse((*SHOWING, "output"), "--detach leaves before there is a result, which --stored shows later")
+        if options["count"]:
+            self._refuse(("sort", "limit", "offset", "output"), "--count prints only a number")
+        self.where = parsed_filter(options["where"])
+        self._choice = Choice(
+            options["job"], self.where if self.is_stored else None, options["containing"],
+            options["sort"] and options["sort"].lower(), options["limit"], options["offset"],
+        )  # fmt: skip
+        self.file = None if options["output"] is None else Output(options["output"], json=options["json"])
+
+    def given(self, names: Collection[str]) -> list[str]:
+        """Return those of the options that the user typed, as they are spelled on the command line."""
+        context = self._context
+        named = [each for each in context.command.params if each.name in names]
+        sources = [(each, context.get_parameter_source(str(each.name))) for each in named]
+        return [each.opts[0] for each, source in sources if source and source.name == "COMMANDLINE"]
+
+    def choose(
+        self, results: _Results, names: tuple[str, ...], start: Callable[[], "Job"], summary: str
+    ) -> dict[str, Any] | None:
+        """Run the job unless the result is stored, and return the arguments with which to list it.
+
+        None means that there is nothing more to print. `summary` is filled in from the job's result.
+        """
+        job, as_json = self._choice.job, self._options["json"]
+        if not self.is_stored:
+            started = start()
+            if self._options["detach"]:
+                finish(started, True, as_json, str)
+                return None
+            result, job = wait(started), started.id
+            for line in (*result.get("warnings", ()), summary.format_map(result)):
+                note(line)
+        job = results.show(*names, job=job).job
+        filters = {"job": job, "where": self._choice.where, "containing": self._choice.containing}
+        if self._options["count"]:
+            count = results.count(*names, **filters)
+            print_json({"job": job, "count": count}) if as_json else say(str(count))
+            return None
+        if self._choice.is_filter and not results.count(*names, **filters):
+            note(
+                f"nothing in the result of job {job} passes; metadata keys are case-sensitive, and words must be whole"
+            )
+        return vars(self._choice) | filters
+
+    def _refuse(self, names: Collection[str], reason: str) -> None:
+        if given := self.given(names):
+            raise InputError(f"{reason}, so {given[0]} would be ignored; leave out one of the two")

@@ -1,0 +1,103 @@
+"""The routes that read the tasks' stored results. `POST /v1/jobs` starts the jobs that make them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Annotated, Generic, TypeVar
+from urllib.parse import quote, urlencode
+
+from fastapi import APIRouter, Depends, Query, Request
+
+from nearsay import limits
+from nearsay.classification.results import ClassifiedText
+from nearsay.client import Client
+from nearsay.duplicates.api import Duplicate
+from nearsay.http import bounds, conditions
+from nearsay.http.bodies import Page
+from nearsay.matches.api import Match
+from nearsay.results.reading import ResultInfo, Sort
+from nearsay.topics.api import Topic, TopicText
+
+T = TypeVar("T")
+FromJob = Annotated[int | None, Query(gt=-(2**63), lt=2**63, description="By default, the latest job's.")]
+
+
+@dataclass(frozen=True)
+class ResultPage(Page[T], Generic[T]):
+    """A page of the result of `job`. `count` is the size of all its pages together, if that was asked for."""
+
+    job: int
+    count: int | None
+
+
+@dataclass(frozen=True)
+class Window:
+    """The parameters that every one of these routes takes."""
+
+    request: Request
+    limit: Annotated[int, Query(ge=1, le=bounds.PAGE_ITEMS)] = 50
+    offset: Annotated[int, Query(ge=0, lt=2**61)] = 0
+    job: FromJob = None
+    where: Annotated[str | None, Query(description='A filter on metadata, such as {"lang": "en"}.')] = None
+    containing: Annotated[str | None, Query(description="Only what has all these words.")] = None
+    sort: Sort | None = None
+    count: bool = False
+
+    def of(
+        self, show: Callable[..., ResultInfo], read: Callable[..., Iterable[T]], count: Callable[..., int],
+        *names: str, group: Callable[[T], object] = id,
+    ) -> ResultPage[T]:  # fmt: skip
+        """Call a task's three verbs. Where its pages go by groups, `group` says which one a row is in."""
+        job, where = show(*names, job=self.job).job, conditions.combined([self.where] if self.where else [])
+        chosen = {"job": job, "where": where, "containing": self.containing or None}
+        # Reading one more than is shown tells whether another page follows.
+        rows = list(read(*names, **chosen, sort=self.sort, limit=self.limit + 1, offset=self.offset))
+        groups, following = [list(members) for _, members in groupby(rows, group)], None
+        if len(groups) > self.limit:
+            # The next page names the job, so that a newer one cannot slip in between.
+            query = {**self.request.query_params, "job": job, "offset": self.offset + self.limit}
+            following = f"{quote(self.request.scope['path'])}?{urlencode(query)}"
+        items = [row for members in groups[: self.limit] for row in members]
+        return ResultPage(items, following, job, count(*names, **chosen) if self.count else None)
+
+
+@dataclass(frozen=True)
+class WholeWindow(Window):
+    limit: Annotated[int, Query(ge=1, le=limits.TOPICS)] = limits.TOPICS
+
+
+Windowed = Annotated[Window, Depends()]
+
+
+def add_results(router: APIRouter, client: Client) -> None:
+    duplicates, matches, topics, answers = client.duplicates, client.matches, client.topics, client.classifications
+
+    @router.get("/indexes/{name}/duplicates")
+    def list_duplicates(name: str, window: Windowed) -> ResultPage[Duplicate]:
+        """The members of the groups that a `duplicates` job found. `limit`, `offset` and `count` go by groups."""
+        return window.of(duplicates.show, duplicates.list, duplicates.count, name, group=lambda m: m.representative)
+
+    @router.get("/corpora/{name}/matches/{other}")
+    def list_matches(name: str, other: str, window: Windowed) -> ResultPage[Match]:
+        """What a `match` job found for the texts of `name` in `other`."""
+        return window.of(matches.show, matches.list, matches.count, name, other)
+
+    @router.get("/indexes/{name}/topics")
+    def list_topics(name: str, window: Annotated[WholeWindow, Depends()]) -> ResultPage[Topic]:
+        """What a `topics` job found, by default all on one page."""
+        return window.of(topics.show, topics.list, topics.count, name)
+
+    @router.get("/indexes/{name}/topics/texts")
+    def list_topic_texts(
+        name: str, window: Windowed, topic: Annotated[int | None, Query(ge=1, le=limits.TOPICS)] = None
+    ) -> ResultPage[TopicText]:
+        """The texts of one topic or of all, the most typical of each first."""
+        return window.of(
+            topics.show, partial(topics.texts, topic=topic), partial(topics.count_texts, topic=topic), name
+        )
+
+    @router.get("/indexes/{name}/classifications")
+    def list_classifications(name: str, window: Windowed) -> ResultPage[ClassifiedText]:
+        """What a `classify` job answered, in the order of its texts."""
+        return window.of(answers.show, answers.list, answers.count, name)

@@ -1,0 +1,1 @@
+"""The one store of what `duplicates`, `match`, `topics` and `classify` found."""

@@ -1,0 +1,53 @@
+-- The stored answers of `classify`. A part is a text that was classified. Its row of rank 0 holds that text and the
+-- answer, and the others name the evidence.
+
+-- A job's answers come from all the index's texts, so they show only to those who see them all.
+CREATE OR REPLACE VIEW classifications WITH (security_barrier) AS
+SELECT s.job, s.index, s.version, s.options ->> 'label' AS key, r.detail ->> 'id' AS id, r.detail ->> 'text' AS text,
+       r.detail ->> 'label' AS label, r.score AS confidence, r.detail -> 'alternatives' AS alternatives,
+       ARRAY(SELECT e.id COLLATE "default" FROM _result_rows e WHERE (e.job, e.part) = (r.job, r.part) AND e.rank > 0
+             ORDER BY e.rank) AS evidence_ids,
+       r.detail -> 'metadata' AS metadata
+FROM result s JOIN result_row r USING (job)
+WHERE s.task = 'classify' AND s.draft_of IS NULL AND r.rank = 0 AND s.corpus_id NOT IN (TABLE _hidden);
+
+-- When the last text with some label is erased, the label leaves the stored answers too. Relabelling changes none.
+CREATE OR REPLACE FUNCTION _erase_labels() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    asked record;
+    gone text[];
+    sample bigint;
+BEGIN
+    FOR asked IN
+        SELECT corpus_id, options ->> 'label' AS key, array_agg(job) AS jobs FROM result s
+        WHERE task = 'classify' AND corpus_id IN (SELECT corpus_id FROM erased) GROUP BY 1, 2
+    LOOP
+        -- An erased text has the label that it had last, and any that it was the evidence for.
+        gone := ARRAY(
+            SELECT DISTINCT label FROM erased t, LATERAL (
+                SELECT _label(t.metadata, asked.key)
+                UNION ALL
+                SELECT (SELECT detail ->> 'label' FROM result_row WHERE (job, part, rank) = (e.job, e.part, 0))
+                FROM result_row e WHERE e.job = ANY (asked.jobs) AND e.id = t.id) its (label)
+            WHERE t.corpus_id = asked.corpus_id AND NOT _is_unchanged(t.corpus_id, t.id, _mark(t.text, NULL), NULL)
+              AND label IS NOT NULL);
+        -- A few texts usually show that every one of the labels is still in use, so that the rest need not be read.
+        FOREACH sample IN ARRAY '{1000, NULL}'::bigint[] LOOP
+            EXIT WHEN gone = '{}';
+            gone := ARRAY(SELECT unnest(gone) EXCEPT (
+                SELECT _label(metadata, asked.key) FROM corpus_text WHERE corpus_id = asked.corpus_id AND removed IS NULL LIMIT sample));
+        END LOOP;
+        CONTINUE WHEN gone = '{}';
+        UPDATE result_row
+        SET score = CASE WHEN detail ->> 'label' = ANY (gone) THEN 0 ELSE score END, detail = detail || jsonb_build_object(
+            'label', CASE WHEN detail ->> 'label' <> ALL (gone) THEN detail -> 'label' END,
+            'alternatives', ARRAY(SELECT other FROM jsonb_array_elements(detail -> 'alternatives') other WHERE other ->> 'label' <> ALL (gone)))
+        WHERE job = ANY (asked.jobs) AND rank = 0
+          AND (detail ->> 'label' = ANY (gone) OR jsonb_path_query_array(detail, '$.alternatives[*].label') ?| gone);
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+-- Triggers fire in order of name, so this one still finds the evidence that `erase_results` deletes.
+CREATE OR REPLACE TRIGGER erase_labels AFTER DELETE ON corpus_text REFERENCING OLD TABLE AS erased
+FOR EACH STATEMENT EXECUTE FUNCTION _erase_labels();
