@@ -86,7 +86,11 @@ def test_matches_are_ranked_among_the_right_texts_that_the_role_sees(shop):
     guarded(shop, "firms", [*[("other", "Harwick Tools")] * 8, ("other", "Quetzal"), *(("acme", x) for x in ours)])
     shop.client.corpora.add("wanted", [{"id": "a", "text": "Harwick Tools"}, {"id": "b", "text": "Quetzal"}])
     assert "--within" not in str(shop.client.matches.find("wanted", "firms", k=2, min_score=0.2).wait(120))
-    assert [(m.id, m.match_id) for m in shop.client.matches.list("wanted", "firms")] == [("a", "1"), ("a", "2"), ("b", "9")]
+    assert [(m.id, m.match_id) for m in shop.client.matches.list("wanted", "firms")] == [
+        ("a", "1"),
+        ("a", "2"),
+        ("b", "9"),
+    ]
     rows = seen(shop, "SELECT id, match_text, rank, score, margin FROM nearsay.matches ORDER BY id, rank")
     assert [row[:3] for row in rows] == [("a", ours[0], 1), ("a", ours[1], 2), ("b", None, 1)]
     assert [row[4] for row in rows] == [pytest.approx(rows[0][3] - rows[1][3]), rows[1][3], None]
@@ -107,7 +111,9 @@ def test_a_role_made_again_under_its_old_name_has_none_of_its_old_indexes(shop):
     for name in ("first", "second"):
         shop.indexed(name, ["lost card"])
     shop.sql("CREATE ROLE reborn; SELECT nearsay.grant_read('reborn', 'first')")
-    shop.sql("DROP OWNED BY reborn; DROP ROLE reborn; CREATE ROLE reborn; SELECT nearsay.grant_read('reborn', 'second')")
+    shop.sql(
+        "DROP OWNED BY reborn; DROP ROLE reborn; CREATE ROLE reborn; SELECT nearsay.grant_read('reborn', 'second')"
+    )
     with shop.connect() as connection:
         connection.execute("SET ROLE reborn")
         assert connection.execute("SELECT index FROM nearsay.text_vectors").fetchall() == [{"index": "second"}]

@@ -10,9 +10,9 @@ from typer import Argument, Context, Option, Typer
 from nearsay.cli import options as o
 from nearsay.cli import results
 from nearsay.cli.output import note, print_json, print_table, say
-from nearsay.cli.query import note_corrections, read_queries, with_answers
+from nearsay.cli.query import note_corrections, with_answers
 from nearsay.errors import InputError
-from nearsay.readers.rows import FileOptions, Row
+from nearsay.readers.rows import Row
 from nearsay.writers.output import STANDARD_OUTPUT
 from nearsay.writers.table import with_metadata
 
@@ -32,6 +32,7 @@ _COLUMNS = {
 
 
 @app.command()
+@o.with_groups
 def classify(
     context: Context,
     index: o.Index,
@@ -42,45 +43,25 @@ def classify(
     where: Annotated[str | None, Option(metavar="JSON", help='Only these texts vote: {"lang": "en"}.')] = None,
     correct: o.Correct = True,
     store: Annotated[bool, Option("--store", help="Run as a job and keep the answers, as a long file does.")] = False,
-    output: o.OutputFile = None,
-    stored: results.Stored = False,
-    job: results.FromJob = None,
-    containing: results.Containing = None,
-    sort: results.Sort = None,
-    limit: results.Limit = None,
-    offset: results.Offset = 0,
-    count: results.Count = False,
-    detach: o.Detach = False,
-    text_column: o.TextColumn = None,
-    id_column: o.IdColumn = None,
-    format: o.Format = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    date_order: o.DateOrder = None,
-    decimal: o.Decimal = None,
-    header: o.Header = None,
-    json: o.Json = False,
+    *,
+    shared: results.Shared,
+    reading: o.TextFile,
 ) -> None:
     """Give a text the label of its neighbours, with a confidence."""
     from nearsay.classification import api
     from nearsay.classification.classifier import Question
 
-    request = results.Request(context)
+    request = results.Request(context, shared, where)
     if not request.is_stored and (text is None) == (queries is None):
         raise InputError("give either a text to classify or --queries FILE")
     if not request.is_stored and label is None:
         raise InputError("--label is missing; name the metadata key that holds the labels, as in --label category")
     file, service = request.file, o.service(pooled=text is None)
     question = Question(str(label), min_confidence, request.where, correct)
-    options = FileOptions(format, encoding, delimiter, date_order, header, decimal)
-    rows = (
-        read_queries(queries, text_column or [], id_column, options)
-        if queries is not None
-        else iter([Row("", text or "")])
-    )
+    rows = reading.rows(queries) if queries is not None else iter([Row("", text or "")])
     first = [*islice(rows, _JOB_FROM_TEXTS + 1)]
     # Only a stored result can be sorted, filtered or counted.
-    if request.is_stored or store or detach or request.given(results.SHOWING) or len(first) > _JOB_FROM_TEXTS:
+    if request.is_stored or store or shared.detach or request.given(results.SHOWING) or len(first) > _JOB_FROM_TEXTS:
         stored_answers = api.Classifications(service)
         start = partial(api.start, service, index, chain(first, rows), question)
         summary = "{answered:,} of {texts:,} texts have a label; the view nearsay.classifications has them"
@@ -90,11 +71,11 @@ def classify(
     else:
         answers = _answered(service, index, first, question)
     answers = _noting_calibration(answers)
-    if json and output != STANDARD_OUTPUT:
+    if shared.json and shared.output != STANDARD_OUTPUT:
         answers = _printed_as_json(answers)
     if file:
         file.write(_COLUMNS, map(_row, answers))
-    elif json:
+    elif shared.json:
         for _ in answers:
             pass
     elif text is not None:

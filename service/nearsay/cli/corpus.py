@@ -8,12 +8,12 @@ from nearsay.cli import options as o
 from nearsay.cli.output import print_fields, print_json, print_list, say
 from nearsay.cli.waiting import finish
 from nearsay.errors import InputError
-from nearsay.readers.rows import FileOptions
 
 app = o.group("Store texts.")
 
 
 @app.command()
+@o.with_groups
 def add(
     name: o.Name,
     files: Annotated[
@@ -21,22 +21,15 @@ def add(
     ] = None,
     from_url: Annotated[str | None, Option(metavar="URL", help="Read from this other database instead.")] = None,
     query: Annotated[str | None, Option(metavar="SQL", help="The SELECT to run there.")] = None,
-    text_column: o.TextColumn = None,
-    id_column: o.IdColumn = None,
-    format: o.Format = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    date_order: o.DateOrder = None,
-    decimal: o.Decimal = None,
-    header: o.Header = None,
+    *,
+    reading: o.TextFile,
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
     """Add texts, or change them by id. Other columns become metadata."""
-    corpora, texts = o.client().corpora, text_column or ()
+    corpora, texts, id_column = o.client().corpora, reading.text_column or (), reading.id_column
     if files and from_url is None and query is None:
-        options = FileOptions(format, encoding, delimiter, date_order, header, decimal)
-        job = corpora.add_files(name, *files, text_column=texts, id_column=id_column, options=options)
+        job = corpora.add_files(name, *files, text_column=texts, id_column=id_column, options=reading.options)
     elif from_url and query and not files:
         job = corpora.add_query(name, from_url, query, text_column=texts, id_column=id_column)
     else:

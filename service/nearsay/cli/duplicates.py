@@ -17,6 +17,7 @@ _COLUMNS = {"representative": str, "id": str, "score": float, "text": str}
 
 
 @app.command()
+@o.with_groups
 def duplicates(
     context: Context,
     index: o.Index,
@@ -27,19 +28,11 @@ def duplicates(
         list[str] | None, Option(metavar="GUARD", help="Turn off one guard, such as numbers; repeat for several.")
     ] = None,
     score_only: Annotated[bool, Option("--score-only", help="Turn off every guard.")] = False,
-    output: o.OutputFile = None,
-    stored: results.Stored = False,
-    job: results.FromJob = None,
-    containing: results.Containing = None,
-    sort: results.Sort = None,
-    limit: results.Limit = None,
-    offset: results.Offset = 0,
-    count: results.Count = False,
-    detach: o.Detach = False,
-    json: o.Json = False,
+    *,
+    shared: results.Shared,
 ) -> None:
     """Group an index's near-duplicates."""
-    request, api = results.Request(context), o.client().duplicates
+    request, api = results.Request(context, shared, where), o.client().duplicates
     find = partial(api.find, index, threshold=threshold, where=request.where, within=within)
     start = partial(find, score_only=score_only, ignore=ignore or ())
     if (chosen := request.choose(api, (index,), start, "index {index}: {texts:,} texts in {groups:,} groups")) is None:
@@ -49,7 +42,7 @@ def duplicates(
         file.write(
             _COLUMNS, (with_metadata({name: getattr(m, name) for name in _COLUMNS}, m.metadata) for m in members)
         )
-    elif json:
+    elif shared.json:
         groups = [
             {"representative": leader, "members": [{"id": m.id, "score": m.score, "text": m.text} for m in group]}
             for leader, group in groupby(members, lambda member: member.representative)

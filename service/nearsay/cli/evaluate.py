@@ -1,6 +1,7 @@
 """`nearsay evaluate` and `nearsay tune`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
@@ -14,49 +15,52 @@ if TYPE_CHECKING:
 
 app = Typer()
 
-_SEARCH = "Search quality"
-Measures = Annotated[list[str] | None, Option("--measure", help="By default blend; repeat for several.")]
 Stats = Annotated[str | None, Option(metavar="texts|space|index", help="Whose word counts give idf.")]
-Label = Annotated[
-    str | None,
-    Option(metavar="KEY", help="Texts with the same value of this metadata key are relevant.", rich_help_panel=_SEARCH),
-]
-K = Annotated[int, Option("-k", help="How many hits to judge.", rich_help_panel=_SEARCH)]
-Sample = Annotated[int, Option(help="With no dataset, how many texts to use as queries.", rich_help_panel=_SEARCH)]
-Classify = Annotated[
-    bool, Option("--classify", help="Measure `classify` with --label, instead of search.", rich_help_panel=_SEARCH)
-]
-MinConfidence = Annotated[float | None, Option(help="With --classify, refuse below this.", rich_help_panel=_SEARCH)]
-IncludeLearned = Annotated[
-    bool, Option("--include-learned", help="Also ask texts whose labels a space learned.", rich_help_panel=_SEARCH)
-]
+
+
+def _option(name: str, help: str, metavar: str | None = None) -> Any:
+    return Option(name, help=help, metavar=metavar, rich_help_panel="Search quality")
+
+
+Label = Annotated[str | None, _option("--label", "Texts with the same value of this metadata key are relevant.", "KEY")]
+
+
+@dataclass(frozen=True)
+class Method:
+    """The options that say how to evaluate, now or on a schedule."""
+
+    measures: Annotated[list[str] | None, Option("--measure", help="By default blend; repeat for several.")] = None
+    stats: Stats = None
+    k1: o.K1 = 1.2
+    b: o.B = 0.75
+    label: Label = None
+    k: Annotated[int, _option("-k", "How many hits to judge.")] = 10
+    sample: Annotated[int, _option("--sample", "With no dataset, how many texts to use as queries.")] = 500
+    classify: Annotated[bool, _option("--classify", "Measure `classify` with --label, instead of search.")] = False
+    min_confidence: Annotated[float | None, _option("--min-confidence", "With --classify, refuse below this.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        return vars(self) | {"measures": self.measures or ["blend"]}
 
 
 @app.command()
+@o.with_groups
 def evaluate(
     dataset: Annotated[str | None, Argument(metavar="[DATASET]", help="lee is built in.")] = None,
     space: Annotated[list[str] | None, Option(help="By default, the built-in space; repeat for several.")] = None,
     index: Annotated[list[str] | None, Option(help="Evaluate an index; repeat for several.")] = None,
-    measure: Measures = None,
-    stats: Stats = None,
-    k1: o.K1 = 1.2,
-    b: o.B = 0.75,
-    label: Label = None,
-    k: K = 10,
-    sample: Sample = 500,
-    include_learned: IncludeLearned = False,
-    classify: Classify = False,
-    min_confidence: MinConfidence = None,
+    *,
+    method: Method,
+    include_learned: Annotated[
+        bool, _option("--include-learned", "Also ask texts whose labels a space learned.")
+    ] = False,
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
     """Measure agreement with people's scores, search quality or classifying, and record it as runs."""
     client = o.client()
-    job = client.evaluate(
-        dataset, spaces=space or (), indexes=index or (), measures=measure or ["blend"], stats=stats, k1=k1, b=b,
-        label=label, k=k, sample=sample, include_learned=include_learned, classify=classify,
-        min_confidence=min_confidence,
-    )  # fmt: skip
+    asked: dict[str, Any] = method.arguments() | {"spaces": space or (), "indexes": index or ()}
+    job = client.evaluate(dataset, include_learned=include_learned, **asked)
     if detach:
         finish(job, detach, json, str)
         return

@@ -21,6 +21,7 @@ app = Typer()
 
 
 @app.command()
+@o.with_groups
 def match(
     context: Context,
     left: Annotated[str, Argument(metavar="LEFT", help="The corpus whose texts are looked up.")],
@@ -31,19 +32,11 @@ def match(
     within: Annotated[str | None, Option(metavar="KEY", help="Match only texts that agree on this metadata.")] = None,
     explain: Explain = False,
     where: o.Where = None,
-    output: o.OutputFile = None,
-    stored: results.Stored = False,
-    job: results.FromJob = None,
-    containing: results.Containing = None,
-    sort: results.Sort = None,
-    limit: results.Limit = None,
-    offset: results.Offset = 0,
-    count: results.Count = False,
-    detach: o.Detach = False,
-    json: o.Json = False,
+    *,
+    shared: results.Shared,
 ) -> None:
     """Find each text's counterpart in another corpus: products, names, addresses."""
-    request, api = results.Request(context, also_reading=["explain"]), o.client().matches
+    request, api = results.Request(context, shared, where, also_reading=["explain"]), o.client().matches
     find = partial(api.find, left, right, k=k, one_to_one=one_to_one, min_score=min_score, within=within)
     start = partial(find, explain=explain, where=request.where)
     summary = "{matched:,} of {texts:,} texts of {left} have a match in {right}"
@@ -56,7 +49,7 @@ def match(
         columns = {"id": str, "text": str, "match_id": str, "match_text": str, "score": float, "margin": float}
         columns |= ({"rank": int} if found_with["k"] > 1 else {}) | ({"explanation": str} if explain else {})
         request.file.write(columns, (_match_row(found, columns) for found in matches()))
-    if json and output != STANDARD_OUTPUT:
+    if shared.json and shared.output != STANDARD_OUTPUT:
         print_json_list(matches())
     elif not request.file:
         _print_matches(matches(), explain)

@@ -1,12 +1,16 @@
 """Options that several commands share, and the client that they call."""
 
-from functools import cache
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cache, wraps
 from json import loads
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from nearsay.errors import InputError
+from nearsay.readers.rows import FileOptions, Row, readable
 
 if TYPE_CHECKING:
     from nearsay.client import Client
@@ -32,17 +36,57 @@ OutputFile = Annotated[
 Format = Annotated[str | None, Option("--format", help="By default, worked out.", rich_help_panel=_READING)]
 Encoding = Annotated[str | None, Option(help="Such as cp1251.", rich_help_panel=_READING)]
 Delimiter = Annotated[str | None, Option(help="Such as ';'.", rich_help_panel=_READING)]
-DateOrder = Annotated[str | None, Option(help="dmy or mdy, for 01/02/2025.", rich_help_panel=_READING)]
 Decimal = Annotated[str | None, Option(help="The decimal mark, . or , for 1,500.", rich_help_panel=_READING)]
 Header = Annotated[bool | None, Option(help="Whether the first row names the columns.", rich_help_panel=_READING)]
-TextColumn = Annotated[
-    list[str] | None,
-    Option(help="The column with the text; repeat to join several.", rich_help_panel=_READING),
-]
-IdColumn = Annotated[str | None, Option(help="By default, one called id.", rich_help_panel=_READING)]
 Columns = Annotated[
     str | None, Option(help="Names or numbers of the columns to read, with commas.", rich_help_panel=_READING)
 ]
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """The options that say how to read a file of texts."""
+
+    text_column: Annotated[
+        list[str] | None, Option(help="The column with the text; repeat to join several.", rich_help_panel=_READING)
+    ] = None
+    id_column: Annotated[str | None, Option(help="By default, one called id.", rich_help_panel=_READING)] = None
+    format: Format = None
+    encoding: Encoding = None
+    delimiter: Delimiter = None
+    date_order: Annotated[str | None, Option(help="dmy or mdy, for 01/02/2025.", rich_help_panel=_READING)] = None
+    decimal: Decimal = None
+    header: Header = None
+
+    @property
+    def options(self) -> FileOptions:
+        return FileOptions(self.format, self.encoding, self.delimiter, self.date_order, self.header, self.decimal)
+
+    def rows(self, path: str) -> Iterator[Row]:
+        from nearsay.readers.texts import read_texts
+
+        columns = self.text_column or []
+        return readable(read_texts([path], text_columns=columns, id_column=self.id_column, options=self.options))
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one parameter. Typer is shown each of its fields instead."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+
+    @wraps(command)
+    def gathering(**given: object) -> None:
+        made = {name: kind(*(given.pop(field.name) for field in fields(kind))) for name, kind in groups.items()}
+        command(**given, **made)
+
+    shown = [
+        each.replace(kind=each.KEYWORD_ONLY)
+        for name, parameter in own.items()
+        for each in (inspect.signature(groups[name]).parameters.values() if name in groups else [parameter])
+    ]
+    vars(gathering)["__signature__"] = inspect.Signature(shown)
+    gathering.__annotations__ = {each.name: each.annotation for each in shown}
+    return gathering
 
 
 def group(help: str) -> Typer:

@@ -11,7 +11,7 @@ from nearsay.cli import options as o
 from nearsay.cli.coverage import words_known
 from nearsay.cli.output import note, print_json, print_table, say
 from nearsay.errors import InputError
-from nearsay.readers.rows import FileOptions, Pair, Row, readable
+from nearsay.readers.rows import FileOptions, Pair, Row
 from nearsay.search.results import Comparison, SearchResult, WordMatch
 from nearsay.writers.output import STANDARD_OUTPUT, Output
 from nearsay.writers.table import with_metadata
@@ -30,6 +30,7 @@ _HIT_COLUMNS = {"id": str, "text": str, "rank": int, "match_id": str, "match_tex
 
 
 @app.command()
+@o.with_groups
 def search(
     index: o.Index,
     text: Annotated[str | None, Argument(metavar="[TEXT]")] = None,
@@ -46,14 +47,8 @@ def search(
     output: o.OutputFile = None,
     k1: o.K1 = 1.2,
     b: o.B = 0.75,
-    text_column: o.TextColumn = None,
-    id_column: o.IdColumn = None,
-    format: o.Format = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    date_order: o.DateOrder = None,
-    decimal: o.Decimal = None,
-    header: o.Header = None,
+    *,
+    reading: o.TextFile,
     json: o.Json = False,
 ) -> None:
     """Find the texts most like one."""
@@ -73,9 +68,7 @@ def search(
     else:
         from nearsay.search.batch import search_many
 
-        reading = FileOptions(format, encoding, delimiter, date_order, header, decimal)
-        rows = read_queries(queries, text_column or [], id_column, reading)
-        found = with_answers(rows, lambda texts: search_many(service.db, index, texts, options))
+        found = with_answers(reading.rows(queries), lambda texts: search_many(service.db, index, texts, options))
     if output != STANDARD_OUTPUT and (json or not file):
         found = _printed(found, service.db, as_json=json, headed=queries is not None, whole=whole)
     if file:
@@ -246,9 +239,3 @@ def print_explanation(matches: list[WordMatch], sides: dict[str, str]) -> None:
     if matches:
         rows = ((sides[m.side], m.word, m.match, f"{m.similarity:.2f}", f"{m.share:+.4f}") for m in matches)
         print_table(("from", "word", "matched", "cosine", "share"), rows, indent="    ")
-
-
-def read_queries(path: str, text_columns: list[str], id_column: str | None, options: FileOptions) -> Iterator[Row]:
-    from nearsay.readers.texts import read_texts
-
-    return readable(read_texts([path], text_columns=text_columns, id_column=id_column, options=options))

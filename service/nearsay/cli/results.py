@@ -1,11 +1,12 @@
 """What `duplicates`, `match`, `topics` and `classify` share: starting a job or not, and choosing what to show of it."""
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Annotated, Any, Protocol
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Protocol, cast
 
 from typer import Context, Option
 
-from nearsay.cli.options import parsed_filter
+from nearsay.cli import options as o
 from nearsay.cli.output import note, print_json, say
 from nearsay.cli.waiting import finish, wait
 from nearsay.errors import InputError
@@ -13,20 +14,30 @@ from nearsay.writers.output import Output
 
 if TYPE_CHECKING:
     from nearsay.jobs.job import Job
-    from nearsay.results.reading import ResultInfo
+    from nearsay.results.reading import ResultInfo, Sort
 
 
 def _option(name: str, help: str, metavar: str | None = None) -> Any:
     return Option(name, help=help, metavar=metavar, rich_help_panel="Results", show_default=False)
 
 
-Stored = Annotated[bool, _option("--stored", "Show the latest result, and start no job. --where then filters it.")]
-FromJob = Annotated[int | None, _option("--job", "The same for the result of an earlier job.", "ID")]
-Containing = Annotated[str | None, _option("--containing", "Only what has all these words.", "WORDS")]
-Sort = Annotated[str | None, _option("--sort", "Put the most doubtful first, or the largest.", "doubtful|largest")]
-Limit = Annotated[int | None, _option("--limit", "Show no more than this many.", "N")]
-Offset = Annotated[int, _option("--offset", "Skip this many first.", "N")]
-Count = Annotated[bool, _option("--count", "Print only how many there are.")]
+@dataclass(frozen=True)
+class Shared:
+    """The options that all four commands take."""
+
+    output: o.OutputFile = None
+    stored: Annotated[bool, _option("--stored", "Show the latest result, and start no job. --where filters it.")] = (
+        False
+    )
+    job: Annotated[int | None, _option("--job", "The same for the result of an earlier job.", "ID")] = None
+    containing: Annotated[str | None, _option("--containing", "Only what has all these words.", "WORDS")] = None
+    sort: Annotated[str | None, _option("--sort", "Which to put first.", "doubtful|largest")] = None
+    limit: Annotated[int | None, _option("--limit", "Show no more than this many.", "N")] = None
+    offset: Annotated[int, _option("--offset", "Skip this many first.", "N")] = 0
+    count: Annotated[bool, _option("--count", "Print only how many there are.")] = False
+    detach: o.Detach = False
+    json: o.Json = False
+
 
 # The options that say what to show of a result, and all those that suit one that is stored.
 SHOWING = ("containing", "sort", "limit", "offset", "count")
@@ -48,24 +59,20 @@ class Request:
     `also_reading` names the command's own options that suit a stored result.
     """
 
-    def __init__(self, context: Context, also_reading: Collection[str] = ()) -> None:
+    def __init__(self, context: Context, shared: Shared, where: str | None, also_reading: Collection[str] = ()) -> None:
         from nearsay.results.reading import Choice
 
-        self._context, self._options = context, context.params
-        options = self._options
-        self.is_stored = options["stored"] or options["job"] is not None
+        self._context, self._shared, self.where = context, shared, o.parsed_filter(where)
+        self.is_stored = shared.stored or shared.job is not None
         if self.is_stored:
-            self._refuse({*options} - {*_READING, *also_reading}, "--stored shows a result as it was found")
-        if options["detach"]:
+            self._refuse({*context.params} - {*_READING, *also_reading}, "--stored shows a result as it was found")
+        if shared.detach:
             self._refuse((*SHOWING, "output"), "--detach leaves before there is a result, which --stored shows later")
-        if options["count"]:
+        if shared.count:
             self._refuse(("sort", "limit", "offset", "output"), "--count prints only a number")
-        self.where = parsed_filter(options["where"])
-        self._choice = Choice(
-            options["job"], self.where if self.is_stored else None, options["containing"],
-            options["sort"] and options["sort"].lower(), options["limit"], options["offset"],
-        )  # fmt: skip
-        self.file = None if options["output"] is None else Output(options["output"], json=options["json"])
+        sort, kept = cast("Sort | None", shared.sort and shared.sort.lower()), self.where if self.is_stored else None
+        self._choice = Choice(shared.job, kept, shared.containing, sort, shared.limit, shared.offset)
+        self.file = None if shared.output is None else Output(shared.output, json=shared.json)
 
     def given(self, names: Collection[str]) -> list[str]:
         """Return those of the options that the user typed, as they are spelled on the command line."""
@@ -81,10 +88,10 @@ class Request:
 
         None means that there is nothing more to print. `summary` is filled in from the job's result.
         """
-        job, as_json = self._choice.job, self._options["json"]
+        job, as_json = self._choice.job, self._shared.json
         if not self.is_stored:
             started = start()
-            if self._options["detach"]:
+            if self._shared.detach:
                 finish(started, True, as_json, str)
                 return None
             result, job = wait(started), started.id
@@ -92,7 +99,7 @@ class Request:
                 note(line)
         job = results.show(*names, job=job).job
         filters = {"job": job, "where": self._choice.where, "containing": self._choice.containing}
-        if self._options["count"]:
+        if self._shared.count:
             count = results.count(*names, **filters)
             print_json({"job": job, "count": count}) if as_json else say(str(count))
             return None

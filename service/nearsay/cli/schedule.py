@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from nearsay.cli import options as o
-from nearsay.cli.evaluate import Classify, K, Label, Measures, MinConfidence, Sample, Stats
+from nearsay.cli.evaluate import Method
 from nearsay.cli.output import print_json, print_list, say
 from nearsay.cli.report import verdict_line
 from nearsay.cli.waiting import finish
@@ -14,6 +14,7 @@ app = o.group("Evaluate again at set times, and flag what has become worse.")
 
 
 @app.command()
+@o.with_groups
 def add(
     name: o.Name,
     cron: Annotated[str, Option(help="Such as '30 2 * * *', or daily.")],
@@ -23,15 +24,8 @@ def add(
     index: Annotated[str | None, Option(help="The index to watch.")] = None,
     rebuild: Annotated[bool, Option("--rebuild", help="First rebuild them, if their corpus has changed.")] = False,
     tolerance: Annotated[float, Option(help="A drop no larger than this is never flagged.")] = 0.005,
-    measure: Measures = None,
-    stats: Stats = None,
-    k1: o.K1 = 1.2,
-    b: o.B = 0.75,
-    label: Label = None,
-    k: K = 10,
-    sample: Sample = 500,
-    classify: Classify = False,
-    min_confidence: MinConfidence = None,
+    *,
+    method: Method,
     json: o.Json = False,
 ) -> None:
     """Add a schedule, or change the one of that name. No restart is needed."""
@@ -39,8 +33,7 @@ def add(
 
     added = o.client().schedules.add(
         name, cron, time_zone=time_zone, dataset=dataset, space=space, index=index, rebuild=rebuild,
-        tolerance=tolerance, measures=measure or ["blend"], stats=stats, k1=k1, b=b, label=label, k=k, sample=sample,
-        classify=classify, min_confidence=min_confidence,
+        tolerance=tolerance, **method.arguments(),
     )  # fmt: skip
     if json:
         print_json(added)

@@ -19,6 +19,7 @@ _COLUMNS = {"id": str, "text": str, "topic": int, "topic_words": str, "score": f
 
 
 @app.command()
+@o.with_groups
 def topics(
     context: Context,
     index: o.Index,
@@ -26,19 +27,11 @@ def topics(
     where: o.Where = None,
     date_key: Annotated[str | None, Option(metavar="KEY", help="The metadata that holds each text's date.")] = None,
     since: Annotated[str | None, Option(metavar="DATE", help="Show which topics have grown since 2025-01-31.")] = None,
-    output: o.OutputFile = None,
-    stored: results.Stored = False,
-    job: results.FromJob = None,
-    containing: results.Containing = None,
-    sort: results.Sort = None,
-    limit: results.Limit = None,
-    offset: results.Offset = 0,
-    count: results.Count = False,
-    detach: o.Detach = False,
-    json: o.Json = False,
+    *,
+    shared: results.Shared,
 ) -> None:
     """Sort an index's texts into topics. --output has each text's topic."""
-    request, api = results.Request(context), o.client().topics
+    request, api = results.Request(context, shared, where), o.client().topics
     start = partial(api.find, index, topics=number, where=request.where, date_key=date_key, since=since)
     if (chosen := request.choose(api, (index,), start, "index {index}: {texts:,} texts in {topics:,} topics")) is None:
         return
@@ -52,8 +45,8 @@ def topics(
             for t in api.texts(index, **chosen)
         )
         request.file.write(_COLUMNS, rows)
-    if output != STANDARD_OUTPUT:
-        print_json(found) if json else _print_topics(found)
+    if shared.output != STANDARD_OUTPUT:
+        print_json(found) if shared.json else _print_topics(found)
 
 
 def _print_topics(found: list["Topic"]) -> None:

@@ -14,7 +14,6 @@ from nearsay.classification.results import ClassifiedText
 from nearsay.client import Client
 from nearsay.duplicates.api import Duplicate
 from nearsay.http import bounds, conditions
-from nearsay.http.bodies import Page
 from nearsay.matches.api import Match
 from nearsay.results.reading import ResultInfo, Sort
 from nearsay.topics.api import Topic, TopicText
@@ -24,9 +23,11 @@ FromJob = Annotated[int | None, Query(gt=-(2**63), lt=2**63, description="By def
 
 
 @dataclass(frozen=True)
-class ResultPage(Page[T], Generic[T]):
-    """A page of the result of `job`. `count` is the size of all its pages together, if that was asked for."""
+class ResultPage(Generic[T]):
+    """A page of the result of `job`, with the address of the `next`. On request, `count` covers all the pages."""
 
+    items: list[T]
+    next: str | None
     job: int
     count: int | None
 
