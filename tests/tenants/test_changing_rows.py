@@ -2,6 +2,8 @@
 
 import pytest
 
+import nearsay
+
 PARCEL = "my parcel has still not arrived at the depot"
 
 
@@ -117,3 +119,13 @@ def test_a_role_made_again_under_its_old_name_has_none_of_its_old_indexes(shop):
     with shop.connect() as connection:
         connection.execute("SET ROLE reborn")
         assert connection.execute("SELECT index FROM nearsay.text_vectors").fetchall() == [{"index": "second"}]
+
+
+def test_a_report_does_not_quote_the_error_of_a_firing(shop):
+    guarded(shop, "watched", [("acme", "our card"), ("other", "their card")])
+    shop.client.schedules.add("watched", "0 0 1 1 *", index="watched", label="tenant")
+    with pytest.raises(nearsay.JobError, match="no two texts"):
+        shop.client.schedules.run("watched").wait(120)
+    assert "no two texts" in shop.client.reports.list()[0].verdict
+    assert seen(shop, "SELECT verdict FROM nearsay.reports") == [("The firing could not do all its work.",)]
+    assert "no two texts" not in str(seen(shop, "TABLE nearsay.jobs"))

@@ -1,6 +1,10 @@
 CREATE OR REPLACE TRIGGER immutable BEFORE UPDATE ON report EXECUTE FUNCTION _refuse_change('report');
 
-CREATE OR REPLACE VIEW reports AS SELECT id, title, verdict, flagged, created_at, schedule FROM report;
+-- The verdict of a firing that failed quotes a job's error, which may name rows that a policy hides from the reader.
+CREATE OR REPLACE VIEW reports AS
+SELECT id, title, CASE WHEN starts_with(verdict, @failed_firing@) AND EXISTS (TABLE _hidden) THEN @failed_firing@ || '.'
+                  ELSE verdict END AS verdict, flagged, created_at, schedule
+FROM report;
 
 -- Runs of one `name` and `method` differ only in the versions that they evaluated, and on which.
 CREATE OR REPLACE VIEW _run_line AS

@@ -20,6 +20,7 @@ from nearsay.analysis import languages, markup, real_text, typos
 from nearsay.analysis.analyser import LATEST
 from nearsay.analysis.tokens import CHARACTERS, LONGEST_WORD, STRAY_MARK, character_class
 from nearsay.indexes.tables import ODD_NUMBERS
+from nearsay.schedules.verdict import FAILED_FIRING
 
 _MEASURES = {
     name: {"minimum": measure.minimum, "retrieval": type(measure.retrieval).__name__, **asdict(measure.retrieval)}
@@ -107,6 +108,7 @@ CONSTANTS: dict[str, object] = {
     "confidence_decimals": confidence.CONFIDENCE_DECIMALS,
     "latest_analysis": LATEST,
     "kept_results": limits.KEPT_RESULTS,
+    "failed_firing": FAILED_FIRING,
     "largest_k": limits.K,
     "text_characters": limits.TEXT_CHARACTERS,
     "query_characters": limits.QUERY_CHARACTERS,

@@ -14,6 +14,8 @@ from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
+# The view `reports` knows stored verdicts by these words, so they must stay as they are.
+FAILED_FIRING = "The firing could not do all its work"
 
 
 def judge(step: Step, firing: Firing, run_ids: list[int]) -> tuple[Report, list[str]]:
@@ -51,7 +53,7 @@ def judge(step: Step, firing: Firing, run_ids: list[int]) -> tuple[Report, list[
             )
         notes += _about_pass(firing, held, bool(promoted), bool(changes))
 
-    failures = [f"The firing could not do all its work: {problem}." for problem in firing.problems]
+    failures = [f"{FAILED_FIRING}: {problem}." for problem in firing.problems]
     findings = [compose.verdict_on(changes, judged)] if judged else []
     if uncleared:
         findings.insert(0, f"{firing.candidate.reference} stays flagged: the version that it fell short of is gone.")

@@ -6,7 +6,6 @@ from typing import assert_never
 from nearsay import limits
 from nearsay.algorithms.measures import MEASURES
 from nearsay.algorithms.retrieval import SHORT_LIST, Nearest, Postings, ShortList, tie_rank
-from nearsay.errors import InputError
 from nearsay.indexes.index import Index
 from nearsay.search.nearest import nearest_hits
 from nearsay.search.options import SearchOptions, about_keys, predicate_of
@@ -18,10 +17,7 @@ from nearsay.search.results import Hit, SearchResult
 
 def search(index: Index, text: str, options: SearchOptions) -> SearchResult:
     query = Query(index, limits.checked_text(text, limits.QUERY_CHARACTERS), correct=options.correct)
-    if (size := len(query.repeats)) > limits.QUERY_DISTINCT_WORDS:
-        raise InputError(
-            f"the query has {size:,} distinct words, over the limit of {limits.QUERY_DISTINCT_WORDS:,}; shorten it"
-        )
+    limits.check_distinct_words(size := len(query.repeats))
     predicate, measure = predicate_of(index.tx, options.where, index.row.layout), options.measure
     hits = _hits(query, options, predicate) if size else []
     warnings = about_keys(index, options.where, hits)
