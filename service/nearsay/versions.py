@@ -42,7 +42,7 @@ class Versions:
         return version
 
     def publish(self, tx: Transaction, version: int, *, current: bool, finished: bool = True) -> str:
-        """Number a draft and return its reference. Unless `finished`, it is deleted if its job fails or is cancelled."""
+        """Number a draft and return its reference. Unless `finished`, it is deleted if its job does not succeed."""
         name = tx.value(str, self._sql("SELECT name FROM {noun}_version WHERE id = %(id)s"), id=version)
         self._lock(tx, name)
         reference = tx.value(str, self._sql(SQL.publish), id=version, finished=finished)

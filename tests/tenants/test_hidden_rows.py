@@ -134,7 +134,8 @@ class World:
     def run_tasks(self):
         self.sync()
         self.settle()
-        self.client.duplicates.find("tickets", threshold=0.85, score_only=True)
+        # All of a subject's texts are this alike, so no hidden text can claim one of two and leave the other alone.
+        self.client.duplicates.find("tickets", threshold=0.6, score_only=True)
         self.client.matches.find("faq", "tickets", k=2, min_score=0.6)
         self.client.matches.find("tickets", "faq", min_score=0.3)
         self.client.topics.find("tickets", topics=3)

@@ -38,3 +38,25 @@ UPDATE run r SET corpus_id = coalesce((
     WHERE c.name = coalesce(r.provenance #>> '{index,corpus}', r.parameters ->> 'held_out_of') AND c.created_at <= r.created_at), 0)
 WHERE provenance ? 'index' OR parameters ? 'held_out_of';
 ALTER TABLE run ENABLE TRIGGER USER;
+
+-- A job names what it worked on. Where a name stands for nothing that was there when the job ended, it counts as corpus 0.
+WITH owners (noun, name, corpus_id, since) AS (
+    SELECT 'corpus', name, id, created_at FROM corpus
+    UNION ALL SELECT noun, name, corpus_id, c.created_at
+    FROM index_version i JOIN (SELECT id, created_at FROM corpus) c ON c.id = i.corpus_id, unnest('{index, refresh}'::text[]) noun
+    UNION ALL SELECT 'space', name, corpus_id, created_at FROM space_version
+), given AS (
+    SELECT id, finished_at, split_part(each, ':', 1) AS noun, substr(each, strpos(each, ':') + 1) AS name
+    FROM job, unnest(inputs || target) each
+), named AS (
+    SELECT * FROM given WHERE noun IN ('corpus', 'index', 'refresh', 'space')
+    UNION ALL
+    SELECT g.id, finished_at, its.* FROM given g JOIN schedule s USING (name),
+         LATERAL (VALUES ('index', s.index), ('space', s.space)) its (noun, name)
+    WHERE g.noun = 'schedule' AND its.name IS NOT NULL
+), found AS (
+    SELECT n.id, array_remove(array_agg(DISTINCT CASE WHEN o.name IS NULL THEN 0 ELSE o.corpus_id END), NULL) AS corpora
+    FROM named n LEFT JOIN owners o ON (o.noun, o.name) = (n.noun, n.name) AND o.since <= coalesce(n.finished_at, 'infinity')
+    GROUP BY n.id)
+UPDATE job j SET corpora = coalesce(found.corpora, '{}')
+FROM job every_job LEFT JOIN found USING (id) WHERE every_job.id = j.id AND j.state <> 'queued';
