@@ -253,7 +253,7 @@ class Client:
         k1: float = 1.2,
         b: float = 0.75,
     ) -> list[Comparison]:
-        """Much faster than one by one. Without an index, the statistics are those of all these texts."""
+        """Score many pairs, much faster than one by one. Without an index, the statistics are those of these texts."""
         from nearsay.algorithms.measures import Saturation
         from nearsay.evaluation.upload import text_pairs
         from nearsay.search import api
@@ -298,10 +298,10 @@ class Client:
     ) -> "Job":
         """Record a run for each space or index and each measure. The job's result has their ids, as "runs".
 
-        A dataset of queries is searched for in `indexes`. With a `label` and no dataset, so is a `sample` of
-        their own texts, and hits with the same value of that metadata key are the relevant ones. Unless
-        `include_learned`, no query is a text whose label a fitted space learned. With `classify`, the queries are
-        classified instead, and refused below `min_confidence`.
+        A dataset of queries is searched for in `indexes`. With a `label` and no dataset, the queries are a `sample` of
+        the index's own texts, and hits with the same value of that metadata key are relevant. Texts whose labels a
+        fitted space learned are left out, unless `include_learned` is set. With `classify`, the queries are classified
+        instead, and refused below `min_confidence`.
         """
         from nearsay.jobs.submit import submit
 

@@ -91,7 +91,7 @@ def tune(
 
 
 def print_runs(runs: Sequence["Run"]) -> None:
-    """Runs of one kind."""
+    """Print the tables of some runs, which must all be of one kind."""
     from nearsay.reports.tables import confusion_table, name_of, run_table, subset_table, threshold_table
 
     for number, table in enumerate(filter(None, (run_table(runs), subset_table(runs)))):

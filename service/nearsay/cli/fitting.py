@@ -27,7 +27,7 @@ Seed = Annotated[int | None, _option("Of that sample; by default 0.")]
 
 
 def with_fit(made: Callable[[dict[str, Any]], str]) -> Callable[[dict[str, Any]], str]:
-    """A job's summary, which goes on to tell of its fit if it made one."""
+    """Extend a job's summary with a description of its fit, if it fitted a space."""
 
     def summary(result: dict[str, Any]) -> str:
         fit = result.get("fit", result)

@@ -99,6 +99,6 @@ def main() -> None:
         # Python would otherwise complain again as it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 141
-    # Spares the exit a last collection of every imported object.
+    # Freezing spares Python a last garbage collection of every imported object as it exits.
     gc.freeze()
     sys.exit(status or 0)

@@ -106,7 +106,7 @@ def column_list(columns: str | None) -> list[str]:
 
 @cache
 def service(*, pooled: bool = True) -> "Service":
-    """A command that makes one query starts faster without a pool of connections."""
+    """Return the command's service. One that makes a single query starts faster without a connection pool."""
     from nearsay.client import open_service
     from nearsay.settings import Settings
 

@@ -16,7 +16,7 @@ _JSON_ESCAPES = str.maketrans({c: f"\\u{ord(c):04x}" for c in _CONTROLS})
 
 
 def visible(value: object) -> str:
-    """On one line, with control characters spelled out."""
+    """Format a value on one line, with its control characters spelled out."""
     if value is None:
         return "-"
     if isinstance(value, bool):
@@ -49,7 +49,7 @@ def print_json(value: object) -> None:
 
 
 def print_json_list(items: Iterable[object]) -> None:
-    """As `print_json` would print their list, without holding it."""
+    """Print the items as one JSON list, without holding them all in memory."""
     print("[", end="")
     for number, item in enumerate(items):
         print(", " * bool(number) + _json(item), end="")
@@ -65,7 +65,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent:
 
 
 def print_list(items: Sequence[Any], columns: str, as_json: bool, *, empty: str) -> None:
-    """Dataclasses: all their fields as JSON, or the `columns` named as a table."""
+    """Print dataclasses: all their fields as JSON, or the named `columns` as a table."""
     if as_json:
         print_json(items)
     elif items:

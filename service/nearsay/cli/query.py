@@ -79,7 +79,7 @@ def search(
 
 
 def with_answers(rows: Iterable[Row], answer: Callable[[Iterator[str]], Iterator[T]]) -> Iterator[tuple[Row, T]]:
-    """A text that is refused is named by its place in the file."""
+    """Pair each row with its answer. If a text is refused, the error names its place in the file."""
     from nearsay.search.queries import QueryError
 
     asked, waiting = tee(rows)
@@ -115,7 +115,7 @@ def _with_passages(db: "Database", result: SearchResult) -> SearchResult:
 
 
 def _hit_rows(found: Iterable[tuple[Row, SearchResult]]) -> Iterator[dict[str, object]]:
-    """A row for each hit, or one with no match for a query that has none."""
+    """Yield a row for each hit. A query without hits gets one row, whose match is empty."""
     for number, (row, result) in enumerate(found):
         for warning in () if number else result.warnings:
             note(warning)
@@ -181,7 +181,7 @@ def compare(
 
 
 def _compared_row(pair: Pair, result: Comparison) -> dict[str, object]:
-    """The input's row as it was, and then a column for each measure."""
+    """Return the input's row as it was, followed by a column for each measure."""
     scores: dict[str, object] = dict(result.scores)
     for measure, matches in (result.explanations or {}).items():
         scores[f"{measure}_explanation"] = [*map(vars, matches)]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 app = Typer()
 
 FILE = "nearsay-report.html"
-# 1 is an error and 2 a wrong option, neither of which says anything about quality.
+# The exit status of --check. Status 1 means an error and 2 a wrong option, which say nothing about quality.
 _FLAGGED = 3
 _SPELLINGS = {"md": "markdown", "markdown": "markdown", "json": "json"}
 

@@ -39,13 +39,13 @@ class Shared:
     json: o.Json = False
 
 
-# The options that say what to show of a result, and all those that suit one that is stored.
+# SHOWING names the options that choose what to show of a result. _READING names all those allowed with --stored.
 SHOWING = ("containing", "sort", "limit", "offset", "count")
 _READING = (*SHOWING, "stored", "job", "where", "output", "json", "index", "left", "right")
 
 
 class _Results(Protocol):
-    """Such as `client.topics`."""
+    """The part of a task's API, such as `client.topics`, that is needed here."""
 
     @property
     def show(self) -> Callable[..., "ResultInfo"]: ...
@@ -56,7 +56,7 @@ class _Results(Protocol):
 class Request:
     """The shared options of one command. Mistakes among them are refused here, before any work is done.
 
-    `also_reading` names the command's own options that suit a stored result.
+    `also_reading` names the command's own options that are allowed with --stored.
     """
 
     def __init__(self, context: Context, shared: Shared, where: str | None, also_reading: Collection[str] = ()) -> None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 app = Typer()
 
-# The driver must be told beforehand that a statement streams. Comments, strings and quoted names say nothing of it.
+# psycopg must know in advance that a statement is a streaming COPY. Comments and quoted text are ignored in looking.
 _NOT_CODE = re.compile(rb"""--[^\n]*|/\*.*?\*/|\b[eE]'(?:\\.|[^'\\])*'|'[^']*'|"[^"]*"|(\$\w*\$).*?\1""", re.DOTALL)
 _STREAMING = rb"\s*COPY\b[^;]*\b(?:(?P<out>TO\s+STDOUT)|FROM\s+STDIN)\b[^;]*"
 _COPY = re.compile(_STREAMING + rb"[;\s]*", re.IGNORECASE)
@@ -64,7 +64,7 @@ def sql(statement: Annotated[str | None, Argument(metavar="[STATEMENT]")] = None
 
 
 def _copy(connection: "psycopg.Connection[Any]", statement: bytes, *, to_output: bool, has_input: bool) -> None:
-    """The bytes pass as they are, as in psql."""
+    """Run a COPY to standard output or from standard input. The bytes pass unchanged, as in psql."""
     if not to_output and not has_input:
         raise InputError("COPY FROM STDIN reads its rows from standard input; give the statement as an argument")
     cursor = connection.cursor()

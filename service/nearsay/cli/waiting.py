@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def finish(job: "Job", detach: bool, as_json: bool, summary: Callable[[dict[str, Any]], str]) -> None:
-    """What every command that starts a job does with it."""
+    """Wait for a job and print its warnings and summary or, with `detach`, print only its id."""
     if detach:
         print_json({"job": job.id} if as_json else job.id)
         return

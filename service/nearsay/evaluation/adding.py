@@ -63,7 +63,7 @@ def store(tx: Transaction, name: str, items: Sequence[Item]) -> AddedDataset:
 
 
 def warnings_about(items: Sequence[Item]) -> list[str]:
-    """The same two texts, in either order, with different scores."""
+    """Warn if the same two texts, in either order, appear twice with different scores."""
     scored: defaultdict[frozenset[str | None], dict[float, int]] = defaultdict(dict)
     for position, item in enumerate(items, 1):
         if item.score is not None:

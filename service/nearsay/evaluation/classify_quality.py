@@ -13,7 +13,7 @@ from nearsay.classification.classifier import Classifier, Question
 from nearsay.classification.results import Classification
 from nearsay.errors import InputError
 from nearsay.evaluation.correlation import auc
-from nearsay.evaluation.outcomes import WORST, Outcome, figure
+from nearsay.evaluation.outcomes import MOST_MISSES, Outcome, figure
 from nearsay.evaluation.queries import Query, choose_queries
 from nearsay.evaluation.results import Miss
 from nearsay.evaluation.task import Progress, Trial
@@ -21,7 +21,7 @@ from nearsay.search import scan
 from nearsay.search.pairs import PairScorer
 from nearsay.search.queries import analysed
 
-TARGETS = (0.8, 0.9, 0.95, 0.99)
+TARGETS = (0.8, 0.9, 0.95, 0.99)  # shares of right answers, for each of which a run gives the confidence needed
 
 _CURVE_STEPS = 100
 _MOST_CONFUSIONS = 10
@@ -48,7 +48,7 @@ class _Answer:
 
 
 class ClassifyQuality:
-    """A query that is one of the index's own texts is held out with its copies."""
+    """Measures `classify`. A query that is one of the index's texts gets no vote from itself or its copies."""
 
     def __init__(self, trial: Trial) -> None:
         self._index, self._least = trial.required_index(), trial.method.min_confidence or 0.0
@@ -86,7 +86,7 @@ class ClassifyQuality:
                 ],
             },
         }
-        surest = sorted((each.found for each in wrong), key=lambda found: -found.confidence)[:WORST]
+        surest = sorted((each.found for each in wrong), key=lambda found: -found.confidence)[:MOST_MISSES]
         return self._set.outcome(
             kind="classification",
             measure="classify",
@@ -98,7 +98,7 @@ class ClassifyQuality:
         )
 
     def _fits(self, query: Query) -> bool:
-        """A text may be longer than a query can be. It counts as skipped."""
+        """Whether the text is within the limits on a query. A longer one is counted as skipped."""
         text, most = query.text, limits.QUERY_DISTINCT_WORDS
         if len(text) <= most:
             return True

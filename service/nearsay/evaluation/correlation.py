@@ -16,13 +16,13 @@ from nearsay.algorithms.bags import Integers, Numbers
 
 RESAMPLES = 1_000
 SEED = 0
-_NUMBERS_AT_ONCE = 500_000
-# Of standardised values: a smaller variance is rounding.
+_NUMBERS_AT_ONCE = 500_000  # a memory budget
+# A variance of standardised values that is below this is only rounding error.
 _NO_VARIANCE = 1e-10
 
 
 def standardised(values: Numbers) -> Numbers:
-    """Constant values become zeros."""
+    """Scale the values to mean 0 and variance 1. Constant values become zeros."""
     if not len(values) or values.min() == values.max():
         return np.zeros(len(values))
     # Scaled first, since the square of a large score would overflow.
@@ -31,7 +31,7 @@ def standardised(values: Numbers) -> Numbers:
 
 
 def moments(x: Numbers, y: Numbers) -> Numbers:
-    """Each pair's terms of the sums that make up a correlation."""
+    """Return a row for each pair, with its terms of the six sums that make up Pearson's correlation."""
     return np.column_stack([np.ones(len(x)), x, y, x * x, y * y, x * y])
 
 
@@ -48,7 +48,7 @@ def pearson(scores: Numbers, gold: Numbers) -> float:
 
 
 def auc(scores: Numbers, gold: Numbers) -> float:
-    """For two labels: the chance that a yes outscores a no."""
+    """Return the chance that a positive outscores a negative, or NaN unless `gold` has exactly two values."""
     if len(np.unique(gold)) != 2:
         return np.nan
     yes = gold == gold.max()
@@ -57,7 +57,7 @@ def auc(scores: Numbers, gold: Numbers) -> float:
 
 
 def resamples(size: int) -> Iterator[Numbers]:
-    """Blocks of rows of weights. They depend on `size` alone, so a repeated run has the same intervals."""
+    """Yield the resamples' weights in blocks. They depend only on `size`, so a repeated run has the same intervals."""
     rng = np.random.default_rng(SEED)
     for rows in draws(RESAMPLES, size):
         drawn = rng.integers(size, size=(rows, size)) + size * np.arange(rows)[:, None]
@@ -70,7 +70,7 @@ def draws(count: int, size: int) -> list[int]:
 
 
 def interval(estimates: Numbers) -> tuple[float, float] | None:
-    """The middle 95% of the resamples in which the figure is defined."""
+    """Return the middle 95% of the estimates that are defined, or None if fewer than half are."""
     defined = estimates[~np.isnan(estimates)]
     if len(defined) < len(estimates) / 2:
         return None
@@ -79,8 +79,8 @@ def interval(estimates: Numbers) -> tuple[float, float] | None:
 
 
 class Correlations:
-    """`figures` has the columns pooled Pearson (ALL), pooled Spearman, ALLnrm and Mean, then each subset's
-    Pearson and Spearman."""
+    """Computes a row of figures for each resample: pooled Pearson (ALL), pooled Spearman, ALLnrm and Mean, then each
+    subset's Pearson and Spearman."""
 
     def __init__(self, scores: Numbers, gold: Numbers, subsets: Sequence[Integers]) -> None:
         self._size = len(scores)
@@ -138,7 +138,7 @@ class _Ranks:
         self._ends = np.cumsum(counts) - 1
 
     def centred(self, weights: Numbers) -> Numbers:
-        """Each value's rank less the mean rank. Ties share theirs."""
+        """Return each value's rank minus the mean rank, in each resample. Tied values share their average rank."""
         up_to = weights.take(self._order, axis=1).cumsum(axis=1).take(self._ends, axis=1)
         middles = up_to - up_to[:, -1:]
         middles[:, 1:] += up_to[:, :-1]

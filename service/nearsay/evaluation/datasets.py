@@ -25,7 +25,7 @@ BUILT_IN = "lee"
 
 @dataclass(frozen=True)
 class DatasetInfo:
-    """One version. `kind` is "pairs" or "queries", `size` counts them, and `subsets` gives each subset's size."""
+    """A version of a dataset. `kind` is "pairs" or "queries", `size` counts them, and `subsets` has each subset's."""
 
     name: str
     version: int
@@ -51,7 +51,7 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class Listed:
+class _Version:
     id: int
     is_current: bool
     chosen: bool
@@ -73,7 +73,7 @@ def pin_dataset(tx: Transaction, job: int, reference: str) -> Dataset:
 
 
 class Datasets:
-    """Content that a name has had before is that version again; any other is a new one. Either becomes current."""
+    """Versioned datasets. Adding content that a name has had before makes that version current again."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -83,7 +83,7 @@ class Datasets:
         return self._add(name, upload.pair_items(pairs))
 
     def add_queries(self, name: str, queries: Mapping[str, str | Sequence[str]] | DataFrame) -> Job:
-        """Each query with the ids, or the labels, of the texts that a search for it should find."""
+        """Add queries, each with the ids or the labels of the texts that a search for it should find."""
         return self._add(name, upload.query_items(given_queries(queries)))
 
     def add_files(
@@ -94,7 +94,7 @@ class Datasets:
         columns: Sequence[str] = (),
         options: FileOptions = NO_OPTIONS,
     ) -> Job:
-        """Files or folders of scored pairs or, with `queries`, files of queries and relevant ids."""
+        """Add files or folders of scored pairs or, with `queries`, files of queries and relevant ids."""
         # The order in which files are named is no part of their content.
         ordered = sorted(paths, key=lambda path: Path(path).name)
         if queries:
@@ -111,13 +111,13 @@ class Datasets:
             return tx.rows(DatasetInfo, SQL.describe, id=find_dataset(tx, name).id)[0]
 
     def drop(self, name: str) -> None:
-        """A bare name means all its versions. Runs keep their figures and scores."""
+        """Delete one version, or all versions if `name` has no @. Runs keep their figures and scores."""
         if name in (BUILT_IN, f"{BUILT_IN}@1"):
             raise ConflictError(f"the dataset {BUILT_IN!r} is built in and cannot be dropped")
         with self._service.db.transaction() as tx:
             tx.run(SQL.lock, reference=name)
             find_dataset(tx, name)
-            versions = tx.rows(Listed, SQL.versions, reference=name)
+            versions = tx.rows(_Version, SQL.versions, reference=name)
             ids = [version.id for version in versions if version.chosen]
             if len(ids) < len(versions) and any(version.chosen and version.is_current for version in versions):
                 raise ConflictError(f"{name} is current; add another version's content, or drop the dataset whole")

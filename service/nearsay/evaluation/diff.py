@@ -1,4 +1,4 @@
-"""Two runs side by side: whether the difference is more than chance, and what moved most."""
+"""Compares two runs: whether the difference is more than chance, and which items moved most."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from nearsay.store.transaction import Transaction
 
 
 def diff_runs(tx: Transaction, first: int, second: int, moved: int) -> RunDiff:
-    """Items are matched by content, so runs on two versions of a dataset compare on what those share."""
+    """Items are matched by content, so runs on two versions of a dataset are compared on the items they share."""
     runs = find_run(tx, first), find_run(tx, second)
     if runs[0].kind != runs[1].kind:
         raise InputError(f"run {first} is of {runs[0].kind} and run {second} of {runs[1].kind}; give two alike")

@@ -64,7 +64,7 @@ class Arguments(Method):
                 versions.find(tx, name)
 
     def check_versions(self, db: Database, tx: Transaction) -> None:
-        """The checks that need the spaces and indexes opened."""
+        """Make the checks that need to open the spaces and indexes."""
         for space in self.named_spaces:
             checked_stats(self.stats, find_space(db, tx, space), None)
         for name in self.indexes:
@@ -80,10 +80,10 @@ class Arguments(Method):
 
 @dataclass(frozen=True)
 class Subject:
-    """The id of a space's version, or of an index's.
+    """What is evaluated: the id of a space's version, or of an index's.
 
-    `avoided` are the spaces in the job that learned labels. Every subject avoids all their texts, so that all are asked
-    the same queries.
+    `avoided` lists the job's spaces that were fitted to labels. The texts that they learned from are left out of every
+    subject's queries, so that all subjects are asked the same ones.
     """
 
     space: int | None = None
@@ -118,7 +118,7 @@ def record_runs(step: Step, names: list[str]) -> None:
 
 
 def pin_subjects(step: Step, arguments: Arguments) -> list[Subject]:
-    """Versions' ids, in the order given and each once."""
+    """Pin the named spaces and indexes, and return a subject for each distinct version, in the order given."""
     subjects = []
     for versions, names in ((SPACES, arguments.named_spaces), (INDEXES, arguments.indexes)):
         # Locks are taken in one order, so that two jobs cannot wait for each other.

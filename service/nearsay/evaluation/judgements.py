@@ -1,4 +1,4 @@
-"""Queries and what is relevant to them: in one table, or in two that share the queries' ids, as BEIR has them."""
+"""Reads queries and their relevant texts from one table, or from two that are joined by query id, as in BEIR."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -16,7 +16,7 @@ from nearsay.readers.sources import open_source
 from nearsay.readers.tables import Table, frame_table, table_of
 from nearsay.readers.values import as_text
 
-Judgement = tuple[str, object, object]  # its place, the query, and an id or a label, several, or None
+Judgement = tuple[str, object, object]  # where it was read, the query, and the relevant ids or labels (or None)
 
 _QUERY_NAMES = ("query", "question", "text")
 _QUERY_ID_NAMES = ("query-id", "queryid", "qid", "questionid", "topicid")
@@ -25,12 +25,12 @@ _RELEVANT_NAMES = (
     "label", "category",
 )  # fmt: skip
 _GRADE_NAMES = ("relevance", "grade", "score")
-# A file of queries holds those of every split, and all are kept in memory for the join.
+# A limit. A file of queries holds those of every split, and all of them are kept in memory for the join.
 _QUERIES_TO_JOIN = 4 * DATASET_ROWS
 
 
 def given_queries(queries: Mapping[str, object] | DataFrame) -> Iterator[Judgement]:
-    """Those of a DataFrame, or of a mapping from each query to what is relevant."""
+    """Read the judgements in a DataFrame, or in a mapping from each query to what is relevant."""
     if table := frame_table(queries):
         return _judgements(table, _columns(table, ())) if table.sample else iter(())
     return ((f"query {number}", *query) for number, query in enumerate(cast(Mapping[str, object], queries).items(), 1))
@@ -70,7 +70,7 @@ def _is_qrels(file: File) -> bool:
 
 
 def _files(place: File) -> list[File]:
-    """Of a published set's folder or archive, only the qrels: its corpus lies there too."""
+    """List the files to read. If some are qrels, take only those, since a published set's corpus lies there too."""
     files = list(files_in(place))
     qrels = list(filter(_is_qrels, files))
     if len(qrels) > 1:

@@ -1,4 +1,4 @@
-"""The texts whose labels a fitted space learned. It would do too well on them, so evaluations look out for them."""
+"""Tracks the texts whose labels a fitted space learned, since evaluating it on them would flatter it."""
 
 from collections.abc import Sequence
 
@@ -18,12 +18,12 @@ def record_learned(tx: Transaction, draft: int, digests: Integers) -> None:
 
 
 def learners(tx: Transaction, indexes: Sequence[int]) -> list[int]:
-    """Those of the indexes' spaces that learned labels."""
+    """Return the ids of these indexes' spaces that were fitted to labels."""
     return tx.column(int, SQL.learners, indexes=list(indexes))
 
 
 def learned_digests(tx: Transaction, spaces: Sequence[int]) -> list[int]:
-    """Those that any of these versions learned, as `_text_digest` gives them."""
+    """Return the `_text_digest` of each text whose label one of these spaces learned."""
     return tx.column(int, SQL.digests, spaces=list(spaces))
 
 
@@ -34,7 +34,7 @@ def learned_among(tx: Transaction, spaces: Sequence[int], texts: Sequence[str]) 
 
 
 def learned_warnings(tx: Transaction, space: Space, texts: Sequence[str], noun: str) -> list[str]:
-    """What a run must say if it scores the space on these texts."""
+    """Warn if the space learned the labels of any of the texts on which it is being scored."""
     if not (learned := sum(learned_among(tx, [space.id], texts))):
         return []
     return [

@@ -12,7 +12,7 @@ SQL = Statements(__file__)
 
 @dataclass(frozen=True)
 class RunArrays:
-    """One element for each pair or query. `keys` are hashes by which two runs find what they share."""
+    """Each list has an element for each pair or query. `keys` are content hashes, which match items between runs."""
 
     keys: list[int]
     scores: list[float | None]

@@ -8,7 +8,7 @@ SELECT * FROM runs WHERE (run < %(before)s::bigint) IS NOT FALSE ORDER BY run DE
 SELECT keys, scores, gold FROM run WHERE id = %(run)s
 
 -- name: scores
--- A sampled text is looked up in its corpus, from where it can be erased.
+-- The text of a sampled query is read from its corpus and not copied, so that erasing it there erases it here.
 SELECT s.position, s.subset, s.text_id, coalesce(s.text_a, t.text) AS text_a, s.text_b, s.gold, s.score
 FROM run_scores s
 LEFT JOIN corpus_text t ON t.id = s.text_id AND t.removed IS NULL AND t.corpus_id = (

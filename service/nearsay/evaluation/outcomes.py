@@ -1,6 +1,6 @@
-"""What a measure achieved, and its way into the table of runs.
+"""The outcome of evaluating one measure, and how it is recorded as a run.
 
-Steps leave their outcomes in scratch and the last records them all, so a job that stops leaves no run.
+Steps save their outcomes as scratch data and the last step records them all, so a job that stops leaves no run.
 """
 
 import hashlib
@@ -28,14 +28,14 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-WORST = 5
+MOST_MISSES = 5
 
 
 @dataclass(frozen=True)
 class Outcome:
     """What a task measured. `figures` and `intervals` are keyed as the view `runs` reads them.
 
-    `keys`, `scores`, `gold` and `text_ids` have an element for each pair or query, of which `scored` were judged.
+    `keys`, `scores`, `gold` and `text_ids` have an element for each pair or query. `scored` counts those judged.
     """
 
     kind: str
@@ -93,7 +93,7 @@ def record(step: Step, name: str) -> int:
 
 
 def record_now(step: Step, made_from: Origin, outcome: Outcome) -> int:
-    """For a job's last step."""
+    """Record a run without saving it as scratch data first. Only a job's last step may do so."""
     return step.tx.value(int, SQL.record, job=step.job, run=_as_json(made_from, outcome).decode())
 
 
@@ -105,7 +105,7 @@ def _as_json(made_from: Origin, outcome: Outcome) -> bytes:
 
 
 def keys_of(contents: Iterable[object]) -> list[int]:
-    """A hash of each item's content, and of how often that has come before."""
+    """Return a key for each item: a hash of its content, plus a count that tells repeated items apart."""
     seen: Counter[bytes] = Counter()
     keys = []
     for content in contents:
@@ -121,7 +121,7 @@ def figure(value: float) -> float | None:
 
 @cache
 def _code_version() -> str:
-    """The release, and a hash of the code that scores, since that changes between releases in a checkout."""
+    """Return the release and a hash of the scoring code, which in a checkout can change between releases."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
     for folder in ("algorithms", "analysis", "classification", "evaluation", "fitting", "search", "spaces"):
         for path in sorted((package / folder).rglob("*.py")):

@@ -8,7 +8,7 @@ from nearsay.evaluation import correlation
 from nearsay.evaluation.adding import warnings_about
 from nearsay.evaluation.correlation import Correlations, interval, standardised
 from nearsay.evaluation.learned import learned_warnings
-from nearsay.evaluation.outcomes import WORST, Outcome, figure, keys_of
+from nearsay.evaluation.outcomes import MOST_MISSES, Outcome, figure, keys_of
 from nearsay.evaluation.results import Miss
 from nearsay.evaluation.task import Progress, Trial
 from nearsay.search.pairs import PairScorer
@@ -17,7 +17,7 @@ _WHOLE = ("pearson", "spearman", "all_nrm", "mean")
 
 
 class PairQuality:
-    """Unscored pairs get a score too, since SemEval's output has a line for each."""
+    """Measures correlation on pairs. Pairs without a human score are scored too, as SemEval's output needs them."""
 
     def __init__(self, trial: Trial) -> None:
         tx, space, items = trial.tx, trial.space, trial.items or ()
@@ -80,9 +80,9 @@ class PairQuality:
         )
 
     def _worst(self, scores: Numbers, measure: str, constants: Saturation) -> list[Miss]:
-        """The two scales differ, so the distance is in standard deviations."""
+        """Return the pairs furthest from their human scores, in standard deviations, since the two scales differ."""
         distances = np.abs(standardised(scores[self._rated]) - standardised(self._gold))
-        rows: list[int] = self._rated[np.argsort(-distances, kind="stable")[:WORST]].tolist()
+        rows: list[int] = self._rated[np.argsort(-distances, kind="stable")[:MOST_MISSES]].tolist()
         return [
             Miss.abridged(
                 *self._pairs[row],

@@ -25,7 +25,7 @@ Known = Callable[[Iterable[bool]], bool]
 
 @dataclass(frozen=True)
 class Query:
-    """`wanted` are ids or labels, which `relevant` texts of the index have. A sampled text has its `text_id`."""
+    """`wanted` holds the right ids or labels, and `relevant` counts the index's texts that have one of them."""
 
     text: str
     wanted: frozenset[str]
@@ -62,9 +62,9 @@ class QuerySet:
         coverage: float,
         worst: list[Miss],
     ) -> Outcome:
-        """`results` has named numbers for each query that was answered, by its position. The first is its score.
+        """Make the run's outcome. `results` maps each answered query's position to its figures, its score first.
 
-        The run's figures are the means of those numbers, with intervals, and the other `figures` that are given.
+        The run's figures are the means of those, with intervals, together with the given `figures`.
         """
         rows = {position: [*result.values()] for position, result in results.items()}
         names, table = [*next(iter(results.values()))], np.array([*rows.values()])
@@ -89,7 +89,7 @@ class QuerySet:
 def choose_queries(trial: Trial, can_ask: Callable[[Query], bool], known: Known) -> QuerySet:
     """Take the dataset's queries or, with no dataset, a sample of the index's own texts.
 
-    A dataset's cell is read as a list of ids or labels if the index has `any`, or `all`, of its parts, as `known` says.
+    A dataset's cell is split into several ids or labels if the index has `any` or `all` of them, as `known` says.
     """
     index, items, sample = trial.required_index(), trial.items, trial.method.sample if trial.items is None else None
     label = None if trial.method.label is None else label_key(index, trial.method.label)
@@ -155,7 +155,7 @@ def _counts(index: Index, label: str | None, values: set[str]) -> dict[str, int]
 
 
 def label_key(index: Index, label: str) -> str:
-    """The metadata key as the index spells it."""
+    """Return the metadata key as the index spells it."""
     return keys.label_key(index.tx, index.sql("{i}_text"), label, f"index {index.reference}")
 
 

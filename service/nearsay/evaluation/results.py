@@ -14,7 +14,7 @@ class Run:
     For "pairs", `pearson` (SemEval's ALL) and `spearman` are pooled over all pairs, while `mean` averages the
     subsets' Pearson by their sizes. For "search", the figures are at k, and `recall` is against exact search.
     For "classification", `accuracy` is the share of queries answered rightly or, where the index lacks their label,
-    refused, and `auc` says how well the confidence tells those two sorts apart. `classification` has the rest.
+    refused, and `auc` says how well the confidence tells known labels from others. `classification` has the rest.
     `intervals` holds each figure's 95% bootstrap interval.
     """
 
@@ -60,7 +60,7 @@ class Run:
 
     @property
     def data(self) -> str:
-        """What it was evaluated on, in words."""
+        """A description of the data on which the run was evaluated."""
         if corpus := self.parameters.get("held_out_of"):
             return f"held-out texts of {corpus} by {self.parameters['label']}"
         return self.dataset or f"own texts by {self.parameters['label']}"
@@ -68,7 +68,7 @@ class Run:
 
 @dataclass(frozen=True)
 class RunScore:
-    """A pair with its score, or a query, as `text_a`, with its nDCG or success. Texts are None once dropped."""
+    """A pair and its score, or a query (in `text_a`) and its nDCG or success. Deleted texts are None."""
 
     position: int
     subset: str | None
@@ -91,7 +91,7 @@ class Move:
 
 @dataclass(frozen=True)
 class RunDiff:
-    """Two runs on the `shared` items that both scored. `metric` is pooled "pearson", "ndcg" or "accuracy"."""
+    """A comparison of two runs on the `shared` items that both scored. `metric` is "pearson", "ndcg" or "accuracy"."""
 
     runs: tuple[int, int]
     metric: str
@@ -115,7 +115,7 @@ class GridPoint:
 
 @dataclass(frozen=True)
 class Miss:
-    """A pair on which a run is furthest from the people, or a query and the wrong text that it ranked highest."""
+    """A pair whose score is far from the human one, or a query and the wrong text that it ranked highest."""
 
     text_a: str
     text_b: str | None

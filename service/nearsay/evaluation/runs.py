@@ -18,7 +18,7 @@ class Runs:
         self._service = service
 
     def list(self, *, limit: int = 50, before: int | None = None) -> builtins.list[Run]:
-        """Newest first. `before` is the last id of the page before."""
+        """List runs, newest first. For the next page, give the last id of this one as `before`."""
         with self._service.db.autocommit() as tx:
             return list_runs(tx, checked_count("limit", limit), before)
 
@@ -27,7 +27,7 @@ class Runs:
             return find_run(tx, id)
 
     def scores(self, id: int) -> builtins.list[RunScore]:
-        """In the dataset's order."""
+        """Return the score of each pair or query, in the dataset's order."""
         with self._service.db.snapshot() as tx:
             return run_scores(tx, find_run(tx, id).run)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearsay.algorithms.measures import Saturation
 from nearsay.errors import InputError
-from nearsay.evaluation.outcomes import WORST, Outcome, figure
+from nearsay.evaluation.outcomes import MOST_MISSES, Outcome, figure
 from nearsay.evaluation.queries import Query, choose_queries, labels_of, wanted_noun
 from nearsay.evaluation.results import Miss
 from nearsay.evaluation.task import Progress, Trial
@@ -37,11 +37,13 @@ def rank_figures(right: Sequence[bool], relevant: int, k: int) -> dict[str, floa
 
 def worst_ranked(results: Mapping[int, Mapping[str, float]]) -> list[int]:
     """Return the positions of the queries with the lowest nDCG, apart from any that were answered perfectly."""
-    return [at for at in sorted(results, key=lambda at: results[at]["ndcg"])[:WORST] if results[at]["ndcg"] < 1 - 1e-9]
+    return [
+        at for at in sorted(results, key=lambda at: results[at]["ndcg"])[:MOST_MISSES] if results[at]["ndcg"] < 1 - 1e-9
+    ]
 
 
 class SearchQuality:
-    """A query that is one of the index's own texts is left out of its own hits."""
+    """Measures search. A query that is one of the index's own texts is left out of its own hits."""
 
     def __init__(self, trial: Trial) -> None:
         self._index, self._k = trial.required_index(), trial.method.k

@@ -36,7 +36,7 @@ class Difference:
 
 
 def of_correlations(before: Numbers, after: Numbers, gold: Numbers) -> Difference:
-    """Scores that are all equal tell nothing, so here they count as a correlation of 0."""
+    """Test the difference in Pearson's correlation. Constant scores count as a correlation of 0."""
     first, second = (moments(standardised(scores), standardised(gold)) for scores in (before, after))
     return _tested(first, second, lambda sums: np.nan_to_num(pearson_of_sums(sums)))
 
@@ -46,9 +46,9 @@ def of_means(before: Numbers, after: Numbers) -> Difference:
 
 
 def of_overlapping_means(both: Numbers, only_before: Numbers, only_after: Numbers) -> Difference:
-    """Of two samples that share some items. `both` has a row of two results for each of those, which may swap.
+    """Test the difference between the means of two samples that share some items.
 
-    The other items are dealt out afresh between the two samples.
+    `both` has a row of two results for each shared item. A permutation swaps those, and redistributes the other items.
     """
     rng, others = np.random.default_rng(SEED), np.concatenate([only_before, only_after])
     sizes = len(both) + np.array([len(only_before), len(only_after)])
@@ -70,7 +70,7 @@ def of_overlapping_means(both: Numbers, only_before: Numbers, only_after: Number
 
 
 def _tested(first: Numbers, second: Numbers, figure: Callable[[Numbers], Numbers]) -> Difference:
-    """`figure` is a function of the sums of the items' rows."""
+    """Test the difference in `figure`, which is computed from the column sums of a system's rows, one for each item."""
     size, rng = len(first), np.random.default_rng(SEED)
     sum_first, sum_second, gaps = first.sum(axis=0), second.sum(axis=0), second - first
     before, after = float(figure(sum_first)), float(figure(sum_second))

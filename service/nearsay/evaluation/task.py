@@ -1,4 +1,4 @@
-"""What a task is given, and what it must offer, to have its quality measured. `evaluate.TASKS` lists the tasks."""
+"""The inputs and the interface of a task whose quality can be measured. `evaluate.TASKS` lists the tasks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -63,6 +63,6 @@ class Trial:
 
 
 class Task(Protocol):
-    """It is made from a `Trial`, and then asked for one outcome for each measure."""
+    """A task is built from a `Trial`, and is then asked for an outcome for each measure."""
 
     def outcome(self, measure: str, constants: Saturation, progress: Progress) -> Outcome: ...

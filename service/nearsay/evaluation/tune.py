@@ -87,7 +87,7 @@ def start(step: Step, arguments: Arguments) -> None:
     pinned = {name: pin_dataset(step.tx, step.job, name) for name in sorted((arguments.dataset, arguments.test))}
     swept, test = pinned[arguments.dataset], pinned[arguments.test]
     points = list(product(sorted(set(arguments.k1)), sorted(set(arguments.b))))
-    # One analysis serves all the points for pairs, whereas each point searches anew.
+    # Pairs are analysed once for the whole grid, so one step does it all. Queries are searched again at each point.
     parts = [points] if swept.kind == "pairs" else [[point] for point in points]
     sweeps = (sweep(part, some, subject, swept, evaluation) for part, some in enumerate(parts))
     step.then(*sweeps, long=is_long(swept, 0, 2))
@@ -139,6 +139,6 @@ def _grid(step: Step, parts: int) -> list[GridPoint]:
 
 
 def _best(grid: list[GridPoint]) -> GridPoint:
-    """Of equally good points, the one nearest the defaults."""
+    """Return the best point of the grid. A tie goes to the point nearest the defaults."""
     defined = (point for point in grid if point.value is not None)
     return max(defined, key=lambda point: (point.value, -abs(point.k1 - K1) - abs(point.b - B)))

@@ -53,7 +53,7 @@ def _pair(given: object, where: str) -> Pair:
 
 
 def query_items(rows: Iterable[Judgement]) -> Iterator[Item]:
-    """From (where, query, relevant). Rows with one query are merged, so each id may have a row of its own."""
+    """Make an item for each distinct query. Its rows are merged, so each relevant id may have a row of its own."""
     merged: dict[str, set[str]] = {}
     for where, given, relevant in rows:
         query, values = as_text(given, "query", where), _values(relevant, where)

@@ -10,7 +10,7 @@ _OWN = re.compile(r"/(?![/\\])[!-~]*")
 
 
 def address(path: str, /, **parameters: object) -> str:
-    """A list repeats its name, and None is left out."""
+    """Build a URL. A list becomes a repeated parameter, and None is left out."""
     query = urlencode({name: value for name, value in parameters.items() if value is not None}, doseq=True)
     return f"{path}?{query}" if query else path
 
@@ -22,7 +22,7 @@ def changed(request: Request, **parameters: object) -> str:
 
 
 def destination(request: Request) -> str:
-    """The page that whoever is signing in had asked for. It is always one of this site."""
+    """Return the page to go to after signing in, which is always on this site."""
     if request.scope["path"] == "/session":
         wanted = request.query_params.get("next", "/")
     else:

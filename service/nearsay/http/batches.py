@@ -52,7 +52,7 @@ class ClassifyUpload(Labelling, Upload):
 
 
 def add_batches(router: APIRouter, client: Client, turn: CapacityLimiter) -> None:
-    """Batches take their `turn` with heavy searches."""
+    """Add the routes. Batches share the limiter `turn` with heavy searches, so only one of them runs at a time."""
     with_body = documented(400, 413, 415)
 
     async def paged(answer: Callable[..., list[Any]], body: Body) -> Response:

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 QueryText = Annotated[str, Field(max_length=limits.QUERY_CHARACTERS)]
 Count = Annotated[StrictInt, Field(ge=1, le=limits.K)]
-# The features check these, in any letter case, so the lists are only for the document.
+# The features check measures, in any letter case, so these lists only serve the OpenAPI document.
 SearchMeasure = Annotated[str, Field(json_schema_extra={"enum": [*MEASURES]})]
 PairMeasure = Annotated[str, Field(json_schema_extra={"enum": [*PAIR_MEASURES]})]
 
@@ -120,7 +120,7 @@ def job_request(startable: Iterable[str]) -> Any:
 
 
 def _space_options() -> dict[str, Any]:
-    """Every method's options as optional fields, so that the document lists them."""
+    """Return every build method's options as optional fields, so that the OpenAPI document lists them."""
     fields = {name: field for method in METHODS.values() for name, field in method.Options.model_fields.items()}
     takers = {name: [m for m, method in METHODS.items() if name in method.Options.model_fields] for name in fields}
     return {

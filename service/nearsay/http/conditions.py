@@ -10,7 +10,7 @@ _LONGEST_VALUE = 100
 
 
 def equal(key: str, value: object) -> str | None:
-    """The condition that a key has a value, if that is one to narrow a search by."""
+    """Return the JSON filter that `key` equals `value`, or None if the page should not offer that filter."""
     if key.startswith("$") or not isinstance(value, str | int | float) or not 0 < len(str(value)) <= _LONGEST_VALUE:
         return None
     return json.dumps({key: value}, ensure_ascii=False)
@@ -25,7 +25,7 @@ def combined(conditions: Sequence[str]) -> Filter | None:
 
 
 def in_words(condition: str) -> str | None:
-    """Of a condition that `equal` made. Any other was typed, and stays as it is."""
+    """Describe a condition that `equal` made. Return None for any other, which the user typed."""
     try:
         ((key, value),) = json.loads(condition).items()
     except (ValueError, RecursionError, AttributeError):

@@ -10,7 +10,7 @@ _PAUSE_SECONDS = 0.05
 
 
 class Departures:
-    """Only by reading on from the connection can one learn that it has closed, so this reads for the application."""
+    """Middleware that reads requests on the application's behalf, since only reading shows that a client has left."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

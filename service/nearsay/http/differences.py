@@ -1,4 +1,4 @@
-"""Two texts side by side, with the words marked that the other lacks."""
+"""Marks, in each of two texts, the words that the other lacks."""
 
 import unicodedata
 
@@ -17,7 +17,7 @@ def differences(first: str, second: str) -> tuple[list[Piece], list[Piece]]:
 
 
 def _marked(ours: list[str], other: list[str]) -> list[Piece]:
-    # Words stand at the odd places.
+    # The words are at the odd positions, and what separates them is at the even ones.
     shared = set(map(_plain, other[1::2]))
     pieces = [
         Piece(text, "differs", text, 1) if at % 2 and _plain(text) not in shared else Piece(text)
@@ -28,5 +28,5 @@ def _marked(ours: list[str], other: list[str]) -> list[Piece]:
 
 def _plain(word: str) -> str:
     folded = unicodedata.normalize("NFKC", word).casefold()
-    # Between digits alone, as in 10/100 or -5, a sign is part of the number.
+    # In a word without letters, such as 10/100 or -5, a slash or hyphen is part of the number.
     return folded.translate(_SPELLING) if any(map(str.isalpha, folded)) else folded

@@ -1,6 +1,6 @@
-"""What every request passes before any route sees it: the token, the size of its body, and the log.
+"""Middleware that checks each request's token and the size of its body, and logs the request.
 
-It stands in front of the router, so that a new route is closed without asking, and a stranger's body is never read.
+It runs before the router, so a new route needs a token by default, and an unauthorised body is never read.
 """
 
 import logging
@@ -18,7 +18,7 @@ from nearsay.http.tokens import COOKIE, Access, Tokens
 
 log = logging.getLogger("nearsay.http")
 
-# Whatever is not a GET writes, unless it is here. /session checks the token in its own form.
+# Any request but a GET needs write access, unless it is listed here. /session checks the token in its form.
 _QUERIES = ("/compare", "/v1/search", "/v1/search/batch", "/v1/classify", "/v1/classify/batch", "/v1/compare")
 _POSTS = {"/session": Access.NONE, "/session/end": Access.READ, **dict.fromkeys(_QUERIES, Access.READ)}
 _UPLOAD = re.compile(r"/v1/corpora/[^/]+/texts|/v1/indexes/[^/]+/classifications")
@@ -101,7 +101,7 @@ def _most_bytes(path: str) -> int:
 
 
 def _limited(receive: Receive, most: int) -> Receive:
-    """A chunked body does not say its length beforehand."""
+    """Count the body's bytes as they arrive, since a chunked body does not declare its length."""
     size = 0
 
     async def counted() -> Message:

@@ -1,4 +1,4 @@
-"""Every failure as one shape of JSON, or as a page for a browser."""
+"""Turns every failure into one shape of JSON, or into a page for a browser."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -28,7 +28,7 @@ STATUSES = {
 }
 _ERRORS = {InputError: 422, NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
-# A message can quote what was sent.
+# Messages are cut to this length, since they can quote what was sent.
 _MESSAGE_CHARACTERS = 1_000
 
 

@@ -16,13 +16,13 @@ _BRIEF_CHARACTERS = 120
 def page(template: str, status: int = 200, **values: object) -> HTMLResponse:
     html = _TEMPLATES.get_template(f"{template}.html").render({"error": None, "template": template, **values})
     response = HTMLResponse(html, status)
-    # Chrome's Back revives a page as it was left, the next query above the old hits, unless a cookie has changed.
+    # Unless a cookie has changed, Chrome's Back restores the page as it was left, with a new query above the old hits.
     response.set_cookie("nearsay_turn", secrets.token_hex(4), httponly=True, samesite="lax")
     return response
 
 
 def _brief(value: object) -> str:
-    """A value of a job or of metadata, which can be of any size."""
+    """Shorten a value from a job or from metadata, which can be of any size."""
     items = value[:_BRIEF_CHARACTERS] if isinstance(value, list) else [value]
     text = ", ".join(item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in items)
     return text if len(text) <= _BRIEF_CHARACTERS else f"{text[:_BRIEF_CHARACTERS]}…"
@@ -38,7 +38,7 @@ def _duration(start: datetime, end: datetime | None) -> str:
 
 
 _TEMPLATES = Environment(
-    # The colours lie with the reports, which must also stand alone.
+    # The style sheet of colours is kept with the reports' templates, since a report must also work on its own.
     loader=ChoiceLoader([PackageLoader("nearsay.http"), PackageLoader("nearsay.reports")]),
     autoescape=True,
     undefined=StrictUndefined,

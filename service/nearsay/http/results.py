@@ -49,14 +49,14 @@ class Window:
         self, show: Callable[..., ResultInfo], read: Callable[..., Iterable[T]], count: Callable[..., int],
         *names: str, group: Callable[[T], object] = id,
     ) -> ResultPage[T]:  # fmt: skip
-        """Call a task's three verbs. Where its pages go by groups, `group` says which one a row is in."""
+        """Read one page of a task's result. If it is paged by groups, `group` gives the group of a row."""
         job, where = show(*names, job=self.job).job, conditions.combined([self.where] if self.where else [])
         chosen = {"job": job, "where": where, "containing": self.containing or None}
         # Reading one more than is shown tells whether another page follows.
         rows = list(read(*names, **chosen, sort=self.sort, limit=self.limit + 1, offset=self.offset))
         groups, following = [list(members) for _, members in groupby(rows, group)], None
         if len(groups) > self.limit:
-            # The next page names the job, so that a newer one cannot slip in between.
+            # The next page's URL names the job, so that paging stays within one result.
             query = {**self.request.query_params, "job": job, "offset": self.offset + self.limit}
             following = f"{quote(self.request.scope['path'])}?{urlencode(query)}"
         items = [row for members in groups[: self.limit] for row in members]

@@ -66,7 +66,7 @@ class Paging:
     before: Before = None
 
     def of(self, listing: Callable[..., Sequence[T]], key: str = "id") -> Page[T]:
-        # One more than is shown tells whether another page follows.
+        # Reading one more than is shown tells whether another page follows.
         found = listing(limit=self.limit + 1, before=self.before)
         items = list(found[: self.limit])
         if len(found) == len(items):
@@ -80,7 +80,7 @@ Paged = Annotated[Paging, Depends()]
 
 def health_route(service: Service) -> APIRouter:
     router = APIRouter()
-    # A thread of its own, so that a busy server is not taken for a dead one, and strangers hold one connection.
+    # The check has one thread of its own, so a busy server still answers, and callers hold at most one connection.
     turn = CapacityLimiter(1)
 
     @router.get("/health", responses=documented(503))
@@ -97,7 +97,7 @@ def health_route(service: Service) -> APIRouter:
 
 def api_routes(service: Service) -> APIRouter:
     client = client_of(service)
-    # The gate checks the token. This declares it in the document.
+    # The gate checks the token. This only declares it in the OpenAPI document.
     bearer = HTTPBearer(auto_error=False, scheme_name="token")
     router = APIRouter(prefix="/v1", dependencies=[Depends(bearer)], responses=documented(401, 404, 422, 503))
     _add_queries(router, client)
@@ -187,7 +187,7 @@ def _add_jobs(router: APIRouter, service: Service) -> None:
 
 
 def _uploaded(body: Upload, key: str | None) -> tuple[list[dict[str, Any]], str | None]:
-    """Return the texts, and a digest by which a repeat of the idempotency key is held to the same texts."""
+    """Return the texts and their digest, which shows whether a repeated idempotency key came with the same texts."""
     texts = [dict(text) for text in body.texts]
     return texts, hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest() if key else None
 

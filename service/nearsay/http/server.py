@@ -26,7 +26,7 @@ from nearsay.service import Service
 
 log = logging.getLogger("nearsay.http")
 
-_SHORT_TOKEN = 16
+_SAFE_TOKEN_CHARACTERS = 16
 
 
 def run_server(service: Service, host: str, port: int) -> None:
@@ -37,8 +37,10 @@ def run_server(service: Service, host: str, port: int) -> None:
         service.start_workers()
         service.stays_down = True
         log_as_json(tokens.secrets)
-        if min(map(len, tokens.grants)) < _SHORT_TOKEN:
-            log.warning("a token has under %s characters, so it may be guessed; choose a longer one", _SHORT_TOKEN)
+        if min(map(len, tokens.grants)) < _SAFE_TOKEN_CHARACTERS:
+            log.warning(
+                "a token has under %s characters, so it may be guessed; choose a longer one", _SAFE_TOKEN_CHARACTERS
+            )
         config = uvicorn.Config(
             application(service, tokens),
             log_config=None,

@@ -48,7 +48,7 @@ def likeness(score: float) -> str:
 
 
 def reasons(pieces: Sequence[Piece]) -> Reasons:
-    """From the first text's pieces, largest share first."""
+    """Gather the reasons from the first text's pieces, largest share first."""
     ranked = sorted(pieces, key=lambda piece: -piece.share)
     shared = {piece.match: piece.text for piece in ranked if piece.strength == "same"}
     close = {piece.text: piece.match or "" for piece in ranked if piece.strength in ("close", "related")}
@@ -56,7 +56,7 @@ def reasons(pieces: Sequence[Piece]) -> Reasons:
 
 
 def has_hint(piece: Piece) -> bool:
-    """Whether its match is written beside it. In a script without spaces, that would read as part of the text."""
+    """Whether to show the word's match beside it. In a script without spaces, that would read as part of the text."""
     unspaced = any(unicodedata.east_asian_width(c) in "WF" or unicodedata.category(c) == "So" for c in piece.text)
     return piece.strength in ("close", "related") and not unspaced
 
@@ -79,7 +79,7 @@ def quality(run: Run) -> str:
 
 
 def job_summary(job: JobStatus) -> JobSummary:
-    """What the job worked on is named once, with the version that it made or used."""
+    """Summarise a job, naming the thing that it worked on only once, with the version that it made or used."""
     result = dict(job.result or {})
     warnings = result.pop("warnings", None) or []
     name = next((str(job.arguments[key]) for key in _SUBJECTS if job.arguments.get(key)), "")
@@ -95,5 +95,5 @@ def job_summary(job: JobStatus) -> JobSummary:
 
 
 def chance(confidence: float) -> str:
-    """Rounding must not make a guess look certain, or impossible."""
+    """Format a confidence, without letting rounding make it look certain or impossible."""
     return "over 99%" if confidence > 0.99 else "under 1%" if confidence < 0.01 else f"{confidence:.0%}"

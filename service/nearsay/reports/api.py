@@ -15,7 +15,7 @@ from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
-_RUNS = 100
+_MOST_RUNS = 100
 _TITLE_CHARACTERS = 200
 _NOT_COMPARED = (
     "No earlier version has been evaluated this way, so this report cannot say whether quality has changed. "
@@ -28,12 +28,12 @@ class Reports:
         self._service = service
 
     def create(self, runs: Sequence[int], *, title: str | None = None) -> Report:
-        """Store a report on these runs. Each is compared with the last earlier version that has a like run."""
+        """Store a report on these runs. Each is compared with the last earlier version evaluated in the same way."""
         from nearsay.reports import compose
         from nearsay.reports.changes import changes_of
 
-        if not 1 <= len(runs) <= _RUNS:
-            raise InputError(f"a report takes 1 to {_RUNS} runs, not {len(runs)}; `nearsay runs list` shows them")
+        if not 1 <= len(runs) <= _MOST_RUNS:
+            raise InputError(f"a report takes 1 to {_MOST_RUNS} runs, not {len(runs)}; `nearsay runs list` shows them")
         with self._service.db.transaction() as tx:
             found = [find_run(tx, run) for run in dict.fromkeys(runs)]
             changes = changes_of(tx, found)
@@ -49,13 +49,13 @@ class Reports:
             )
 
     def latest(self) -> Report | None:
-        """A new report on the runs made since the last one, else that one. None if there is neither."""
+        """Report on the runs made since the last report. If there are none, return the last report, or None."""
         with self._service.db.autocommit() as tx:
-            runs = tx.column(int, SQL.unreported, limit=_RUNS)
+            runs = tx.column(int, SQL.unreported, limit=_MOST_RUNS)
         return self.create(runs) if runs else next(iter(self.list(limit=1)), None)
 
     def list(self, *, limit: int = 50, before: int | None = None, schedule: str | None = None) -> builtins.list[Report]:
-        """Newest first. `before` is the last id of the page before."""
+        """List reports, newest first. For the next page, give the last id of this one as `before`."""
         with self._service.db.autocommit() as tx:
             return tx.rows(Report, SQL.list, limit=checked_count("limit", limit), before=before, schedule=schedule)
 
@@ -66,7 +66,7 @@ class Reports:
         raise NotFoundError(f"there is no report {id}; `nearsay report --list` shows them")
 
     def render(self, id: int, format: str = "html") -> str:
-        """As "html", which is one file with no script and no outside asset, or as "markdown" or "json"."""
+        """Render a report as "markdown", "json" or "html", which is one file with no script and no outside asset."""
         if (format := format.lower()) not in ("html", "markdown", "json"):
             raise InputError(f"{format!r} is not a format for reports; choose from html, markdown, json")
         return rendered(self._service.db, self.show(id), format)

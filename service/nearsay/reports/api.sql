@@ -10,7 +10,7 @@ SELECT * FROM reports WHERE id = %(report)s
 SELECT content FROM report WHERE id = %(report)s
 
 -- name: unreported
--- Runs made since the last report, but for those that a firing is about to report on. A repeat counts once.
+-- The runs made since the last report, except those that a schedule is about to report on. Repeats count once.
 SELECT max(l.id) FROM _run_line l JOIN run r USING (id)
 WHERE r.created_at > (SELECT coalesce(max(created_at), '-infinity') FROM report)
   AND NOT EXISTS (SELECT FROM job WHERE id = r.job AND parent_id IS NOT NULL)

@@ -1,4 +1,4 @@
-"""Judging a run against earlier ones: whether it has dropped, and whether the texts or the version did that."""
+"""Compares a run with earlier ones: whether quality dropped, and whether the texts or the version caused that."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,21 +12,21 @@ from nearsay.evaluation.diff import diff_runs
 from nearsay.evaluation.lookup import find_run, run_arrays
 from nearsay.evaluation.results import Run, RunDiff, shortened
 from nearsay.reports.content import Change
-from nearsay.reports.tables import is_narrowed, method_of, metric_of
+from nearsay.reports.tables import is_narrowed, method_of
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-# With thousands of pairs, even a drop that nobody would notice is significant.
+# A drop up to this size, set by judgement, is not flagged: with thousands of pairs, even a tiny one is significant.
 TOLERANCE = 0.005
-_MOVED = 5
+_MOST_MOVES = 5
 
 
 def changes_of(tx: Transaction, runs: Sequence[Run]) -> list[Change]:
-    """The newest version among the runs of each space or index, against the last one evaluated before it.
+    """Compare the newest version of each space or index among the runs with the last one evaluated before it.
 
-    An index's texts come and go, so it is also held to its last figure from before they changed.
+    An index's texts change, so it is also compared with its last run from before they changed.
     """
     superseded = tx.column(int, SQL.superseded, runs=[run.run for run in runs])
     changes = []
@@ -37,8 +37,8 @@ def changes_of(tx: Transaction, runs: Sequence[Run]) -> list[Change]:
 
 
 def changes_from(tx: Transaction, baselines: Sequence[Run], run: Run, tolerance: float) -> list[Change]:
-    """Baselines with one version and one figure count once. One that has nothing in common with the run is left out."""
-    distinct = {(old.subject, getattr(old, metric_of(old))): old for old in reversed(baselines)}
+    """Compare a run with each baseline that shares items with it. Those equal in version and figure count once."""
+    distinct = {(old.subject, getattr(old, old.metric)): old for old in reversed(baselines)}
     changes = []
     for before in reversed(distinct.values()):
         if diff := _difference(tx, before, run):
@@ -52,7 +52,7 @@ def changes_from(tx: Transaction, baselines: Sequence[Run], run: Run, tolerance:
 
 
 def _texts(run: Run) -> tuple[str, int] | None:
-    """The corpus and the revision that it searched. Pairs are scored alike whatever an index holds."""
+    """Return the corpus and revision that the run searched, or None for pairs, which do not search the texts."""
     index = run.provenance.get("index")
     return (index["corpus"], index["corpus_revision"]) if index and run.kind != "pairs" else None
 
@@ -64,7 +64,7 @@ def _is_drop(diff: RunDiff | None, tolerance: float) -> bool:
 def _difference(tx: Transaction, before: Run, after: Run) -> RunDiff | None:
     paired = None
     with suppress(InputError):
-        paired = diff_runs(tx, before.run, after.run, _MOVED)
+        paired = diff_runs(tx, before.run, after.run, _MOST_MOVES)
         moved = [
             replace(move, text_a=move.text_a and shortened(move.text_a), text_b=move.text_b and shortened(move.text_b))
             for move in paired.moved
@@ -74,7 +74,7 @@ def _difference(tx: Transaction, before: Run, after: Run) -> RunDiff | None:
         return paired
     if paired and paired.shared == before.scored == after.scored:
         return paired
-    # The queries are drawn from the texts, so those that both runs asked would hide how badly the new texts do.
+    # The queries are sampled from the texts, so comparing only the shared ones would hide how the new texts do.
     old, new = (_scores_by_key(tx, run) for run in (before, after))
     shared = sorted(old.keys() & new.keys())
     test = significance.of_overlapping_means(
@@ -84,7 +84,7 @@ def _difference(tx: Transaction, before: Run, after: Run) -> RunDiff | None:
     )
     return RunDiff(
         runs=(before.run, after.run),
-        metric=metric_of(after),
+        metric=after.metric,
         shared=len(shared),
         before=round(test.before, 6),
         after=round(test.after, 6),
@@ -106,7 +106,7 @@ def _scores_by_key(tx: Transaction, run: Run) -> dict[int, float]:
 
 
 def _cause(tx: Transaction, before: Run, after: Run, tolerance: float) -> str:
-    """Of a drop. A run of the earlier version on the later texts tells the two causes apart."""
+    """Say what caused a drop. A run of the earlier version on the later texts tells the two causes apart."""
     if _texts(before) == _texts(after):
         if before.subject == after.subject:
             return "Neither the texts nor the version changed, so the code or the queries caused the drop."
@@ -118,7 +118,7 @@ def _cause(tx: Transaction, before: Run, after: Run, tolerance: float) -> str:
         by_texts = _is_drop(_difference(tx, before, bridge), tolerance)
         by_version = _is_drop(_difference(tx, bridge, after), tolerance)
         who = "The texts and the version both" if by_texts == by_version else "The texts" if by_texts else "The version"
-        figure = getattr(bridge, metric_of(bridge))
+        figure = getattr(bridge, bridge.metric)
         return f"{who} caused the drop: on the present texts, {before.subject} has {figure:.4f}."
     if before.provenance["space"]["token"] == after.provenance["space"]["token"]:
         return "The texts caused the drop: both versions are in the same space."

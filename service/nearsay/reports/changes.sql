@@ -4,7 +4,7 @@ WHERE new.id = %(run)s AND old.built_at < new.built_at
 ORDER BY old.built_at DESC, old.digest IS NOT DISTINCT FROM new.digest DESC, old.id DESC LIMIT 1
 
 -- name: superseded
--- Those of the runs whose line has a later version among them.
+-- The given runs that have a counterpart among them with the same name and method, on a later version.
 SELECT old.id FROM _run_line old JOIN _run_line new USING (name, measure, method)
 WHERE old.id = ANY (%(runs)s::bigint[]) AND new.id = ANY (%(runs)s::bigint[]) AND old.built_at < new.built_at
 
@@ -14,7 +14,7 @@ WHERE new.id = %(run)s AND old.id < new.id AND old.built_at <= new.built_at AND 
 ORDER BY old.digest IS NOT DISTINCT FROM new.digest DESC, old.id DESC LIMIT 1
 
 -- name: on_later_texts
--- A run of the earlier version on the later run's texts. Live texts may change between two runs of one job.
+-- A run of the earlier version on the later run's texts, or in its job, since texts may change during a job.
 SELECT l.id FROM _run_line before JOIN _run_line l USING (subject, method), _run_line after
 WHERE before.id = %(before)s AND after.id = %(after)s AND l.digest IS NOT DISTINCT FROM after.digest
   AND l.texts <> before.texts AND (l.texts = after.texts OR l.job = after.job)

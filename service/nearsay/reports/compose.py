@@ -19,14 +19,14 @@ from nearsay.reports.content import (
     Tuning,
     Worst,
 )
-from nearsay.reports.tables import METRICS, method_of, metric_of, number, p_in_words, shared_in_words
+from nearsay.reports.tables import METRICS, method_of, number, p_in_words, shared_in_words
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-_SCATTERS = 12
-_POINTS = 1_500
+_MOST_PLOTS = 12
+_MOST_POINTS = 1_500
 _RUNS_WITH_WORST = 3
 
 
@@ -40,8 +40,8 @@ class StoredTuning:
 
 def verdict_on(changes: Sequence[Change], runs: Sequence[Run]) -> str:
     if not changes:
-        best = max(runs, key=lambda run: (run.data == runs[0].data, getattr(run, metric_of(run)) or 0))
-        figure = f"{METRICS[metric_of(best)]} {number(getattr(best, metric_of(best)))}"
+        best = max(runs, key=lambda run: (run.data == runs[0].data, getattr(run, run.metric) or 0))
+        figure = f"{METRICS[best.metric]} {number(getattr(best, best.metric))}"
         rivals = sum(run.data == best.data for run in runs)
         among = f", the best of {rivals} runs" if rivals > 1 else ""
         return f"{best.subject} with {method_of(best)} has {figure} on {best.data}{among}."
@@ -69,18 +69,20 @@ def content_of(
     compared = [run for change in changes for run in reversed(change.diff.runs)]
     by_id = {run.run: run for run in runs}
     by_id |= {run: find_run(tx, run) for run in compared if run not in by_id}
-    # What was judged comes first, since only so many runs are drawn.
+    # The compared runs come first, because only the first few runs are plotted.
     foremost = [by_id[run] for run in dict.fromkeys([*compared, *by_id])]
     baselines = {change.diff.runs[0] for change in changes}
     examined = [run for run in foremost if run.run not in baselines][:_RUNS_WITH_WORST]
     misses = TypeAdapter(list[Miss]).validate_python
     worst = [Worst(run.run, misses(tx.value(list[object], SQL.worst, run=run.run))) for run in examined]
-    drawn = [run.run for run in foremost if run.kind == "pairs"][:_SCATTERS]
+    drawn = [run.run for run in foremost if run.kind == "pairs"][:_MOST_PLOTS]
     return Content(
         notes=list(notes),
         changes=changes,
         runs=[by_id[run] for run in sorted(by_id)],
-        trends=list({trend.title: trend for trend in _trends(tx, foremost[::-1], accepted)}.values())[::-1][:_SCATTERS],
+        trends=list({trend.title: trend for trend in _trends(tx, foremost[::-1], accepted)}.values())[::-1][
+            :_MOST_PLOTS
+        ],
         scatters=[_scatter(tx, run) for run in sorted(drawn)],
         tunings=list(_tunings(tx, list(by_id))),
         worst=[each for each in worst if each.misses],
@@ -99,17 +101,17 @@ def store_report(
 
 def _trends(tx: Transaction, runs: Sequence[Run], accepted: Sequence[int]) -> Iterator[Trend]:
     for run in runs:
-        points = tx.rows(TrendPoint, SQL.trend, run=run.run, metric=metric_of(run), accepted=list(accepted))
+        points = tx.rows(TrendPoint, SQL.trend, run=run.run, metric=run.metric, accepted=list(accepted))
         if len(points) > 1:
-            yield Trend(f"{run.subject.partition('@')[0]}, {method_of(run)}, on {run.data}", metric_of(run), points)
+            yield Trend(f"{run.subject.partition('@')[0]}, {method_of(run)}, on {run.data}", run.metric, points)
 
 
 def _scatter(tx: Transaction, run: int) -> Scatter:
     row = run_arrays(tx, run)
     pairs = zip(row.gold or (), row.scores, strict=True)
     points = [(gold, round(score, 4)) for gold, score in pairs if gold is not None and score is not None]
-    if len(points) > _POINTS:
-        points = [points[at * len(points) // _POINTS] for at in range(_POINTS)]
+    if len(points) > _MOST_POINTS:
+        points = [points[at * len(points) // _MOST_POINTS] for at in range(_MOST_POINTS)]
     return Scatter(run, [gold for gold, _ in points], [score for _, score in points])
 
 

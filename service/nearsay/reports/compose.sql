@@ -1,5 +1,5 @@
 -- name: trend
--- The latest run of each version on each state of its texts. Those recorded at acceptance are always shown.
+-- The latest run of each version on each revision of its corpus. Runs recorded at acceptance are always shown.
 WITH line AS (
     SELECT DISTINCT ON (old.subject, old.texts, marked) old.*, marked
     FROM _run_line new JOIN _run_line old USING (name, measure, method),
@@ -15,7 +15,7 @@ FROM shown JOIN run r USING (id) ORDER BY built_at, id
 SELECT worst FROM run WHERE id = %(run)s
 
 -- name: tunings
--- Those that made one of the runs, and the latest for each of the runs' spaces, indexes and measures.
+-- The tunings that made one of the runs, and the latest tuning for each of the runs' spaces, indexes and measures.
 SELECT tuned_run, default_run, dataset, grid FROM tuning
 WHERE ARRAY[tuned_run, default_run] && %(runs)s::bigint[] OR tuned_run IN (
     SELECT max(t.tuned_run) FROM tuning t JOIN _run_line l ON l.id = t.tuned_run

@@ -10,7 +10,7 @@ from nearsay.evaluation.results import GridPoint, Miss, Run, RunDiff
 
 @dataclass(frozen=True)
 class Report:
-    """`verdict` is one line. `flagged` means a significant drop, or a firing that could not do its work."""
+    """`verdict` is one line. `flagged` means a significant drop, or that a schedule could not do its work."""
 
     id: int
     title: str
@@ -22,7 +22,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Change:
-    """From one version to another, by one method on one dataset. `cause` is a sentence on a flagged drop in search."""
+    """A comparison of two versions, by one method on one dataset. `cause` explains a flagged drop in search."""
 
     before: str
     after: str
@@ -31,7 +31,7 @@ class Change:
     diff: RunDiff
     flagged: bool
     cause: str | None = None
-    # Whether its figures are limited to the pairs or queries that both runs have, and so are not the runs' own.
+    # Whether the figures cover only the pairs or queries that both runs have, and so differ from the runs' own.
     narrowed: bool = False
 
 
@@ -47,7 +47,7 @@ class TrendPoint:
 
 @dataclass(frozen=True)
 class Trend:
-    """The latest run of each version on each state of its texts, oldest first."""
+    """The latest run of each version on each revision of its corpus, oldest first."""
 
     title: str
     metric: str

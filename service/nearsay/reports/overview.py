@@ -16,6 +16,6 @@ def latest_runs(db: Database) -> list[Run]:
 
 
 def comparing(db: Database, reports: Sequence[int]) -> list[int]:
-    """Those of the reports that had something to compare."""
+    """Return the ids of those reports that compare a run with an earlier one."""
     with db.snapshot() as tx:
         return tx.column(int, SQL.comparing, reports=list(reports))

@@ -12,7 +12,7 @@ from nearsay.reports import tables
 from nearsay.reports.content import Change, Content, Report
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-# Markup anywhere, what would start a list or a heading's underline, and what would become a link by itself.
+# Matches Markdown's special characters, the start of a list or a heading's underline, and automatic links.
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|#&~$]|^[-+=](?!\d|$)|(?<=\d)[.)](?= )|:(?=//)|(?<=www)\.|@(?!\d)", re.IGNORECASE)
 
 
@@ -39,7 +39,7 @@ def render(report: Report, content: Content, format: str, back: str | None = Non
 
 
 def _is_narrowed(change: Change, runs: Sequence[Run]) -> bool:
-    """Worked out afresh, since a report from an earlier release does not say."""
+    """Work out `Change.narrowed` again, since a report stored by an earlier release lacks it."""
     by_id = {run.run: run for run in runs}
     return tables.is_narrowed(change.diff, *(by_id[run] for run in change.diff.runs))
 

@@ -1,6 +1,6 @@
-"""A report's plots, as data: addresses of PNG images.
+"""A report's plots, as PNG images in data URLs.
 
-No user's text is drawn, where it could be read as mathtext or lack a font. Names go in the page's captions.
+Users' text is never drawn, since it could be read as mathtext or lack a font. Names go in the page's captions.
 """
 
 import base64
@@ -23,7 +23,7 @@ from nearsay.reports.tables import METRICS
 
 P = ParamSpec("P")
 
-# Those of colours.css. On a dark page, the style sheet inverts the images.
+# The colours of colours.css. On a dark page, the style sheet inverts the images.
 _GREEN, _RED, _GREY = "#0b6e6e", "#a72a24", "#5d6975"
 # A server renders in several threads, and matplotlib's caches are not safe across them.
 _drawing = threading.Lock()
@@ -50,7 +50,7 @@ def _plot(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
 
 @_plot
 def change(axes: Axes, judged: Change) -> None:
-    """The very figures that were compared."""
+    """Plot the two figures that were compared, as bars."""
     diff = judged.diff
     bars = axes.bar(
         ["before", "after"], [diff.before, diff.after], 0.5, color=[_GREY, _RED if judged.flagged else _GREEN]
@@ -96,7 +96,7 @@ def scatter(axes: Axes, pairs: Scatter) -> None:
 
 @_plot
 def refusing(axes: Axes, run: Run) -> None:
-    """The share right against the share answered, marked with the least confidences that reach each target."""
+    """Plot the share right against the share answered, and mark the lowest confidence that reaches each target."""
     figures = run.classification or {}
     answered, right = ([point[name] for point in figures["curve"]] for name in ("answered", "right"))
     axes.plot(answered, right, ".-" if len(right) < 20 else "-", color=_GREEN, linewidth=1.4)

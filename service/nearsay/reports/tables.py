@@ -60,10 +60,6 @@ def span(interval: Sequence[float] | None, spec: str = ".3f") -> str:
     return f"{interval[0]:{spec}} to {interval[1]:{spec}}" if interval else "-"
 
 
-def metric_of(run: Run) -> str:
-    return run.metric
-
-
 def method_of(run: Run) -> str:
     """The measure, with any of its settings that are not the defaults."""
     if run.kind == "classification":
@@ -79,7 +75,7 @@ def method_of(run: Run) -> str:
 
 
 def run_table(runs: Sequence[Run]) -> Table:
-    """Runs of one kind."""
+    """Tabulate runs, which must all be of one kind."""
     if runs[0].kind == "search":
         depths = {run.parameters["k"] for run in runs}
         k = depths.pop() if len(depths) == 1 else "k"
@@ -99,14 +95,14 @@ def run_table(runs: Sequence[Run]) -> Table:
     rows = []
     for run in runs:
         value, *rest = (number({**vars(run), **(run.classification or {})}[figure]) for figure in columns)
-        within = span(run.intervals[metric_of(run)])
+        within = span(run.intervals[run.metric])
         rows.append([str(run.run), run.subject, run.data, method_of(run), value, within, *rest, f"{run.coverage:.1%}"])
     subject = "index" if all(run.index for run in runs) else "space"
     return Table(["run", subject, "data", "measure", first, "95% interval", *others, "coverage"], rows, 4)
 
 
 def legend(runs: Sequence[Run]) -> dict[str, str]:
-    """What the figures of their `run_table` mean."""
+    """Return the meaning of each figure in the `run_table` of these runs."""
     header, meanings = run_table(runs).header, LEGENDS[runs[0].kind] | _OF_ALL_KINDS
     return {term: meaning for name in header for term, meaning in meanings.items() if name.startswith(term)}
 
@@ -125,7 +121,7 @@ def subset_table(runs: Sequence[Run]) -> Table:
 
 
 def threshold_table(run: Run) -> Table:
-    """The lowest --min-confidence with which each share of a classification's answers is right."""
+    """Tabulate the lowest --min-confidence that reaches each target share of right answers."""
     rows = [
         [f"{float(target):.0%}", number(point["min_confidence"]), f"{point['answered']:.1%}", f"{point['right']:.1%}"]
         if point
@@ -158,7 +154,7 @@ def move_table(diff: RunDiff, longest: int = 160) -> Table:
 
 
 def is_narrowed(diff: RunDiff, before: Run, after: Run) -> bool:
-    """Whether its figures are not the runs' own, because it is limited to what they share."""
+    """Whether the diff's figures differ from the runs' own, because it covers only the items that both have."""
     figures = (diff.before, getattr(before, diff.metric)), (diff.after, getattr(after, diff.metric))
     return any(whole is None or abs(compared - whole) > 1e-5 for compared, whole in figures)
 

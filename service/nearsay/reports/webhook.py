@@ -14,7 +14,7 @@ from nearsay.reports.content import Report
 from nearsay.settings import variable
 from nearsay.store.transaction import Transaction
 
-_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 # A receiver that keeps asking for pauses must not hold a job for ever.
 _IS_RECENT = "SELECT started_at > now() - interval '1 day' FROM job WHERE id = %(job)s"
 
@@ -24,7 +24,7 @@ class Arguments(JobArguments):
 
 
 def announce(tx: Transaction, report: int, parent: int) -> None:
-    """As a job of its own, so that a failed delivery can be retried without another firing."""
+    """Queue the notice as a job of its own, so that a failed delivery is retried without running the schedule again."""
     if variable("WEBHOOK_URL"):
         submit_within(tx, "report.notify", {"report": report}, parent)
 
@@ -48,7 +48,7 @@ def start(step: Step, arguments: Arguments) -> None:
         "created_at": report.created_at.isoformat(),
     }
     try:
-        with httpx.stream("POST", url, json=message, timeout=_SECONDS) as response:
+        with httpx.stream("POST", url, json=message, timeout=_TIMEOUT_SECONDS) as response:
             status, pause = response.status_code, asked_pause(response.headers.get("Retry-After"))
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
         raise InputError(f"NEARSAY_WEBHOOK_URL is not an http or https address; {remedy}") from None

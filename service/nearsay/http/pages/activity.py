@@ -25,7 +25,7 @@ def add_pages(router: APIRouter, service: Service) -> None:
 
     @router.get("/jobs/{id}")
     def job(id: Id) -> Response:
-        """One entry of the list, which reloads in a frame of its own, so that the page keeps its focus."""
+        """Show one job of the list. It reloads in a frame of its own, so that the page keeps its focus."""
         return page("job", job=Job(service, id).status())
 
     @router.get("/reports")

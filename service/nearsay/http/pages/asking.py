@@ -29,7 +29,7 @@ Field = Annotated[str, Form()]
 
 @dataclass(frozen=True)
 class SearchForm:
-    """As it was filled in, so that a mistake can be shown in it."""
+    """The search form as it was filled in, kept so that it can be shown again beside an error."""
 
     request: Request
     index: str = ""
@@ -56,7 +56,7 @@ def add_pages(router: APIRouter, service: Service, tokens: Tokens) -> None:
     @router.get("/")
     async def search(form: Annotated[SearchForm, Depends()], token: str | None = None) -> Response:
         if token is not None:
-            # The printed link. The redirect takes the token out of the address bar.
+            # This is the link that `nearsay serve` prints. The redirect takes the token out of the address bar.
             return signed_in(form.request, tokens, token)
         return await run_in_threadpool(_search_page, service, form)
 

@@ -32,7 +32,7 @@ class Sheet:
     offset: Annotated[int, Query(ge=0, lt=2**61)] = 0
 
     def turned(self, pages: int, job: int | None) -> str:
-        """The address names the job, so that a newer one cannot slip in between."""
+        """Return the URL `pages` pages further on. It names the job, so that paging stays within one result."""
         return changed(self.request, offset=max(self.offset + pages * self.limit, 0), job=job)
 
 
@@ -65,7 +65,7 @@ def add_pages(router: APIRouter, service: Service) -> None:
         shown = partial(page, "duplicates", searched=searched, index=index, group=group, sheet=sheet)
         if index not in searched:
             return shown(found=None)
-        # The list turns by groups, and shows a few members of each. One group's own page turns by its members.
+        # The list is paged by groups, and shows a few members of each. A single group is paged by its members.
         choice, first, most = Choice(limit=sheet.limit, offset=sheet.offset), 1, _SHOWN_OF_A_GROUP
         if group is not None:
             choice, first, most = Choice(where={"$id": group}), 1 + sheet.offset, sheet.limit

@@ -33,6 +33,6 @@ def signed_in(request: Request, tokens: Tokens, token: str) -> Response:
         response.set_cookie(COOKIE, session_of(token), httponly=True, samesite="lax", secure=secure)
         return response
     if wants_page(request):
-        # A page that answered the form itself could not be reloaded.
+        # Redirect, since a browser cannot reload a page that was the direct answer to a form.
         return RedirectResponse(address("/session", next=destination(request), wrong="yes"), 303)
     return refusal(request, 401, "that token is wrong; check it and try again")
