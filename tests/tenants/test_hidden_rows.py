@@ -87,7 +87,8 @@ class World:
         text, team = rng.choice([*SUBJECTS.items()])
         row = ("acme", text + rng.choice(["", "", " please"]), team, None)
         if not is_own:
-            ending = rng.choice(["", " thanks", f" {word} {pair}"])
+            # An exact copy would be the exception in docs/tenants.md, of a row that takes over an id and its content.
+            ending = rng.choice(["!", " thanks", f" {word} {pair}"])
             row = (word, text + ending, rng.choice([team, word]), word if self.secrets is SECRETS[0] else None)
         self.live.sql(
             "INSERT INTO public.ticket VALUES (%s, %s, %s, %s, %s) ON CONFLICT (id) DO UPDATE "
