@@ -14,9 +14,9 @@ from nearsay.store.transaction import Transaction
 
 class Arguments(JobArguments):
     name: Name
-    # For a caller in SQL, which cannot upload.
+    # A caller in SQL cannot upload, so it gives the texts here.
     texts: list[str | dict[str, Any]] | None = None
-    # Of the upload, so that a repeated idempotency key is held to the same texts.
+    # The upload's digest shows whether a repeated idempotency key came with the same texts.
     digest: str | None = None
 
     def check(self, tx: Transaction) -> None:

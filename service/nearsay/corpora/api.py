@@ -84,7 +84,7 @@ class Corpora:
     ) -> Job:
         """Keep a corpus and its indexes in step with a table of this database. The job reads it the first time.
 
-        The id defaults to the primary key. `replace` allows a corpus that holds other texts, which then go.
+        The id defaults to the primary key. `replace` allows a corpus that already has texts, which are then removed.
         """
         from nearsay.jobs.submit import submit_within
 

@@ -42,14 +42,14 @@ class Changes:
         self._tx.run(self._sql(SQL.create_staging))
 
     def stage(self, part: bytes) -> None:
-        """Take one of `upload.parts`. Of rows with one id, the last counts."""
+        """Stage one part made by `upload.parts`. If several rows have the same id, the last one wins."""
         self._tx.run(self._sql(SQL.stage), part=part)
 
     def remove(self, ids: list[str]) -> None:
         self._removed += self._tx.run(SQL.remove, ids=ids, **self._key)
 
     def remove_unstaged(self, among: list[str] | None) -> None:
-        """Remove those of some ids, or of all the corpus's, that no staged row has."""
+        """Remove the texts that have no staged row, either among the given ids or in the whole corpus."""
         if among is None:
             self._removed += self._tx.run(self._sql(SQL.remove_unstaged), **self._key)
         else:

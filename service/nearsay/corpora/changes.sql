@@ -8,7 +8,7 @@ CREATE TABLE {staged} (
     n bigint GENERATED ALWAYS AS IDENTITY (CACHE 10000),
     place text, id text COLLATE "C", text text, metadata jsonb, parse jsonb
 );
--- Without one, a table that is in a publication refuses DELETE.
+-- Without a replica identity, a table that is in a publication refuses DELETE.
 ALTER TABLE {staged} REPLICA IDENTITY FULL
 
 -- name: stage
@@ -43,7 +43,7 @@ SELECT (SELECT count(*) FROM skipped) AS count,
        ARRAY(SELECT warning FROM skipped ORDER BY harmless, n LIMIT 20) AS examples
 
 -- name: end_changed
--- A parse that a worker made is kept when the same text comes again without one.
+-- A parse that a worker made is kept when the same text is added again without a parse.
 UPDATE corpus_text t SET removed = %(revision)s
 FROM {staged} s
 WHERE t.corpus_id = %(corpus)s AND t.removed IS NULL AND t.id = s.id
@@ -71,6 +71,6 @@ SELECT unnest(%(ids)s::text[]) EXCEPT SELECT id FROM {staged}
 UPDATE corpus SET revision = %(revision)s, texts = %(texts)s, changed_at = now() WHERE id = %(corpus)s
 
 -- name: refresh_indexes
--- A followed table can change every second, so the syncs that a beat starts share a refresh. One that a
--- user waits for has its own.
+-- A followed table can change every second, so the syncs that a beat starts share one refresh. A job that a user waits
+-- for gets a refresh of its own.
 SELECT _refresh_indexes(%(corpus)s, CASE WHEN NOT arguments ? 'periodic' THEN id END) FROM job WHERE id = %(job)s

@@ -29,7 +29,7 @@ class StoredText:
 
 
 def export(tx: Transaction, corpus: int, output: Output) -> int:
-    """JSON holds everything. Where a table's cells cannot, a notice says so."""
+    """Write the texts and return their number. Only JSON keeps everything; other formats warn of any loss."""
     check, count, altered, first = _Check(output.format), 0, 0, ""
 
     def rows() -> Iterator[Row]:
@@ -43,7 +43,7 @@ def export(tx: Transaction, corpus: int, output: Output) -> int:
                 altered, first = altered + 1, first or f"{loss} of id {text.id!r}"
             yield with_metadata(row, text.metadata, "metadata_")
 
-    # A spreadsheet runs nothing that starts with a tab, and reading drops it as padding.
+    # A leading tab stops a spreadsheet from running a cell as a formula, and reading drops it as padding.
     output.write({"id": str, "text": str}, rows(), guard="\t")
     if altered:
         log.warning(
@@ -54,7 +54,7 @@ def export(tx: Transaction, corpus: int, output: Output) -> int:
 
 
 class _Check:
-    """What reading would change in each text, were its metadata written as plain columns."""
+    """Finds what would change in a text if its metadata were written as plain columns and read back."""
 
     def __init__(self, format: str) -> None:
         self._format = format

@@ -14,7 +14,7 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-# While a trigger waits for its lock, the table's writers queue behind it.
+# A limit on the wait to create a trigger, since the table's writers queue behind it meanwhile.
 _LOCK_SECONDS = 2
 
 
@@ -81,7 +81,7 @@ def follow(
 
 
 def unfollow(tx: Transaction, corpus: int) -> bool:
-    """Whether it was following."""
+    """Stop following, and return whether the corpus was following a table."""
     if not tx.run("DELETE FROM follow WHERE corpus_id = %(corpus)s", corpus=corpus):
         return False
     with _briefly_locking(tx):
@@ -95,7 +95,7 @@ def check_not_following(tx: Transaction, name: str) -> None:
 
 
 def check_sees_all_rows(tx: Transaction, table: str) -> None:
-    """A row that a policy hides could not be told from one that was deleted."""
+    """Refuse a table whose policies may hide rows from nearsay, since hidden rows would look deleted."""
     if role := tx.optional(str, SQL.blinded_role, table=table):
         raise InputError(
             f"row-level security on {table} may hide rows from nearsay's role, so nothing was changed; run "
@@ -105,7 +105,7 @@ def check_sees_all_rows(tx: Transaction, table: str) -> None:
 
 
 def _find_table(tx: Transaction, table: str) -> Table:
-    """The name is read as the user's own session would read it."""
+    """Look up a table's name with the default search path, as the user's own session would."""
     former_path = tx.value(str, "SHOW search_path")
     tx.run("SET LOCAL search_path TO DEFAULT")
     try:

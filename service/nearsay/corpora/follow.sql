@@ -53,7 +53,7 @@ CREATE TRIGGER nearsay_follow_truncate_{corpus} AFTER TRUNCATE ON {table}
 EXECUTE FUNCTION _log_change_{corpus}()
 
 -- name: members
--- Partitions are given their parent's trigger by Postgres, and tables that inherit are not.
+-- Postgres gives partitions their parent's trigger, but not tables that merely inherit.
 SELECT member::regclass::text AS name, NOT is_watched AS lacks_trigger, pg_has_role(relowner, 'USAGE') AS is_owned
 FROM follow f, _members(f) JOIN pg_class c ON c.oid = member
 WHERE corpus_id = %(corpus)s AND (member = f.source OR NOT relispartition)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 
 class DataFrame(Protocol):
-    """Of pandas or Polars, or an Arrow table. None of them is imported for this."""
+    """A pandas or Polars data frame, or an Arrow table. A protocol avoids importing those libraries."""
 
     @property
     def columns(self) -> object: ...

@@ -11,7 +11,7 @@ SQL = Statements(__file__)
 
 T = TypeVar("T")
 
-CHUNK_BYTES = 10_000_000
+CHUNK_BYTES = 10_000_000  # a memory budget
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Chunk:
     last: int
 
     def texts(self, tx: Transaction) -> dict[int, str]:
-        """By `seq`, in order."""
+        """Return the texts, keyed and ordered by `seq`."""
         return self.read(tx, str, "text")
 
     def read(self, tx: Transaction, kind: type[T], column: str) -> dict[int, T]:
@@ -58,7 +58,7 @@ def find_filled_corpus(tx: Transaction, name: str, *, lock: bool = False) -> Cor
 
 
 def find_indexable_corpus(tx: Transaction, name: str, *, lock: bool = False) -> Corpus:
-    """One that follows a table may be empty, since its texts are yet to come."""
+    """Find a corpus that has texts, or that follows a table and so may get them later."""
     find = find_corpus if tx.value(bool, SQL.is_following, name=name) else find_filled_corpus
     return find(tx, name, lock=lock)
 

@@ -11,7 +11,7 @@ SELECT EXISTS (SELECT FROM follow f JOIN corpus c ON c.id = f.corpus_id WHERE c.
 INSERT INTO corpus_pin VALUES (%(job)s, %(corpus)s, %(revision)s)
 
 -- name: chunks
--- Each text is charged a little more than its bytes, which bounds the number of very short ones.
+-- Each text counts as 50 bytes more than its size, which limits the number of very short ones in a chunk.
 SELECT %(corpus)s::bigint AS corpus, %(revision)s::integer AS revision, min(seq) AS first, max(seq) AS last
 FROM (
     SELECT seq, sum(octet_length(text) + 50) OVER (ORDER BY seq ROWS UNBOUNDED PRECEDING) / %(size)s AS chunk

@@ -22,7 +22,7 @@ log = logging.getLogger("nearsay.jobs")
 
 # Past this many logged changes, reading the whole table is cheaper than looking each one up.
 _MOST_IDS = 200_000
-_PAGE = 5_000
+_ROWS_PER_FETCH = 5_000
 
 
 class Arguments(JobArguments):
@@ -44,7 +44,7 @@ class Followed:
 def start(step: Step, arguments: Arguments) -> None:
     with step.separate_transaction() as tx:
         tx.run("SELECT _notice_unlogged_changes()")
-    if step.tx.optional(bool, SQL.is_large, name=arguments.name, many=_PAGE):
+    if step.tx.optional(bool, SQL.is_large, name=arguments.name, many=_ROWS_PER_FETCH):
         step.then(read_table(arguments.name), long=True)
     else:
         read_table.now(step, arguments.name)
@@ -61,7 +61,7 @@ def read_table(step: Step, name: str) -> None:
     _lock_or_give_way(tx, follow.table)
     check_sees_all_rows(tx, follow.table)
     changes = Changes(step, name)
-    # The log is taken before the rows are read, so a change that commits in between is only read twice.
+    # The change log is taken before the rows are read, so a change that commits in between is at worst read twice.
     logged = tx.optional(list[str], SQL.take_log, corpus=follow.corpus_id, most=_MOST_IDS)
     try:
         for part in parts(_rows(tx, follow, logged), may_be_empty=True):
@@ -73,14 +73,14 @@ def read_table(step: Step, name: str) -> None:
         logged = tx.column(str, sql.SQL(SQL.spelled).format(type=_escaped(follow.id_type)).as_string(), ids=logged)
     changes.remove_unstaged(logged)
     if removed := changes.apply().removed:
-        # The record of a sync is kept for an hour, and the log for as long as its owner likes.
+        # Removals are logged, because the record of a sync is kept for only an hour.
         log.info(
             "corpus %s loses %s texts whose rows have left %s", name, removed, follow.table, extra={"job": step.job}
         )
 
 
 def _lock_or_give_way(tx: Transaction, table: str) -> None:
-    """From here on, the table's columns and policies stay as they are."""
+    """Lock the table so that its columns and policies cannot change, or postpone the step if that must wait."""
     usual = tx.value(str, "SHOW lock_timeout")
     try:
         tx.run(SQL.lock.format(table=table))
@@ -94,7 +94,7 @@ def _rows(tx: Transaction, follow: Followed, ids: list[str] | None) -> Iterator[
     chosen = sql.SQL("{} = ANY ({}::text[]::{}[])").format(key, ids, sql.SQL(str(follow.id_type)))
     declare = sql.SQL("DECLARE followed NO SCROLL CURSOR FOR {} WHERE {}")
     tx.connection.execute(declare.format(sql.SQL(follow.query), True if ids is None else chosen))
-    while page := tx.connection.execute(f"FETCH {_PAGE} FROM followed", prepare=False).fetchall():
+    while page := tx.connection.execute(f"FETCH {_ROWS_PER_FETCH} FROM followed", prepare=False).fetchall():
         for id, text, metadata in page:
             where = f"{follow.table} id {id[:80]}"
             try:
@@ -102,7 +102,7 @@ def _rows(tx: Transaction, follow: Followed, ids: list[str] | None) -> Iterator[
                     Row(where, text, id, {key: value for key, value in metadata.items() if value is not None})
                 )
             except InputError as error:
-                # Nobody is there to mend one row, and it must not hold up all the others.
+                # No user is present to mend a bad row, and it must not hold up all the others.
                 yield Skipped(where, str(error).removeprefix(f"{where}: "))
     tx.run("CLOSE followed")
 

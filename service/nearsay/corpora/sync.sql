@@ -14,10 +14,10 @@ SET LOCAL lock_timeout = '50ms';
 SELECT FROM {table} LIMIT 0
 
 -- name: take_log
--- The ids that changed, or NULL for all.
+-- Empty the corpus's change log. Return the ids that changed, or NULL if the whole table must be read.
 WITH taken AS (DELETE FROM follow_log WHERE corpus_id = %(corpus)s RETURNING id)
 SELECT CASE WHEN count(*) <= %(most)s AND count(*) = count(id) THEN ARRAY(SELECT DISTINCT id FROM taken) END FROM taken
 
 -- name: spelled
--- As this connection spells them, which for a timestamp may differ from the writer's.
+-- The ids as this connection spells them, which for a timestamp may differ from the writer's spelling.
 SELECT to_jsonb(id::{type}) ->> 0 FROM unnest(%(ids)s::text[]) id

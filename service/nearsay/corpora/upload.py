@@ -41,7 +41,7 @@ def _row(where: str, item: object) -> Row | Skipped:
         raise InputError(f"{where} has no text; give a string, a Record, or a mapping with a string under 'text'")
     if id == "" or not (isinstance(id, str | int | None) or (isinstance(id, float) and id.is_integer())):
         raise InputError(f"{where} has the id {id!r}; give a string or a whole number, or none")
-    # None is stored as null, where NaN and NaT are missing values.
+    # None is stored as null, whereas NaN and NaT are missing values and are left out.
     metadata = {k: plain for k, v in _flattened(fields).items() if (plain := as_json(v)) is not None or v is None}
     return checked(Row(where, text or "", id if isinstance(id, str | None) else as_text(id, "id", where), metadata))
 
@@ -55,7 +55,7 @@ def _fields(where: str, item: object) -> dict[str, object]:
 
 
 def _flattened(fields: Mapping[str, object]) -> Mapping[str, object]:
-    """A mapping under `metadata` holds metadata, as the other keys do."""
+    """Merge a mapping under the key `metadata` with the other keys, which are metadata too."""
     nested = fields.get("metadata", 0)
     if not isinstance(nested, Mapping | None):
         return fields
@@ -77,7 +77,7 @@ def _at_least_one(rows: Iterable[Row | Skipped]) -> Iterator[Row | Skipped]:
 
 
 def parts(rows: Iterable[Row | Skipped], *, may_be_empty: bool = False) -> Iterator[bytes]:
-    """JSON arrays of [where, id, text, metadata, parse], and of [where, reason] for what was skipped."""
+    """Yield JSON arrays of [where, id, text, metadata, parse], or of [where, reason] for a skipped row."""
     encode = json.JSONEncoder(ensure_ascii=False, default=dict).encode
     batch: list[str] = []
     size = 0
@@ -95,5 +95,5 @@ def parts(rows: Iterable[Row | Skipped], *, may_be_empty: bool = False) -> Itera
 
 
 def _array(items: list[str]) -> bytes:
-    # Only a file's name can hold what is not Unicode.
+    # Only a file's name can hold invalid Unicode here.
     return f"[{','.join(items)}]".encode(errors="replace")

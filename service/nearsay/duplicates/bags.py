@@ -10,7 +10,7 @@ from nearsay.indexes.bags import LiveBags
 from nearsay.indexes.index import Index
 from nearsay.search.pairs import PairScorer
 
-_PAIRS_AT_ONCE = 20_000
+_PAIRS_AT_ONCE = 20_000  # a memory budget
 
 
 def blend(index: Index, live: LiveBags, a: Integers, b: Integers) -> Numbers:

@@ -39,7 +39,7 @@ class Remainders:
 
 
 def remainders(a: Reading, b: Reading, counts: Counts, threshold: float) -> Iterator[Remainders]:
-    """The tests that two texts must pass to be alike in their own words."""
+    """Yield the pairs of remainders that must score highly for two texts to be alike in their own words."""
     if a.words == b.words:
         return
     first, second = _Side(a, b, counts), _Side(b, a, counts)

@@ -45,7 +45,7 @@ help/assist
 choose/select
 show/display
 """
-# For each word, the number of its line and the first word of its meaning.
+# Maps each word to the number of its line and to the first of its synonyms.
 SIDES = {
     word: (line, side.split("/")[0])
     for line, sides in enumerate(_ALTERNATIVES.splitlines())
@@ -53,7 +53,7 @@ SIDES = {
     for word in side.split("/")
 }
 
-# These make another product even where the other text has nothing in their place.
+# These words name a different product even where the other text has nothing in their place.
 EDITIONS = frozenset({"pro", "max", "plus", "mini", "ultra", "lite"})
 DEGREES = {"extra": "x", "x": "x", "xx": "xx", "xxx": "xxx", "light": "light", "dark": "dark"}
 

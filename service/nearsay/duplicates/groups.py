@@ -1,4 +1,4 @@
-"""The last step: from pairs to groups, and from groups of items to stored groups of texts."""
+"""The last step, which turns scored pairs into stored groups. A hub is an item with too many pairs to list."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _LEADERS_PER_FETCH = 500
 
 @step_named("duplicates.form_groups")
 def form_groups(step: Step, search: Search, parts: int) -> None:
-    """Hubs choose first, then whichever items have most duplicates."""
+    """Form the groups. Hubs pick their members first, and then the other items, those with most pairs first."""
     index = load_index(step.db, step.tx, search.index)
     items, texts = Items(step, search, index), SurveyedTexts(step, range(search.parts))
     saved = [step.load(f"pairs {part}") for part in range(parts)]
@@ -48,13 +48,13 @@ class _Forming:
         self.groups = Groups(len(items))
 
     def gather_round_hubs(self, hubs: Integers) -> None:
-        """Pairs of two hubs have not been scored. Those of a hub that is claimed first never need be."""
+        """Form groups round hubs. Pairs of two hubs are scored only here, which skips hubs that are already claimed."""
         live, groups, threshold = self._items.live(hubs), self.groups, self._search.threshold
         hubs, lexicon = hubs[live.places], self._index.lexicon(live.bags.words)
         g = importance(lexicon, self._index.space.weights)
         for block in blocks(len(hubs), len(hubs)):
             rows = block.start + np.flatnonzero(groups.is_free(hubs[block]))
-            # A hub that has had its turn has claimed every later one that it could.
+            # An earlier hub has already claimed all that it could, so only the later ones are compared.
             for row, cosines in zip(rows, live.vectors[rows] @ live.vectors[block.start :].T, strict=True):
                 if groups.is_free(hubs[row]):
                     self._step.progress(hubs[row] / len(self._items))

@@ -34,7 +34,7 @@ _Terms = tuple[Figures | None, Polarity | None]
 
 
 def agreeing(texts: Sequence[Reading], ignore: Collection[Guard] = (), meanings: Meanings | None = None) -> list[int]:
-    """The places of the texts to keep: the first, and each one that disagrees with no text kept before it."""
+    """Return the positions of the texts to keep: the first, and each that disagrees with none kept before it."""
     numbers = repeat(None) if "numbers" in ignore else figures(texts)
     negations = repeat(None) if "negations" in ignore else polarities(texts)
     variants, roles = Variants(meanings or Meanings(), {word for text in texts for word in text.words}), Roles()
@@ -79,14 +79,14 @@ class Guards:
                 self._meanings.learn(word for text in found.values() for word in text.words)
 
     def admitted(self, leader: int, items: Integers, scores: Numbers) -> tuple[Integers, Numbers]:
-        """The items that may join the leader, and their scores. Of two that disagree, the closer one joins."""
+        """Return the items that may join the leader, and their scores. Of two that disagree, the closer one joins."""
         self.expect(np.array([leader]))
         if (first := self._readings[leader]) is None:
             return items[:0], scores[:0]
         order = np.argsort(-scores, kind="stable")
         texts = self._candidates(first, items[order])
         items, scores, others = items[order[[*texts]]], scores[order[[*texts]]], [*texts.values()]
-        # Where either has a body, the pair was scored by that and not as whole texts.
+        # If either item has a body, the pair was scored by that, so it is scored again as whole texts.
         body_of, is_twin = self._items.body_of, self._items.bags[items] == self._items.bags[leader]
         cut = np.flatnonzero(((body_of[items] >= 0) | (body_of[leader] >= 0)) & ~is_twin)
         scores[cut] = self._scores((first.text, others[at].text) for at in cut)
@@ -99,7 +99,7 @@ class Guards:
         return items[order], scores[order]
 
     def _candidates(self, first: Reading, items: Integers) -> dict[int, Reading]:
-        """The texts of the items by their places, without those that are gone or are variants of the first text."""
+        """Return the items' texts by position, leaving out those that are gone or are variants of the first text."""
         found, in_a_row = {}, 0
         # For a few texts, this early check would save nothing.
         is_crowd = len(items) > _MAX_VARIANTS_IN_A_ROW and self._search.applies("variants")
@@ -111,7 +111,7 @@ class Guards:
                 self.expect(items[place : place + _BUDGET_PAIRS])
             if (text := self._readings[item]) is None:
                 continue
-            # Where the text joins up words of the first, `agreeing` has to decide.
+            # If the text writes some words of the first as one word, the decision is left to `agreeing`.
             if is_crowd and first.compounds.isdisjoint(text.words) and not variants.allows(text):
                 if (in_a_row := in_a_row + 1) == _MAX_VARIANTS_IN_A_ROW:
                     break

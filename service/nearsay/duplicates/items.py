@@ -79,7 +79,7 @@ class Items:
 
 
 class SurveyedTexts:
-    """The ids of the surveyed texts, in order. Each text's mark is a hash of it and of its value of `within`."""
+    """The ids of the surveyed texts, in order. A text's mark is a hash of the text and of its value of `within`."""
 
     def __init__(self, step: Step, parts: range) -> None:
         saved = [step.load(f"texts {part}") for part in parts]

@@ -59,7 +59,7 @@ def sort_texts(step: Step, search: Search, long: bool) -> None:
     sets, bags, marks, wordings = (
         joined([part[key] for part in saved]) for key in ("sets", "bags", "marks", "wordings")
     )
-    # By score alone, the survey gives each text's bag as its wording.
+    # With `score_only`, the survey gives each text's bag as its wording.
     item_of, firsts = _distinct_rows([sets, bags, marks] if search.applies("numbers") else [sets, wordings])
     sets = np.unique(sets[firsts], return_inverse=True)[1]
     has_bodies = False

@@ -35,7 +35,7 @@ _NOT = "not"
 class Polarity:
     """The words that a text denies, and the words that it affirms but another text of the group denies.
 
-    The pairs have each such word with the word before it, which tells "export is not working" from "import is not
+    The pairs hold each such word with the word before it, which tells "export is not working" from "import is not
     working".
     """
 
@@ -55,7 +55,7 @@ class Polarity:
 
 
 def polarities(texts: Sequence[Reading]) -> list[Polarity]:
-    """The polarities of texts that may form one group. Each is read in the light of the others' words."""
+    """Return the polarities of texts that may form one group. Each text's depends on the others' words."""
     vocabulary = {word for text in texts for word in text.words}
     stems = set(map(_stem, vocabulary))
     # A prefix is a negation only if these texts also have the word without it, so "invoice" and "discount" are safe.
@@ -75,7 +75,7 @@ def _statement(words: list[str], opposites: dict[str, str]) -> list[str]:
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         if (word == "no" and after.isdigit()) or (after == "t" and word.endswith("n")):
             continue
-        # The last two are what is left of isn't and w/o when punctuation has become spaces.
+        # The last two tests match what is left of "isn't" and "w/o" when punctuation has become spaces.
         if is_negator(word) or (word == "t" and before.endswith("n")) or (before, word) == ("w", "o"):
             found.append(_NOT)
         elif word in opposites:

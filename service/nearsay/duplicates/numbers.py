@@ -1,7 +1,7 @@
 """Whether texts differ in a number or a code.
 
-Only texts with the same `numbers_in` their words are ever compared. `Figures` tells apart the rest: those whose
-codes differ in a letter, whose numbers have changed places, or whose numbers count different things.
+Texts are compared only if `numbers_in` finds the same numbers in them. `Figures` catches the remaining differences:
+codes that differ in a letter, numbers that have changed places, and numbers that count different things.
 """
 
 import re
@@ -72,8 +72,8 @@ def without_numbers(text: str) -> str:
 class Figures:
     """A text's numbers and codes, and what they stand beside.
 
-    A place is a shape of number with the word before or after it, such as "0 adults", and `places` has the numbers in
-    each. `labels` are currencies, units and dates. `mentioned` adds other texts' labels that this one has as words.
+    A place is a number's pattern with the word before or after it, such as "0 adults", and `places` has the numbers in
+    each. `labels` are currencies, units and dates. `mentioned` adds other texts' labels that occur here as words.
     """
 
     codes: tuple[str, ...]
@@ -89,7 +89,7 @@ class Figures:
 
 
 def figures(texts: Sequence[Reading]) -> list[Figures]:
-    """The figures of texts that may form one group. Each is read in the light of the others' spellings."""
+    """Return the figures of texts that may form one group. Each text's depend on how the others spell codes."""
     words = [_with_digits(text.words) for text in texts]
     codes = {word for each in words for word in each if _DIGITS.search(word)}
     words = [rejoined(each, codes) for each in words] if codes else words

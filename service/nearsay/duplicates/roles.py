@@ -46,7 +46,7 @@ class Roles:
 
 @lru_cache(1)
 def _relations(text: Reading) -> set[_Relation]:
-    """Those that the text also has in reverse are left out."""
+    """Return the text's relations, leaving out those that it also has in reverse."""
     found = set()
     for sentence in _SENTENCE_END.split(_ARROW.sub(" to ", text.plain)):
         earlier: list[str] = []
@@ -69,7 +69,7 @@ def _relations(text: Reading) -> set[_Relation]:
 
 
 def _term(word: str, text: Reading) -> str:
-    """Empty for a word that cannot be a term. Endings are dropped, since many languages change them with the role."""
+    """Return the word as a term, or "" if it cannot be one. Foreign endings are dropped, as they vary with the role."""
     is_name = word in text.labels or (word in text.capitalised and word not in ENGLISH)
     if is_number(word) or ((word in FUNCTION_WORDS or word in _SKIPPED) and not is_name):
         return ""

@@ -27,7 +27,7 @@ class Grouped:
 
 
 def store(step: Step, search: Search, index: Index, items: Items, texts: SurveyedTexts, groups: Groups) -> None:
-    """An item of several texts is a group even by itself."""
+    """Store the groups as the job's result. An item that stands for several texts is a group even by itself."""
     item_of = step.load("items of texts")["items"]
     leader_of = np.where(groups.representative >= 0, groups.representative, np.arange(len(items)))[item_of]
     leads = items.bags[item_of] == items.bags[leader_of]

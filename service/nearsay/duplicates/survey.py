@@ -66,7 +66,7 @@ def unchanged_texts(index: Index, search: Search, texts: SurveyedTexts, rows: In
 
 
 def _as_read(search: Search, text: str) -> str:
-    """With the guard on numbers off, no other guard and no score sees them."""
+    """Remove the numbers if their guard is off, so that no other guard and no score sees them."""
     return text if search.applies("numbers") else without_numbers(text)
 
 
@@ -84,7 +84,7 @@ def survey(step: Step, search: Search, part: int, span: Span) -> None:
         numbers = [numbers_in(word) if search.applies("numbers") else [] for word in words]
         of_word = sums(Lists(hashed(n for each in numbers for n in each), np.array([*map(len, numbers)], np.int64)))
         sets = sets + sums(Lists(of_word[found.words], found.lengths))
-        # Drop the texts that are all markup, in which an index of the first analysis still finds words.
+        # Drop the texts that are all markup. An index with analysis 1 still finds words in those.
         kept = found.lengths > 0
         texts = Lists(hashed(words)[found.words], found.lengths)
         wordings = sequence_hashes(texts)
@@ -96,7 +96,7 @@ def survey(step: Step, search: Search, part: int, span: Span) -> None:
 def count_shingles(step: Step, search: Search, wordings: Integers) -> bool:
     """Save the shingles that enough texts hold to be boilerplate, and say whether any is widespread.
 
-    Texts with the same words in the same order count once. None counts if the guard on boilerplate is off.
+    Texts with the same words in the same order count once. Nothing is counted if the guard on boilerplate is off.
     """
     is_counted = np.zeros(len(wordings), bool)
     is_counted[np.unique(wordings, return_index=True)[1]] = search.applies("boilerplate")

@@ -35,7 +35,7 @@ class _Word:
 
 @dataclass(frozen=True)
 class _Profile:
-    """What is compared of a text. `gaps` has each word with a hash of all the other words in their places."""
+    """What is compared of a text. `gaps` pairs each word with a hash of the rest of the text, in order."""
 
     telling: list[_Word]
     gaps: list[tuple[int, _Word]]
@@ -43,7 +43,7 @@ class _Profile:
     is_prose: bool
 
 
-# A text may be tried against many groups. Its profiles, by the compounds that it joins up, last as long as it does.
+# A text may be tried against many groups, so its profiles are cached, keyed by the compounds that were joined.
 _PROFILES = WeakKeyDictionary[Reading, dict[frozenset[str], _Profile]]()
 
 
@@ -56,11 +56,11 @@ class Variants:
 
     def __init__(self, meanings: Meanings, vocabulary: set[str]) -> None:
         self._meanings, self._vocabulary = meanings, vocabulary
-        # A slot is one thing that the texts name. It has the words that a new spelling must match to fill it.
+        # A slot is one thing that the texts name. It lists the words that a new spelling must match to fill it.
         self._slots: list[list[_Word]] = []
         self._slots_by_spelling = defaultdict[str, set[int]](set)
         self._choices: defaultdict[int | str, set[frozenset[object]]] = defaultdict(set)
-        # The words that have stood in each gap, apart by whether they are telling.
+        # The words that have filled each gap, keyed by the gap and by whether they are telling.
         self._fillers: dict[tuple[int, bool], set[_Word]] = {}
 
     def allows(self, text: Reading) -> bool:
@@ -138,7 +138,7 @@ def _profile(text: Reading, compounds: frozenset[str], meanings: Meanings) -> _P
 
 
 def _listed_choices(words: list[str]) -> _Choices:
-    """What the text says from each line of alternatives. Repeats count, as in "turn on alerts on my phone"."""
+    """Return which alternatives of each line the text uses. Repeats count, as in "turn on alerts on my phone"."""
     chosen = defaultdict[int | str, set[object]](set)
     for (line, side), times in Counter(SIDES[word] for word in words if word in SIDES).items():
         chosen[line].update((side, time) for time in range(times))
@@ -147,6 +147,6 @@ def _listed_choices(words: list[str]) -> _Choices:
     degrees = {
         DEGREES[word] for _, word, after in around if word in DEGREES and after in SIDES and after not in ENGLISH
     }
-    # A set of one value includes no other such set, so these must be equal.
+    # Choices agree if one set includes the other. Wrapped as a single value, editions agree only if they are equal.
     chosen["edition"] = {frozenset(editions | degrees)}
     return {kind: frozenset(values) for kind, values in chosen.items()}

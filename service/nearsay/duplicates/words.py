@@ -1,4 +1,4 @@
-"""Whether a word is telling, and whether two words are the same word to a reader.
+"""Whether a word is telling (it names something specific), and whether two words are the same word to a reader.
 
 Meanings come from the built-in space, whichever space the index has. Most opposites, and most words of one kind such
 as colours, have low cosines there, whereas a space that is built from contexts puts them side by side.
@@ -77,7 +77,7 @@ class Meanings:
 
 @lru_cache(100_000)
 def are_forms_of_one_word(a: str, b: str) -> bool:
-    """Inflections, spellings and typos. So are `paid` and `unpaid`, which are left to the guard on negations."""
+    """Whether two words differ only by inflection, spelling, a typo, or a negation, which has its own guard."""
     if usual_spelling(a) == usual_spelling(b) or SIDES.get(a, a) == SIDES.get(b, b) or denies(a, b) or denies(b, a):
         return True
     # Two neighbouring letters have changed places.
@@ -101,7 +101,7 @@ def stem(word: str) -> str:
 
 @lru_cache(100_000)
 def _lemma(word: str) -> str:
-    """The dictionary gives names a capital."""
+    """Return the word's lemma, which has a capital if the word is a name."""
     return simplemma.lemmatize(word, "en")
 
 
@@ -110,7 +110,7 @@ def _is_past(word: str) -> bool:
 
 
 def _is_typo(a: str, b: str) -> bool:
-    """At most one of the words is English. If neither is, both may be right words, so the test is stricter."""
+    """Whether one word is a typo of the other. At most one is English; if neither is, the test is stricter."""
     length, edits = max(len(a), len(b)), OSA.distance(a, b)
     # Abbreviations such as Kbps and Mbps differ by a letter on purpose.
     if _ABBREVIATION.fullmatch(a) and _ABBREVIATION.fullmatch(b):

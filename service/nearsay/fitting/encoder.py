@@ -13,12 +13,12 @@ from nearsay.algorithms.bags import Integers, Numbers, Vectors, directions
 from nearsay.errors import InputError
 from nearsay.fitting.model_files import TOKENIZER, model_files
 
-# Past this, attention costs more time and memory than a teacher of word vectors can repay.
+# A limit. On longer texts, attention costs more time and memory than the fitted word vectors would gain.
 _MOST_TOKENS = 512
-_TOKENS_AT_ONCE = 1_024
+_TOKENS_AT_ONCE = 1_024  # a memory budget
 _POOLED_OUTPUT = "sentence_embedding"
 
-# Of token vectors with no padding. Mean-by-square-root points the same way as the mean, but not when concatenated.
+# Ways to pool unpadded token vectors. `mean_sqrt_len` differs from `mean` only when poolings are concatenated.
 _POOLINGS: dict[str, Callable[[Numbers], Numbers]] = {
     "cls": lambda states: states[:, 0],
     "max": lambda states: states.max(axis=1),
@@ -58,7 +58,7 @@ class Encoder:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for encoders that give equal vectors, wherever their files lie."""
+        """A hash that is equal for encoders that give equal vectors, wherever their files are."""
         digest = hashlib.sha256(json.dumps([self.length, self.pooling, self._prompt]).encode())
         graph = self._files.graph
         for path in (self._files.folder / TOKENIZER, *sorted(graph.parent.glob(f"{graph.name}*"))):
@@ -67,7 +67,7 @@ class Encoder:
         return digest.hexdigest()[:32]
 
     def encode(self, texts: Sequence[str], progress: Callable[[float], None] = lambda _: None) -> Vectors:
-        """Unit vectors. A text of no tokens has a zero vector."""
+        """Return a unit vector for each text, or a zero vector for a text with no tokens."""
         ids = [self._ids(text) for text in texts]
         vectors, done = np.zeros((len(texts), self.dimensions), np.float32), 0
         for rows in _batches(np.array([len(each) for each in ids])):
@@ -128,7 +128,7 @@ def _settings(path: Path) -> Any:
 
 
 def _batches(lengths: Integers) -> Iterator[Integers]:
-    """Texts of one length go together, so that no time is spent on padding."""
+    """Yield batches of texts of equal length, so that no time is spent on padding."""
     for length in np.unique(lengths[lengths > 0]):
         rows = np.flatnonzero(lengths == length)
         yield from np.array_split(rows, min(len(rows), -(-len(rows) * length // _TOKENS_AT_ONCE)))

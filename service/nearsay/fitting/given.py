@@ -18,8 +18,8 @@ from nearsay.jobs.step import Step, unpacked_arrays, unpacked_words
 from nearsay.readers.embeddings import Given, unit_vectors
 from nearsay.store.transaction import first_line
 
-_VECTORS_AT_ONCE = 500
-# `index build --fit` has a copy.
+_VECTORS_AT_ONCE = 500  # a memory budget
+# The parent job's upload is deleted too, since `index build --fit` holds a copy.
 _DISCARD = "DELETE FROM job_upload WHERE job_id IN (%(job)s, (SELECT parent_id FROM job WHERE id = %(job)s))"
 
 
@@ -44,13 +44,13 @@ class Uploaded:
 
 
 def discard_upload(step: Step) -> None:
-    """Vectors that do not suit the corpus are of no use to a retry, and may be gigabytes."""
+    """Delete vectors that do not suit the corpus. They are of no use to a retry, and may take gigabytes."""
     with step.separate_transaction() as tx:
         tx.run(_DISCARD, job=step.job)
 
 
 class Queried:
-    """A query on nearsay's own database, whose first two columns are the id and the vector. It can change nothing."""
+    """Vectors from a read-only query on nearsay's own database, whose first two columns are the id and the vector."""
 
     def __init__(self, step: Step, query: str) -> None:
         self._step = step
@@ -68,7 +68,7 @@ class Queried:
     @contextmanager
     def _run(self, statement: str, *parameters: object) -> Iterator[Iterator[tuple[str, ...]]]:
         with self._step.db.snapshot() as tx, tx.connection.cursor("teacher_vectors") as cursor:
-            # As the user's own session would find its tables.
+            # The default search path finds tables as the user's own session would.
             tx.run("SET LOCAL search_path TO DEFAULT")
             try:
                 yield iter(cursor.execute(statement, parameters))
@@ -80,7 +80,7 @@ class Queried:
 
 
 class Matched:
-    """`teachable` says which texts of the census have a vector."""
+    """Given vectors, matched to a corpus by id. `teachable` flags the texts of the census that have one."""
 
     def __init__(self, step: Step, corpus: Corpus, census: Census, source: Source, described: str) -> None:
         self._census, self._source = census, source

@@ -25,14 +25,14 @@ from nearsay.versions import SPACES
 
 __all__ = ["Options", "start"]
 
-# The smallest corpus on which a gain has been measured.
+# A fit warns below this many texts, which is the smallest corpus on which a gain has been measured.
 _LEAST_TEXTS = 300
 _LONG_FROM_TEXTS = 2_000
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`given` is where the teacher's vectors are, unless an encoder makes them: "upload", "query" or "kept"."""
+    """`given` is the source of the teacher's vectors: "upload", "query", "kept", or None if none were given."""
 
     name: str
     draft: int
@@ -45,7 +45,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class Sampled:
-    """Numbers of distinct texts. The teacher has yet to encode `encoded` of those `taught`."""
+    """Counts of distinct texts. `taught` have a teacher's vector, and `encoded` of those are new to the teacher."""
 
     taught: int
     encoded: int
@@ -83,7 +83,7 @@ def start(step: Step, request: Request, options: Options) -> None:
 
 
 def _check_teacher(step: Step, name: str, corpus: Corpus, options: Options) -> str | None:
-    """What a space already has was vouched for when it was first fitted."""
+    """Check the teacher, and return `Fit.given`. A model that the space already uses is not checked again."""
     former = step.tx.optional(dict[str, object], SQL.recorded_as_current, name=name) or {}
     upload = unpacked_arrays(next(step.uploads())) if step.upload_parts() else {}
     if options.model and "teacher" not in upload and options.model != former.get("teacher"):
@@ -112,7 +112,7 @@ def choose_texts(step: Step, fit: Fit) -> None:
 
 def _choose_texts(step: Step, fit: Fit) -> None:
     options, corpus = options_of(step, fit.draft, Options), fit.corpus
-    # Before the transaction opens, since this may download the model.
+    # The encoder is loaded before the transaction opens, since that may download the model.
     fingerprint = Encoder(options.model, threads=1).fingerprint if options.model else None
     tx = step.tx
     census = texts.census(tx, corpus, options.label)
@@ -171,7 +171,7 @@ def fit_vectors(step: Step, fit: Fit) -> None:
     with step.separate_transaction() as tx:
         base = load_space(step.db, tx, fit.base)
         words, bags = texts.words_of(tx, base, fit.corpus.id, sample["seqs"])
-        # A code is composed from its spelling, which a correction would replace.
+        # A code's vector comes from its spelling, which a learned correction would replace, so codes get none.
         correctable = np.ones(len(words), bool)
         correctable[base.analyser(tx).codes(words)] = False
         worded = np.flatnonzero(bags.total(correctable[bags.values].astype(float)))
@@ -187,7 +187,7 @@ def fit_vectors(step: Step, fit: Fit) -> None:
 
 @step_named("fit.test_and_publish")
 def test_and_publish(step: Step, fit: Fit, queries: int, warnings: list[str]) -> None:
-    """One step, so that the space and the runs that judge it appear together."""
+    """Publish and test in one step, so that the space and the runs that judge it appear together."""
     label, test = options_of(step, fit.draft, Options).label, step.load("test")
     step.report(drafts.publish_space(step.tx, fit.draft, current=fit.promote))
     if queries:
@@ -206,7 +206,7 @@ def _matched(step: Step, fit: Fit, census: texts.Census, source: str) -> given.M
 
 
 def _rows(census: texts.Census, sample: sampling.Sample) -> tuple[Integers, Integers]:
-    """The taught texts, then the other labelled ones, with their labels numbered afresh."""
+    """Return the rows of the taught texts and then of the other labelled ones, and their labels, renumbered."""
     rows = np.concatenate([sample.taught, np.setdiff1d(sample.labelled, sample.taught)])
     labelled = np.isin(rows, sample.labelled)
     labels = np.full(len(rows), sampling.NO_LABEL)

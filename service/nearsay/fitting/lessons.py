@@ -1,4 +1,4 @@
-"""A teacher's vectors of a corpus's texts, kept by each text's digest for as long as a space has that teacher."""
+"""A cache of a teacher's vectors ("lessons") by text digest, kept for as long as some space has that teacher."""
 
 from dataclasses import asdict, dataclass
 
@@ -12,12 +12,12 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-_STORED = np.dtype("<f2")
+_HALF_FLOAT = np.dtype("<f2")
 
 
 @dataclass(frozen=True)
 class Lessons:
-    """`teacher` is an encoder's fingerprint, or names one set of given vectors."""
+    """A teacher's vectors of one corpus. `teacher` is an encoder's fingerprint, or names a set of given vectors."""
 
     corpus: int
     teacher: str
@@ -29,7 +29,7 @@ class Lessons:
         return np.array(tx.column(int, SQL.digests, **asdict(self)), np.int64)
 
     def keep(self, tx: Transaction, digests: Integers, vectors: Numbers) -> None:
-        stored = [vector.tobytes() for vector in vectors.astype(_STORED)]
+        stored = [vector.tobytes() for vector in vectors.astype(_HALF_FLOAT)]
         tx.run(SQL.keep, digests=digests.tolist(), vectors=stored, **asdict(self))
 
     def vectors(self, tx: Transaction, digests: Integers) -> Vectors:
@@ -38,12 +38,12 @@ class Lessons:
             found = tx.column(bytes, SQL.vectors, digests=batch.tolist(), **asdict(self))
             if len(found) < len(batch):
                 raise UnavailableError("another job erased the teacher's vectors meanwhile; retry this one")
-            parts.append(np.frombuffer(b"".join(found), _STORED).reshape(len(batch), -1))
+            parts.append(np.frombuffer(b"".join(found), _HALF_FLOAT).reshape(len(batch), -1))
         return np.concatenate(parts, dtype=np.float32)
 
 
 def lessons_of(tx: Transaction, space: str, corpus: int) -> Lessons | None:
-    """Those of a space's current version, if it was fitted to this corpus."""
+    """Return the lessons of a space's current version, if it was fitted to this corpus."""
     return tx.first(Lessons, SQL.of_space, space=space, corpus=corpus)
 
 

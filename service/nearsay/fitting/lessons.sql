@@ -9,7 +9,7 @@ WHERE v.name = %(space)s AND v.is_current AND t.corpus_id = %(corpus)s
 SELECT digest FROM teacher_vector WHERE corpus_id = %(corpus)s AND teacher = %(teacher)s
 
 -- name: keep
--- In one order, so that two fits of one corpus cannot wait for each other.
+-- Rows are inserted in order of digest, so that two fits of one corpus cannot deadlock.
 INSERT INTO teacher_vector
 SELECT %(corpus)s, %(teacher)s, digest, vector FROM unnest(%(digests)s::bigint[], %(vectors)b::bytea[]) new (digest, vector)
 ORDER BY digest ON CONFLICT DO NOTHING

@@ -9,9 +9,9 @@ from nearsay.errors import InputError
 
 TOKENIZER = "tokenizer.json"
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
-# Those of sentence-transformers, which say how token vectors become a text's.
+# The settings files of sentence-transformers, which say how token vectors are pooled into a text's vector.
 _RECIPE = ("modules.json", "sentence_bert_config.json", "config_sentence_transformers.json", "1_Pooling/config.json")
-_SMALL = (TOKENIZER, "tokenizer_config.json", "config.json", "README.md", *_RECIPE)
+_SMALL_FILES = (TOKENIZER, "tokenizer_config.json", "config.json", "README.md", *_RECIPE)
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _BASE_MODEL = re.compile(rf"^base_model:\s*(?:- )?({_HUB_NAME.pattern})\s*$", re.MULTILINE | re.ASCII)
 _REMEDY = "give --teacher a folder that holds tokenizer.json and model.onnx, or use --teacher none with --label"
@@ -27,7 +27,7 @@ class ModelFiles:
 
 
 def model_files(teacher: str) -> ModelFiles:
-    """A model is downloaded once, and from then on used as it was, with no need of the network."""
+    """Find a model's files. A hub model is downloaded once, and is then used from the cache without the network."""
     if Path(teacher).is_dir():
         return _in_folder(teacher, Path(teacher), Path(teacher))
     if not _HUB_NAME.fullmatch(teacher):
@@ -36,7 +36,7 @@ def model_files(teacher: str) -> ModelFiles:
     if folder is None or _graph(folder) is None:
         folder = _download(teacher)
     elif not any((folder / name).exists() for name in ("README.md", "modules.json")):
-        # Another program has cached just the files that it needed. Offline, they must do.
+        # Another program cached only the files that it needed. Fetch the rest if possible, and otherwise use those.
         with suppress(InputError):
             folder = _download(teacher)
     original = _original(folder)
@@ -60,13 +60,13 @@ def _graph(folder: Path) -> Path | None:
 
 
 def _chosen_graph(names: list[str]) -> str | None:
-    """The full-precision model, or else the only one."""
+    """Choose the full-precision model among the files, or else the only model."""
     graphs = [name for name in names if re.fullmatch(r"(onnx/)?[^/]+\.onnx", name)]
     return next((name for name in _GRAPHS if name in graphs), graphs[0] if len(graphs) == 1 else None)
 
 
 def _original(folder: Path) -> str | None:
-    """A copy converted to ONNX often leaves its pooling and length behind in the model that its card names."""
+    """Return the base model that the card names, since an ONNX copy often lacks its settings for pooling and length."""
     card = folder / "README.md"
     if (folder / "modules.json").exists() or not card.exists():
         return None
@@ -84,7 +84,7 @@ def _downloaded(model: str, file: str) -> Path | None:
 
 
 def _download(teacher: str) -> Path:
-    """The graph comes last, so that an interrupted download is never taken for a whole one."""
+    """Download a model. The graph comes last, so that an interrupted download is never taken for a whole one."""
     from huggingface_hub import hf_hub_download, list_repo_files
     from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
@@ -94,7 +94,7 @@ def _download(teacher: str) -> Path:
         if graph is None or TOKENIZER not in names:
             raise _no_model(teacher, "model.onnx" if graph is None else TOKENIZER)
         weights = (f"{graph}_data", f"{graph}.data")
-        paths = {name: hf_hub_download(teacher, name) for name in names if name in (*_SMALL, *weights)}
+        paths = {name: hf_hub_download(teacher, name) for name in names if name in (*_SMALL_FILES, *weights)}
         folder = Path(paths[TOKENIZER]).parent
         if original := _original(folder):
             with suppress(RepositoryNotFoundError):

@@ -20,12 +20,12 @@ SQL = Statements(__file__)
 # A teacher reads only a text's opening. These limits also bound a fit's memory.
 _MOST_CHARACTERS = 8_000
 _MOST_WORDS = 200
-_TEXTS_AT_ONCE = 1_000
+_TEXTS_AT_ONCE = 1_000  # a memory budget
 
 
 @dataclass(frozen=True)
 class Census:
-    """An element for each text. `labels` point into `names`, which are sorted, or are NO_LABEL."""
+    """Each array has an element for each text. A label is a position in the sorted `names`, or NO_LABEL."""
 
     seqs: Integers
     digests: Integers
@@ -62,7 +62,7 @@ def ids(tx: Transaction, corpus: int, seqs: Integers) -> list[str]:
 
 
 def words_of(tx: Transaction, space: Space, corpus: int, seqs: Integers) -> tuple[list[str], Bags]:
-    """The first words of each text, in order."""
+    """Return a vocabulary, and the first words of each text, in order, as positions in it."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     parts = []
     for batch in batches(seqs):

@@ -7,7 +7,7 @@ FROM (SELECT * FROM corpus_text
       ORDER BY seq) texts
 
 -- name: openings
--- These two probe, so that statistics from before the corpus was filled cannot turn them into scans.
+-- This and `ids` look up each row by key (OFFSET 0), so that stale statistics cannot turn them into scans.
 SELECT left(t.text, %(characters)s) FROM unnest(%(seqs)s::bigint[]) WITH ORDINALITY wanted (seq, place),
     LATERAL (SELECT text FROM corpus_text WHERE corpus_id = %(corpus)s AND seq = wanted.seq OFFSET 0) t
 ORDER BY place

@@ -20,10 +20,10 @@ SQL = Statements(__file__)
 def write_fit(
     tx: Transaction, draft: int, base: Space, fitted: Fitted, words: Sequence[str], vectors: Vectors, texts: Bags
 ) -> int:
-    """`words` and their base `vectors` are those of the `texts` that were fitted. Returns the number of pairs."""
+    """Store the fit, and return its number of word pairs. `words` and their base `vectors` are those of `texts`."""
     corrected = [words[word] for word in fitted.words]
     drafts.write_words(tx, draft, corrected, vectors[fitted.words] @ fitted.map + fitted.corrections)
-    # The base's whole words stay whole, or a query would take them for typing errors.
+    # The base space's other words are stored too, or a query would take them for typos.
     others = tx.mapping(str, Vector, SQL.words, base=base.id)
     for word in corrected:
         others.pop(word, None)

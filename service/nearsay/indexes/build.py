@@ -34,10 +34,10 @@ SQL = Statements(__file__)
 
 _WORDS_PER_STEP = 40_000
 _NEIGHBOURS_PER_STEP = 12_500
-_BAGS_AT_ONCE = 5_000
-_TOKENS_PER_SEGMENT = 20_000_000
+_BAGS_AT_ONCE = 5_000  # a memory budget
+_TOKENS_PER_SEGMENT = 20_000_000  # a memory budget
 _LONG_FROM_TEXTS = 20_000
-# A build warns if the space knows more than this share of the words only by their pieces.
+# A build warns if the space knows more than this share of the words only by their pieces. It was set by judgement.
 _MOST_COMPOSED = 0.5
 
 
@@ -144,7 +144,7 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
 
     lengths = merged["lengths"]
     _, first, bag_of = np.unique(merged["fingerprints"], return_index=True, return_inverse=True)
-    # A bag's serial is the place of the first text that has it.
+    # A bag's serial number is the position of the first text that has it.
     serials = first[bag_of]
     ids, is_first = bag_ids(serials, lengths), serials == np.arange(len(lengths))
     end = 0
@@ -261,7 +261,7 @@ def add_keys(step: Step, index: int, table: str) -> None:
 
 @step_named("index.open_first_version")
 def open_first_version(step: Step, index: int) -> None:
-    """With no version to answer meanwhile, this one answers by exact scan while its graph is made."""
+    """If the index has no current version, publish this one early, to answer by exact scan while its graph is built."""
     if not step.tx.value(bool, SQL.has_current, index=index):
         INDEXES.publish(step.tx, index, current=True, finished=False)
 
@@ -277,7 +277,7 @@ def publish(step: Step, index: int, promote: bool, replaces: str | None = None) 
     built = load_index(step.db, step.tx, index, lock=True)
     if built.space.analysis >= 2:
         prepare_corrections(step.tx, index)
-    # The version that this replaces has kept up with its corpus, and the switch must not undo that.
+    # The current version was refreshed during the build, so this one must catch up before it takes over.
     is_replacement = built.row.version is None and step.tx.value(bool, SQL.has_current, index=index)
     if is_replacement and not refresh.is_past_drift(built):
         refresh.apply_changes(step, built)

@@ -1,7 +1,7 @@
 -- name: create
 CREATE TABLE {i}_centre (id integer PRIMARY KEY, vector halfvec({dimensions}) NOT NULL) WITH (toast_tuple_target = 8160);
 CREATE TABLE {i}_axis (id integer PRIMARY KEY, vector halfvec({dimensions}) NOT NULL) WITH (toast_tuple_target = 8160);
--- A part of a cell, named by its first bag. `signs` has each bag's, end to end. A refresh's parts are `fresh`.
+-- A row is a part of a cell, keyed by its first bag. `signs` joins its bags' sign bits. A refresh's parts are `fresh`.
 CREATE TABLE {i}_cell (
     first bigint NOT NULL, cell integer NOT NULL, size integer NOT NULL, affinity real NOT NULL,
     fresh boolean NOT NULL DEFAULT false, bags bigint[] NOT NULL, signs varbit NOT NULL,
@@ -11,7 +11,7 @@ ALTER TABLE {i}_cell ALTER bags SET STORAGE EXTERNAL, ALTER signs SET STORAGE EX
 CREATE UNIQUE INDEX ON {i}_cell (cell) WHERE fresh AND size < 64
 
 -- name: append
--- Many small refreshes share a part, and none rewrites a long one.
+-- Small refreshes append to the same part until it is full, so that none rewrites a long one.
 INSERT INTO {i}_cell AS c
 SELECT (%(bags)s::bigint[])[start + 1], cell, size, affinity, true, (%(bags)s::bigint[])[start + 1:start + size],
        substring(%(signs)s::varbit FROM start * %(width)s + 1 FOR size * %(width)s)

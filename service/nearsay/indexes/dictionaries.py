@@ -24,8 +24,8 @@ _PAGE_WORDS = 300
 # splits of xSID and the translated STS Benchmark.
 # A text is foreign if the index's dictionaries lack this share of its words.
 _FOREIGN_SHARE = 1 / 3
-# A foreign text speaks for each language that it is in with this probability or more. Where most words are
-# unknown, some language must be missing, so less is asked. Elsewhere the unknown words are often just names.
+# A foreign text supports each language for which it has this probability or more. If most words are unknown, some
+# language must be missing, so the lower bound applies. Otherwise the unknown words are often just names.
 _LEAST_PROBABILITY = 0.6
 _LEAST_PROBABILITY_IF_MOSTLY_UNKNOWN = 0.2
 # A language must account for this share of the index's distinct words, of which at most this many are counted.

@@ -1,5 +1,5 @@
 -- name: unprepared
--- An index of the first analysis has no corrections, and a draft is prepared when it is published.
+-- An index with analysis 1 has no corrections, and a draft is prepared when it is published.
 SELECT i.id FROM index_version i JOIN space_version s ON s.id = i.space_id
 WHERE i.languages IS NULL AND i.version IS NOT NULL AND s.analysis >= 2 ORDER BY i.id
 
@@ -7,7 +7,7 @@ WHERE i.languages IS NULL AND i.version IS NOT NULL AND s.analysis >= 2 ORDER BY
 CREATE INDEX IF NOT EXISTS {i}_word_endings ON {i}_word (reverse(word))
 
 -- name: sample
--- The hash keeps the sample from falling in step with a corpus whose languages take turns.
+-- Sampling by a hash stays fair even if the corpus's languages alternate in a fixed pattern.
 SELECT left(text, %(cut)s) FROM {i}_text
 WHERE hashint8(seq) %% (SELECT 1 + texts / %(texts)s FROM index_version WHERE id = %(index)s) = 0
 

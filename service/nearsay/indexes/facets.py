@@ -15,14 +15,14 @@ _MOST_VALUES = 300
 
 @dataclass(frozen=True)
 class Facet:
-    """`values` is None where there are too many to list. A list's items count one by one."""
+    """A metadata key and its values, or None if there are too many to list. Each item of a list counts as a value."""
 
     key: str
     values: list[object] | None
 
 
 def facets_of(db: Database, index: str) -> list[Facet]:
-    """Keys with two or more short values, those that part the texts best first. A large index is sampled."""
+    """List the keys with two or more short values, those with most texts a value first. A large index is sampled."""
     with db.snapshot() as tx:
         opened = find_index(db, tx, index)
         row = opened.row

@@ -46,7 +46,7 @@ class Arguments(build.Arguments, Choices):
         Options.check_remote(self._choices)
 
     def of_space(self, tx: Transaction) -> dict[str, object]:
-        """The arguments of the job that fits it. Without `corpus`, a fitted space is fitted again as it was."""
+        """Return the arguments of the job that fits the space. Without `corpus`, a fitted space is fitted as before."""
         corpus, used = self.sources(tx)
         used = used.partition("@")[0]
         again = self.corpus is None and tx.optional(str, SQL.method, name=used) == "fit"

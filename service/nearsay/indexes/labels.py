@@ -1,4 +1,4 @@
-"""When an index's confidences need calibrating. The work needs searches, and so lies in `classification`."""
+"""Decides when an index's confidences need calibrating. That work needs searches, so it is in `classification`."""
 
 from nearsay import limits
 from nearsay.indexes.index import Index
@@ -14,19 +14,19 @@ _LARGE_TEXTS = 50_000
 
 
 def calibration(index: int) -> Call:
-    """The step that calibrates the keys that are new or due."""
+    """Return the step that calibrates the label keys that are new or have changed enough."""
     return Call(CALIBRATE, {"index": index})
 
 
 def count_changes(index: Index, removed: int) -> None:
-    """Of a refresh from the revision at which `index` was opened."""
+    """Count the labels changed by a refresh, starting from the revision at which `index` was opened."""
     row = index.row
     index.tx.run(SQL.count_removed, index=index.id, share=removed / max(row.texts, 1))
     index.tx.run(SQL.count_added, index=index.id, corpus=row.corpus_id, since=row.revision, most=limits.LABEL_KEYS)
 
 
 def calibrate_if_due(step: Step, index: Index) -> None:
-    """A large index gets a job of its own, so that its next refreshes need not wait."""
+    """Start a calibration if one is due. A large index gets a separate job, so that its refreshes need not wait."""
     if not index.tx.value(bool, "SELECT _needs_calibrating(i) FROM index_version i WHERE id = %(id)s", id=index.id):
         return
     if index.row.texts > _LARGE_TEXTS:

@@ -2,7 +2,7 @@
 UPDATE calibration SET changes = changes + labelled * %(share)s WHERE index_id = %(index)s AND %(share)s > 0
 
 -- name: count_added
--- A key that is new here is due at once, unless the index has too many already.
+-- A label key that is new is due for calibration at once, unless the index has too many keys already.
 WITH known AS (SELECT key FROM calibration WHERE index_id = %(index)s)
 INSERT INTO calibration AS c (index_id, key, changes)
 SELECT %(index)s, m.key, count(*) FROM corpus_text t, _labels(t.metadata) m

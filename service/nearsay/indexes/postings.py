@@ -1,4 +1,4 @@
-"""Reading an index's postings. Those of its build never change, so a process keeps the ones that it has used."""
+"""Reads an index's posting lists. Those written by its build never change, so a process caches the ones it uses."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -22,12 +22,12 @@ class Segment:
 class Postings:
     def __init__(self) -> None:
         self._built: Kept[int] = Kept()
-        # Once glibc has seen a block this large freed, it keeps the pages of smaller ones. Faulting them in afresh
-        # for each query would triple the time to score long postings.
+        # Once glibc has seen a block this large freed, it keeps the pages of smaller ones instead of returning them.
+        # Otherwise the page faults of each query would triple the time to score long posting lists.
         np.empty(30 * 2**20, np.uint8)
 
     def of(self, tables: Tables, words: set[int], *, refreshed: bool) -> dict[int, Integers]:
-        """The bags that hold each word. `refreshed` says whether any bag was added after the build."""
+        """Return the bags that hold each word. `refreshed` says whether any bag was added after the build."""
 
         def built(missing: list[int]) -> list[Integers]:
             read = _read(tables, {*missing}, "segment < 0")

@@ -28,7 +28,7 @@ DRIFT_TEXTS = 1_000
 # A small index is rebuilt sooner: once it has grown by that share, and by this many. None of these was tuned.
 GROWTH_TEXTS = 20
 
-_TEXTS_AT_ONCE = 5_000
+_TEXTS_AT_ONCE = 5_000  # a memory budget
 
 
 class Arguments(JobArguments):
@@ -105,7 +105,7 @@ def apply_changes(step: Step, index: Index) -> Refreshed:
     corpus = tx.row(CorpusState, SQL.corpus, corpus=row.corpus_id)
     span = {"corpus": row.corpus_id, "since": row.revision, "until": corpus.revision}
     relabelled = tx.run(index.sql(SQL.relabel), **span)
-    # A version that was not current has not been kept in step, and the rows removed since may be forgotten.
+    # A version that was not current was not refreshed, and the corpus may have deleted its record of removals since.
     removal = SQL.remove_logged if row.revision >= corpus.forgotten_until else SQL.remove_missing
     left_bags = tx.column(int, index.sql(removal), **span)
     seqs = tx.column(int, index.sql(SQL.new_texts), **span)
@@ -168,13 +168,13 @@ def _is_drift(index: Index, changes: int) -> bool:
 
 
 def _needs_cells(index: Index) -> bool:
-    """An index of many copies of a few texts has no cells, and can come to need them without much drift."""
+    """Whether an index that had too few distinct bags for cells now needs them, as it can with little drift."""
     now = index_row(index.tx, index.id)
     return not (now.cells or index.tables.has_graph) and now.next_bag - now.built_texts > SCANNED_BAGS
 
 
 def _rebuild(step: Step, index: Index, parent: int | None) -> int:
     under_way = step.tx.optional(int, SQL.build_under_way, name=index.row.name)
-    # Nobody asked for this build, so it keeps the space's version, and gives way to a rollback.
+    # No user asked for this build, so it keeps the space's version, and is dropped if the index is rolled back.
     arguments = {"name": index.row.name, "space": index.space.reference, "replaces": index.reference}
     return under_way or submit_within(step.tx, "index.build", arguments, parent)

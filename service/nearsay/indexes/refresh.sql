@@ -1,5 +1,5 @@
 -- name: corpus
--- The lock keeps the removed rows of this span from being forgotten while they are read.
+-- The lock keeps the corpus's removed rows from being deleted while the refresh reads them.
 SELECT revision, forgotten_until FROM corpus WHERE id = %(corpus)s FOR SHARE
 
 -- name: corpus_texts
@@ -44,7 +44,7 @@ UPDATE index_version SET next_word = next_word + %(words)s, next_bag = next_bag 
 RETURNING next_word - %(words)s AS word, next_bag - %(bags)s AS bag
 
 -- name: remove_bags
--- Their postings and their entries in the cells stay, as tombstones, until the next build. A search drops them when it finds no text.
+-- The bags' postings and cell entries stay as tombstones until the next build. A search skips bags that have no text.
 DELETE FROM {i}_bag b
 WHERE id = ANY (%(bags)s::bigint[]) AND NOT EXISTS (SELECT FROM {i}_text t WHERE t.bag = b.id OFFSET 0)
 

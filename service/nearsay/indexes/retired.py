@@ -8,7 +8,7 @@ _PAUSE_SECONDS = 0.05
 
 
 def drop_retired_indexes(db: Database, *, tries: int = 5) -> None:
-    """A few tries outlast the searches that were under way. Whatever is left goes in a later housekeeping."""
+    """Try a few times, to outlast the searches that are under way. Later housekeeping drops whatever is left."""
     with db.autocommit() as tx:
         while tx.value(int, "SELECT _drop_retired_indexes()") and (tries := tries - 1):
             time.sleep(_PAUSE_SECONDS)

@@ -18,17 +18,17 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-# The shape of the tables that a build makes. Each version records it, and every earlier one must stay readable.
-# 2 adds the table of spellings, and the index of odd numbers. 3 has cells where the earlier have a graph.
+# The layout of the tables that a build makes. Each version records its own, and earlier ones must stay readable. Layout
+# 2 added the table of spellings and the index of odd numbers. Layout 3 replaced the HNSW graph with cells.
 LAYOUT = 3
-# With fewer dimensions, words cannot be nearly orthogonal and signs say little, so the graph wins.
-_LEAST_FOR_CELLS = 16
+# Set by judgement. With fewer dimensions, words are far from orthogonal and sign bits say little, so a graph is used.
+_LEAST_CELL_DIMENSIONS = 16
 
-# The keys under which metadata has a number that is not spelled the shortest way, such as "007", "+7" or "7.0".
+# ODD_NUMBERS finds the metadata keys whose number is not spelled the shortest way, such as "007", "+7" or "7.0".
 _ODD_SPELLING = "^([+]|-?[.]|-?0[0-9]|-0$|-?[0-9]+([.][0-9]*0$|[.]$|[.]?[0-9]*[eE][-+0-9]))"
 ODD_NUMBERS = f'$.keyvalue() ? (@.value like_regex "{_ODD_SPELLING}").key'
 
-_WORDS_AT_ONCE = 2_000
+_WORDS_AT_ONCE = 2_000  # a memory budget
 _WORD_COLUMNS = {
     "id": "integer",
     "df": "integer",
@@ -40,7 +40,7 @@ _WORD_COLUMNS = {
 
 
 def layout_for(dimensions: int) -> int:
-    return LAYOUT if dimensions >= _LEAST_FOR_CELLS else 2
+    return LAYOUT if dimensions >= _LEAST_CELL_DIMENSIONS else 2
 
 
 @dataclass(frozen=True)
@@ -63,14 +63,14 @@ class Tables:
         self.tx.run(self.sql(SQL.create_spelling))
 
     def add_keys(self, table: str) -> None:
-        """Sorting once after the load is several times faster than keeping keys during it."""
+        """Index a table after it is loaded, which is several times faster than maintaining indexes during the load."""
         self.tx.run(self.sql(getattr(SQL, f"keys_of_{table}")).replace("{odd_numbers}", sql.quote(ODD_NUMBERS)))
 
     def add_graph(self, weights: str) -> None:
         self.tx.run(self.sql(SQL.graph).format(column=main_centroid(weights)))
 
     def read_words(self, ids: Integers) -> Lexicon:
-        """In the order of `ids`."""
+        """Read the words with these ids, in the same order."""
         lexicon = Lexicon.blank(len(ids), self.dimensions)
         shape = np.dtype([("length", ">f8"), ("idf", ">f8"), ("header", ">i4"), ("unit", ">f4", (self.dimensions,))])
         for rows in slices(len(ids), _WORDS_AT_ONCE):
@@ -100,7 +100,7 @@ class Tables:
         word_ids: Integers,
         pairs: WordPairs | None,
     ) -> dict[Centroid, Vectors]:
-        """Returns their centroids. `bags` points into `lexicon`, whose rows are the index's words `word_ids`."""
+        """Write bags and return their centroids. `bags` points into `lexicon`, whose rows are the words `word_ids`."""
         plain = centroids(bags, lexicon, by_idf=False, pairs=pairs.sums() if pairs else None)[0]
         by_idf = centroids(bags, lexicon, by_idf=True)[0]
         binary.copy(
@@ -115,12 +115,12 @@ class Tables:
         return {"centroid": plain, "idf_centroid": by_idf}
 
     def write_texts(self, corpus: int, seqs: Integers, bag_ids: Integers) -> None:
-        """The texts are copied inside the server."""
+        """Copy texts from the corpus into the index, without their leaving the server."""
         seq, bag = binary.array(seqs, ">i8"), binary.array(bag_ids, ">i8")
         self.tx.run(self.sql(SQL.write_texts), corpus=corpus, seqs=seq, bags=bag)
 
     def write_postings(self, segment: int, bags: Bags, ids: Integers) -> None:
-        """A build's segment, with one row for each word. `bags` holds the index's word ids."""
+        """Write one of a build's segments, with a row for each word. `bags` holds the index's word ids."""
         words, lists = inverted(bags, ids)
         binary.copy(
             self.tx,
@@ -131,5 +131,5 @@ class Tables:
         )
 
     def append_postings(self, bag_ids: Integers) -> None:
-        """For bags that a refresh has written."""
+        """Add the postings of bags that a refresh has written."""
         self.tx.run(self.sql(SQL.append_postings), bags=binary.array(bag_ids, ">i8"))

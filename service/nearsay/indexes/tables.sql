@@ -25,7 +25,7 @@ CREATE INDEX ON {i}_spelling (length);
 ALTER TABLE {i}_spelling REPLICA IDENTITY FULL
 
 -- name: keys_of_word
--- Unique indexes, since adding a primary key would wait for any dump that has begun since the table was made.
+-- These are unique indexes, since adding a primary key would wait for any dump begun since the table was made.
 CREATE UNIQUE INDEX ON {i}_word (id);
 CREATE UNIQUE INDEX ON {i}_word (word);
 CREATE UNIQUE INDEX ON {i}_posting (word, segment);
@@ -54,7 +54,7 @@ FROM unnest(%(seqs)s::bigint[], %(bags)s::bigint[]) given (seq, bag),
      LATERAL (SELECT * FROM corpus_text WHERE corpus_id = %(corpus)s AND seq = given.seq OFFSET 0) t
 
 -- name: append_postings
--- A build's segments are negative. A refresh's each cover 4,096 bags, so that many small refreshes share
+-- A build's segments have negative numbers. A refresh's segments each cover 4,096 bags, so that small refreshes share
 -- rows, and none rewrites a long one.
 INSERT INTO {i}_posting AS p
 SELECT word, b.id >> 32, array_agg(DISTINCT b.id)
@@ -62,6 +62,6 @@ FROM {i}_bag b, unnest(b.words) word WHERE b.id = ANY (%(bags)s::bigint[]) GROUP
 ON CONFLICT (word, segment) DO UPDATE SET bags = p.bags || excluded.bags
 
 -- name: read_words
--- One value, since a Python object for each word would cost more than finding it.
+-- The words are packed into one value, since a Python object for each would cost more than finding it.
 SELECT string_agg(float8send(w.length) || float8send(w.idf) || vector_send(w.unit), '')
 FROM unnest(%(ids)s::integer[]) wanted, LATERAL (SELECT * FROM {i}_word WHERE id = wanted OFFSET 0) w

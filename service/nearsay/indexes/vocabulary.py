@@ -12,7 +12,7 @@ from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Lexicon
 from nearsay.indexes.tables import Tables
 
-_WORDS_AT_ONCE = 20_000
+_WORDS_AT_ONCE = 20_000  # a memory budget
 
 
 class Vocabulary:
@@ -21,10 +21,10 @@ class Vocabulary:
         self._lock = threading.Lock()
 
     def lexicon(self, tables: Tables, ids: Integers) -> Lexicon:
-        """A table by word id, in which at least `ids` are filled in."""
+        """Return a lexicon whose rows are word ids, with at least the rows `ids` filled in."""
         with self._lock:
             self._grow(int(ids.max(initial=-1)) + 1)
-            # A word's length is never zero, so that marks what has not been fetched.
+            # A word's vector never has length zero, so a zero marks a word that has not been fetched.
             missing = np.unique(ids[self._lexicon.length[ids] == 0])
         for batch in (missing[rows] for rows in slices(len(missing), _WORDS_AT_ONCE)):
             found = tables.read_words(batch)

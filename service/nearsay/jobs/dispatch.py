@@ -19,7 +19,7 @@ class Expired:
 
 
 @dataclass(frozen=True)
-class Marked:
+class Dispatched:
     steps: list[int]
     queues: list[str]
     has_more: bool
@@ -37,19 +37,19 @@ def wake(service: Service) -> None:
 
 
 def send_ready(db: Database, broker_url: str) -> bool:
-    """Send steps that can run and have no message. A second message does no harm: only one claim wins.
+    """Send a message for each step that can run and has none, and return whether more are waiting.
 
-    One call's work is bounded, so that no worker's slot is kept from its steps. True if there is more to do.
+    A second message is harmless, as only one claim wins. Each call is bounded, so as not to hold up a worker's steps.
     """
     from nearsay.store import broker
 
     with db.autocommit() as tx:
-        marked = tx.row(Marked, SQL.dispatch, queues=[*broker.QUEUES])
-    if marked.steps:
+        ready = tx.row(Dispatched, SQL.dispatch, queues=[*broker.QUEUES])
+    if ready.steps:
         with broker.sender(broker_url) as sender:
-            for step, queue in zip(marked.steps, marked.queues, strict=True):
+            for step, queue in zip(ready.steps, ready.queues, strict=True):
                 sender.send(step, queue)
-    return marked.has_more
+    return ready.has_more
 
 
 def send_all_ready(db: Database, broker_url: str) -> None:
@@ -69,7 +69,7 @@ def resend_lost(db: Database, broker_url: str) -> None:
 def reclaim_leases(db: Database) -> None:
     with db.autocommit() as tx:
         for step in tx.rows(Expired, SQL.expired):
-            # A frozen holder keeps its transaction open, and its locks would block its successor.
+            # A frozen worker keeps its transaction open, and its locks would block the next attempt.
             tx.run(SQL.disconnect, holder=f"nearsay job {step.job_id} step {step.id}.{step.attempts}")
             tx.run(SQL.fail_expired, step=step.id, attempt=step.attempts)
 
@@ -79,7 +79,7 @@ def clear_stopped(db: Database) -> None:
     with db.autocommit() as tx:
         jobs = tx.column(int, SQL.stopped_with_workspace)
     for job in jobs:
-        # Dropping a table waits for its readers. The next tick tries again.
+        # Dropping a table waits for its readers. If that times out, the next tick tries again.
         with suppress(UnavailableError), db.autocommit() as tx:
             tx.run(SQL.disconnect, holder=f"nearsay job {job} step %")
             tx.run(SQL.clear_workspace.format(job=int(job)))

@@ -19,7 +19,7 @@ SELECT _fail_step(%(step)s, %(attempt)s, 'its worker died or stopped answering; 
 SELECT job_id FROM workspace WHERE is_abandoned
 
 -- name: clear_workspace
--- The job's row is locked so that a retry cannot slip in between.
+-- The job's row is locked so that it cannot be retried while its workspace is being deleted.
 SELECT set_config('lock_timeout', '200ms', true);
 DELETE FROM workspace WHERE job_id = (SELECT id FROM job WHERE id = {job} AND finished_at IS NOT NULL FOR SHARE)
 

@@ -14,7 +14,7 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-# How long a wait outlasts a database that has gone away, and how long workers are given to appear.
+# Limits: how long `wait` puts up with an unreachable database, and with no live worker before it starts some.
 _OUTAGE_SECONDS = 60
 _GRACE_SECONDS = 3
 
@@ -56,7 +56,7 @@ class Job:
     ) -> dict[str, Any]:
         """Wait for the job and the index refreshes that it starts, and return its result.
 
-        Raises JobError if one fails or is cancelled, and TimeoutError after `timeout` seconds, while it goes on.
+        Raises JobError if one fails or is cancelled, and TimeoutError after `timeout` seconds. The job then goes on.
         """
         started = answered = attended = time.monotonic()
         warned = False
@@ -133,7 +133,7 @@ class Jobs:
         return job
 
     def list(self, *, state: str | None = None, limit: int = 50, before: int | None = None) -> list[JobStatus]:
-        """Newest first. `before` is the last id of the page before."""
+        """List jobs, newest first. For the next page, give the last id of this one as `before`."""
         with self._service.db.autocommit() as tx:
             return tx.rows(JobStatus, SQL.list, state=state, limit=limit, before=before)
 

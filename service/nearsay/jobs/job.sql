@@ -7,8 +7,8 @@ WHERE (state = %(state)s::text) IS NOT FALSE AND (id < %(before)s::bigint) IS NO
 ORDER BY id DESC LIMIT %(limit)s
 
 -- name: to_show
--- Of a job and those it started: its own failure, else the newest still going, else another's failure.
--- A job that a step awaited has had its outcome dealt with by that step.
+-- The job that a wait should show: this one if it failed, else the newest unfinished one among it and its descendants,
+-- else a failed descendant. A finished job that a step awaited is left to that step.
 WITH RECURSIVE family AS (
     SELECT id, state, finished_at FROM job WHERE id = %(job)s
     UNION ALL

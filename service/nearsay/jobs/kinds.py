@@ -19,11 +19,11 @@ from nearsay.store.transaction import Transaction
 
 @dataclass(frozen=True)
 class Kind:
-    """Jobs with one `target` and one `name` argument run one at a time, in order.
+    """A kind of job. Jobs with the same `target` and the same `name` argument run one at a time, in order.
 
-    `inputs` maps each argument that names something to its noun, so that the job waits for earlier ones that make
-    it. A kind that `uploads` its input, or that only nearsay starts, cannot be started from arguments alone.
-    One that `borrows` runs a step of those other kinds.
+    `inputs` maps each argument that names something to its noun, so that the job waits for earlier jobs that make it.
+    `uploads` marks a kind that cannot start from arguments alone, since it needs an upload or only nearsay starts it.
+    `borrows` lists other kinds whose steps this one runs.
     """
 
     module: str
@@ -62,7 +62,7 @@ class JobArguments(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     def check(self, tx: Transaction) -> None:
-        """Raise what can be known to be wrong before any work is done."""
+        """Raise an error for any mistake that can be found before work starts."""
 
     def check_remote(self) -> None:
         """Refuse what may not be asked over HTTP."""

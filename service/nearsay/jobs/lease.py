@@ -49,6 +49,6 @@ class Lease:
         while not self._ended.wait(min(_PROGRESS_SECONDS, self._interval)) and not self._lost:
             if self._progress != shown or time.monotonic() - renewed >= self._interval:
                 shown, renewed = self._progress, time.monotonic()
-                # If Postgres is away, the step finds that out for itself.
+                # If Postgres is unreachable, the step finds that out from its own queries.
                 with suppress(NearsayError), self._db.autocommit() as tx:
                     self._lost = not tx.run(_RENEW, progress=shown, **self._key)

@@ -18,7 +18,7 @@ P = ParamSpec("P")
 
 
 class StepFunction(Generic[P]):
-    """Calling it, with the function's arguments after the first, gives a `Call` for `Step.then`."""
+    """A step's function. Calling this, without the `step` argument, makes a `Call` for `Step.then`; `now` runs it."""
 
     def __init__(self, name: str, function: Callable[Concatenate[Step, P], None]) -> None:
         self.name = name
@@ -47,7 +47,7 @@ _REGISTERED: dict[str, StepFunction[...]] = {}
 
 
 def step_named(name: str) -> Callable[[Callable[Concatenate[Step, P], None]], StepFunction[P]]:
-    """What follows the name's last dot is what a job's status shows."""
+    """Register a step's function under `name`. A job's status shows the part after the last dot."""
 
     def register(function: Callable[Concatenate[Step, P], None]) -> StepFunction[P]:
         if name in _REGISTERED:

@@ -1,4 +1,4 @@
-"""How long another service asks to be left alone."""
+"""Reads the Retry-After header, by which another service asks for a pause."""
 
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -7,7 +7,7 @@ LONGEST_SECONDS = 86_400
 
 
 def asked_pause(header: str | None) -> float | None:
-    """The seconds of a Retry-After header, which holds a number or a date. None if it is absent or unreadable."""
+    """Return the seconds to wait, from a number or a date, or None if the header is absent or unreadable."""
     if header and header.isascii() and header.isdecimal():
         seconds = float(header)
     else:

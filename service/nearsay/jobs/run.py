@@ -20,7 +20,7 @@ from nearsay.store.statements import Statements
 SQL = Statements(__file__)
 log = logging.getLogger("nearsay.jobs")
 
-_LONGEST_PAUSE = 15
+_LONGEST_PAUSE_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,15 @@ def run_step(service: Service, step_id: int, worker: str) -> None:
 
 @contextmanager
 def _giving_way_to_locks(attempts: int) -> Iterator[None]:
-    """A lock may be held for hours, and the worker has other jobs to run meanwhile."""
+    """Postpone a step that times out on a lock, which may be held for hours, so the worker can run other jobs."""
     try:
         yield
     except UnavailableError as error:
         if not isinstance(error.__cause__, LockNotAvailable):
             raise
-        raise Postponed(min(attempts, _LONGEST_PAUSE), "waiting for a lock that another transaction holds") from None
+        raise Postponed(
+            min(attempts, _LONGEST_PAUSE_SECONDS), "waiting for a lock that another transaction holds"
+        ) from None
 
 
 def _call(step: Step, claim: Claim) -> None:

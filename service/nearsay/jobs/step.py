@@ -30,7 +30,7 @@ _PIECE_BYTES = 32 * 2**20
 
 
 class Postponed(UnavailableError):
-    """Raise this to run the step again later. It does not count as a failure. Outside a job it is an error."""
+    """Raise this to run the step again later, without counting a failure. Outside a job it is an ordinary error."""
 
     def __init__(self, seconds: float, reason: str) -> None:
         super().__init__(reason)
@@ -63,15 +63,15 @@ class Step:
 
     @cached_property
     def tx(self) -> Transaction:
-        """Opened on first use, so a long computation need hold no transaction."""
+        """The step's transaction. It opens on first use, so that a long computation need not hold one."""
         return self._stack.enter_context(self._tagged(self.db.transaction()))
 
     def separate_transaction(self) -> AbstractContextManager[Transaction]:
-        """For reading before `tx` is opened, or for filling a cache that outlives a failure."""
+        """Open a transaction for reading before `tx` is opened, or for filling a cache that survives a failure."""
         return self._tagged(self.db.transaction())
 
     def progress(self, fraction: float) -> None:
-        """Also where a cancelled step stops."""
+        """Report progress. This raises `LeaseLost` if the job was cancelled, which stops the step."""
         self._lease.report(fraction)
 
     def share(self, done: int, total: int) -> Callable[[float], None]:
@@ -79,13 +79,13 @@ class Step:
         return lambda fraction: self.progress((done + fraction) / total)
 
     def report(self, result: "DataclassInstance") -> None:
-        """Add its fields to the job's result."""
+        """Add the dataclass's fields to the job's result."""
         self.result.update(to_jsonable_python(result))
 
     def then(self, *calls: Call, long: bool = False, same_stage: bool = False, after_job: int | None = None) -> None:
         """Add a stage of steps that run side by side, after this step and after any stage that it has added so far.
 
-        With `same_stage`, they join the stage added last. With `after_job`, they wait for that job to end, however.
+        With `same_stage`, they join the stage added last. With `after_job`, they wait until that job ends in any way.
         Only a step that is alone in its job's last stage may add more.
         """
         self._stage += not same_stage
@@ -146,7 +146,7 @@ def unpacked_arrays(data: bytes) -> Mapping[str, NDArray[Any]]:
 
 
 def packed_words(words: list[str]) -> NDArray[np.uint8]:
-    """Postgres text holds no NUL, so that can end each word."""
+    """Pack words into bytes, each ended by NUL, which Postgres text cannot contain."""
     return np.frombuffer("\0".join([*words, ""]).encode(), np.uint8)
 
 

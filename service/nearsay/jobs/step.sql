@@ -1,6 +1,6 @@
 -- name: tag
--- The name lets a cancellation or a lost lease find this connection. The lease bounds its idleness.
--- A wait for a lock outlasts deadlock_timeout, after which autovacuum gives way. Then the step is postponed.
+-- The name lets a cancellation or a lost lease find this connection, and the lease replaces the idle timeout. The lock
+-- timeout, which postpones the step, exceeds deadlock_timeout so that autovacuum gives way first.
 SELECT set_config('application_name', %(holder)s, true), set_config('idle_in_transaction_session_timeout', '0', true),
        set_config('lock_timeout', '3s', true)
 

@@ -20,7 +20,7 @@ def submit(
     upload: Iterable[bytes] = (),
     idempotency_key: str | None = None,
 ) -> Job:
-    """If reading `upload` raises, nothing is recorded. Arguments that are None take their defaults."""
+    """Record a job and send it. Arguments that are None take their defaults. A failed upload records nothing."""
     given = {name: value for name, value in arguments.items() if value is not None}
     model = kinds.parsed(kind, given)
     stored = model.model_dump(mode="json", exclude_unset=True)
@@ -34,7 +34,7 @@ def submit(
             if not is_same:
                 raise ConflictError(f"job {earlier} has that idempotency key for another request; use a new key")
             return Job(service, earlier)
-        # An earlier job may be about to make what this one names. Then only the first step can check.
+        # An earlier job may be about to make an input of this one. In that case the first step does the check.
         if not tx.value(bool, SQL.waits_for_inputs, job=job):
             model.check(tx)
         for part, data in enumerate(upload):

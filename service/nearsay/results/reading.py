@@ -113,7 +113,7 @@ class Listing(Generic[T]):
                 yield self._parser.validate_json(row.json)
 
     def count(self, tx: Transaction, job: int, choice: Choice) -> tuple[int, int]:
-        """Count what pages go by, and the rows. The two differ only where pages go by groups."""
+        """Return the number of groups and the number of rows. In a listing without groups, both count rows."""
         counted = f"DISTINCT ({self.usual})" if self.within_group else "*"
         statement = f"SELECT count({counted}), count(*) FROM ({self._rows(tx, job, choice)}) t"
         return tx.mapping(int, int, statement).popitem()
@@ -147,7 +147,7 @@ class IndexResults(Generic[T]):
     def count(
         self, index: str, *, job: int | None = None, where: Filter | None = None, containing: str | None = None
     ) -> int:
-        """Count what `list` pages through."""
+        """Count the rows, or the groups, that `list` would give."""
         return self._listing.counted(self._service.db, (index,), Choice(job, where, containing))[0]
 
     def list(

@@ -1,4 +1,4 @@
-"""Writing a job's result. Until it is published it is a draft, which nobody sees and which goes if the job fails."""
+"""Writes a job's result. Until published it is a draft, which nobody sees and which is deleted if the job fails."""
 
 from collections.abc import Mapping
 
@@ -32,5 +32,5 @@ def add_rows(step: Step, columns: str, query: str, **parameters: object) -> None
 
 
 def publish(step: Step) -> None:
-    """Make the result visible, and delete the oldest of its kind."""
+    """Make the result visible, and delete the oldest results of its kind."""
     step.tx.run("SELECT _publish_result(%(job)s)", job=step.job)

@@ -17,7 +17,7 @@ SQL = Statements(__file__)
 class Topic:
     """Topic 1 is the largest. The last three fields are None unless a date was given.
 
-    `growth` is its share of the `recent` texts over its share of the earlier ones, or None if it had none of those.
+    `growth` is the topic's share of recent texts divided by its share of earlier ones, or None if it had no earlier.
     """
 
     topic: int
@@ -31,7 +31,7 @@ class Topic:
 
 @dataclass(frozen=True)
 class TopicText:
-    """`score` is the cosine with its topic's centre. A text with no words has neither."""
+    """`score` is the cosine with the topic's centre. A text with no words has no topic and no score."""
 
     id: str
     text: str
@@ -66,7 +66,7 @@ class Topics(IndexResults[Topic]):
         date_key: str | None = None,
         since: str | date | None = None,
     ) -> Job:
-        """Sort an index's texts into so many topics, or into as many as part them best.
+        """Sort an index's texts into the given number of `topics`, or else into the number that separates them best.
 
         With `date_key` and `since`, each topic's recent texts are compared with its earlier ones.
         """

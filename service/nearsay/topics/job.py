@@ -32,11 +32,11 @@ SQL = Statements(__file__)
 
 SAMPLE_BAGS = 20_000
 BAGS_PER_STEP = 100_000
-_LONG_TEXTS = 5_000
-_BATCH = 20_000
-_WORDS = 8
-# So that a topic which began last week is not lost among years of others.
-_RECENT_PART = 0.25
+_LONG_FROM_TEXTS = 5_000
+_BAGS_AT_ONCE = 20_000  # a memory budget
+_WORDS_PER_TOPIC = 8
+# This share of the sample's odds goes to recent texts, so that a new topic is not lost. It was set by judgement.
+_RECENT_SHARE = 0.25
 
 
 class Arguments(JobArguments):
@@ -80,7 +80,7 @@ class Arguments(JobArguments):
                 raise InputError(f"no text has a {self.date_key!r} {lacking} {self.since}; give {remedy} --since")
 
     def conditions(self, tx: Transaction) -> tuple[str, str, str]:
-        """On a text `t`: that it passes the filter, that it is earlier, and that it is recent."""
+        """Return SQL conditions on a text `t`: that it passes the filter, that it is earlier, and that it is recent."""
         earlier = recent = None
         if self.date_key is not None:
             earlier, recent = (predicate_of(tx, {self.date_key: {test: self.since}}) for test in ("$lt", "$gte"))
@@ -96,7 +96,7 @@ class PackedCounts:
 
 
 @dataclass(frozen=True)
-class Sorted:
+class FoundTopics:
     index: str
     topics: int
     texts: int
@@ -104,7 +104,7 @@ class Sorted:
 
 def start(step: Step, arguments: Arguments) -> None:
     index = load_index(step.db, step.tx, INDEXES.pin(step.tx, step.job, arguments.index))
-    step.then(find(index.id, arguments), long=index.row.texts > _LONG_TEXTS)
+    step.then(find(index.id, arguments), long=index.row.texts > _LONG_FROM_TEXTS)
 
 
 @step_named("topics.find")
@@ -122,21 +122,21 @@ def find(step: Step, index: int, arguments: Arguments) -> None:
     known[sample[live.places]] = topics
     step.save("bags", **bags)
     step.save("partition", ids=bags["ids"], known=known, origin=partition.origin, centres=partition.centres)
-    long = len(known) > _LONG_TEXTS
+    long = len(known) > _LONG_FROM_TEXTS
     step.then(*(place(index, first) for first in range(0, len(known), BAGS_PER_STEP)), long=long)
     step.then(describe(index, arguments, len(partition.centres)), long=long)
 
 
 @step_named("topics.place")
 def place(step: Step, index: int, first: int) -> None:
-    """Topics count from 1 here. A bag with no centroid, or one that has gone meanwhile, gets 0."""
+    """Assign bags to topics, numbered from 1. A bag with no centroid, or one that was removed meanwhile, gets 0."""
     opened, saved = load_index(step.db, step.tx, index), step.load("partition")
     ids, known = (saved[name][first : first + BAGS_PER_STEP] for name in ("ids", "known"))
     partition = Partition(saved["origin"], saved["centres"])
     topics, scores, uses = np.zeros(len(ids), np.int32), np.zeros(len(ids), np.float32), []
-    for start in range(0, len(ids), _BATCH):
+    for start in range(0, len(ids), _BAGS_AT_ONCE):
         step.progress(start / len(ids))
-        live = live_bags(opened, ids[start : start + _BATCH])
+        live = live_bags(opened, ids[start : start + _BAGS_AT_ONCE])
         rows = start + live.places
         found, scores[rows] = partition.place(live.vectors, known[rows])
         topics[rows] = found + 1
@@ -170,7 +170,7 @@ def describe(step: Step, index: int, arguments: Arguments, count: int) -> None:
     members = opened.sql(SQL.members).format(passes=arguments.conditions(step.tx)[0].replace("%", "%%"))
     _store_members(step, members, bags["ids"], np.append(0, np.argsort(by_size) + 1)[topics], scores.astype(float))
     writing.publish(step)
-    step.report(Sorted(opened.reference, count, int(sizes.sum())))
+    step.report(FoundTopics(opened.reference, count, int(sizes.sum())))
 
 
 def _store_members(step: Step, query: str, ids: Integers, topics: Integers, scores: np.ndarray) -> None:
@@ -192,18 +192,18 @@ def _store_members(step: Step, query: str, ids: Integers, topics: Integers, scor
 
 def _words(index: Index, uses: csr_array, sizes: Integers) -> list[list[str]]:
     allowed = ~np.isin(np.arange(uses.shape[1]), index.tx.column(int, index.sql(SQL.word_ids), words=sorted(ENGLISH)))
-    chosen = distinguishing_words(uses, sizes, allowed, _WORDS)
+    chosen = distinguishing_words(uses, sizes, allowed, _WORDS_PER_TOPIC)
     spelled = index.tx.mapping(int, str, index.sql(SQL.spellings), ids=binary.array(np.concatenate(chosen), ">i4"))
     return [[spelled[word] for word in words.tolist() if word in spelled] for words in chosen]
 
 
 def _sample(texts: Integers, recent: Integers) -> Integers:
-    """Of bags, in order. One that many texts share is likelier to be in it."""
+    """Return the sorted positions of a sample of the bags. A bag that many texts share is likelier to be drawn."""
     if len(texts) <= SAMPLE_BAGS:
         return np.arange(len(texts))
     odds = np.sqrt(texts) / np.sqrt(texts).sum()
     if recent.any():
-        odds = (1 - _RECENT_PART) * odds + _RECENT_PART * np.sqrt(recent) / np.sqrt(recent).sum()
+        odds = (1 - _RECENT_SHARE) * odds + _RECENT_SHARE * np.sqrt(recent) / np.sqrt(recent).sum()
     return np.sort(np.random.default_rng(0).choice(len(texts), SAMPLE_BAGS, replace=False, p=odds))
 
 
