@@ -6,7 +6,7 @@ import numpy as np
 
 from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors
 
-_COSINES_AT_ONCE = 8_000_000
+_COSINES_AT_ONCE = 8_000_000  # a memory budget
 
 
 @dataclass(frozen=True)

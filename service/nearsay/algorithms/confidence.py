@@ -1,6 +1,6 @@
-"""From a vote to the chance that it is right. The SQL function `_classify` does the same.
+"""Turns a vote into the probability that it is right. The SQL function `_classify` does the same.
 
-Two chances are multiplied: that a text like the index's own gets the right label, and that this is such a text.
+It multiplies two probabilities: that a text like the index's own gets the right label, and that this is such a text.
 """
 
 from dataclasses import astuple, dataclass
@@ -14,7 +14,7 @@ CONFIDENCE_DECIMALS = 4
 # With fewer held-out texts than this, a calibration is mostly `USUAL`.
 LEAST_HELD_OUT = 30
 
-# How far each of the first four numbers is expected to lie from its usual value.
+# The standard deviations of a normal prior on the first four fields of a `Calibration`, round their values in `USUAL`.
 _SPREADS = np.array([2.0, 0.4, 2.0, 2.0])
 _USUAL_NEARNESS = 0.75
 # However alike an index's texts are, a text this near to one of them is at least half familiar. How soon an unfamiliar
@@ -27,7 +27,7 @@ _LEAST_WIDTH = 0.04
 class Calibration:
     """A logistic curve in a vote's lead and nearness, under a `ceiling` (as log odds) that noisy labels pull down.
 
-    A text is half familiar at the nearness `floor`, and its odds of being so grow e-fold with each `width`.
+    A text has even odds of being familiar at the nearness `floor`, and they grow e-fold with each `width`.
     """
 
     intercept: float
@@ -57,7 +57,7 @@ def calibrated(lead: Numbers, nearness: Numbers, right: NDArray[np.bool_]) -> Ca
     usual = np.array(astuple(USUAL))
 
     def curve(moves: Numbers) -> Calibration:
-        # A slope turns about a common nearness, so that it need not move the intercept too.
+        # The slope pivots about a typical nearness, so that changing it need not move the intercept too.
         return Calibration(*(usual + np.array([moves[0] - _USUAL_NEARNESS * moves[2], *moves[1:], 0, 0])).tolist())
 
     def surprise(moves: Numbers) -> float:

@@ -1,7 +1,7 @@
 """Word and word-pair vectors whose sums imitate a teacher's vectors, and set labels apart.
 
-Everything happens in the base space's own coordinates, and is pulled towards no change. So what the texts say nothing
-about, be it a word, a direction or a whole subject, stays as it was in the base.
+The fit works in the base space's own coordinates, and is regularised towards no change. So any word, direction or
+subject about which the texts say nothing stays as it was in the base.
 """
 
 from collections.abc import Callable
@@ -17,9 +17,9 @@ from nearsay.algorithms.k_means import cluster_sums
 from nearsay.algorithms.sampling import NO_LABEL
 from nearsay.algorithms.word_pairs import adjacent
 
-_ROUNDS = 12
-_COLUMNS_AT_ONCE = 64
-_COSINES_AT_ONCE = 4_000_000
+_ROUNDS = 12  # a limit on the iterations of conjugate gradients
+_COLUMNS_AT_ONCE = 64  # a memory budget
+_COSINES_AT_ONCE = 4_000_000  # a memory budget
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,12 @@ def fit(
     settings: Settings = SETTINGS,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Fitted:
-    """`texts` have their words in order. `vectors` and `correctable` have a row for each word.
+    """Fit to `texts`, whose words are in order. `vectors` and `correctable` have a row for each word.
 
-    Each text needs a correctable word. The others, such as codes, take no part: they are added to a sum as they come,
-    and a fit that saw them would learn to cancel them out.
+    Each text needs a correctable word. Other words, such as codes, are left out: they are later added to a sum
+    unchanged, and a fit that saw them would learn to cancel them out.
 
-    `teacher` has a row for each of the first so many texts. `labels` has one for each text: from 0, or NO_LABEL.
+    `teacher` has a row for each of the first texts. `labels` has a number from 0, or NO_LABEL, for every text.
     """
     centroids, lengths = directions(weighted_sums(texts, vectors, correctable.astype(np.float32)))
     words, words_in_texts = _word_counts(texts, correctable, settings.most_words)
@@ -85,7 +85,7 @@ def fit(
 
     taught = slice(None if teacher is None else len(teacher))
     goal = centred(centroids if teacher is None else joined(teacher, centroids[taught], settings.base_weight))
-    # A label says better than nearness does which texts belong together.
+    # Only unlabelled texts are smoothed, since a label says better than nearness which texts belong together.
     goal = smoothed(goal, np.flatnonzero(labels[taught] == NO_LABEL), settings)
     goal = goal @ nearest_orthonormal(goal.T @ centroids[taught] + identity / 1_000)
     progress(0.3)
@@ -102,7 +102,7 @@ def fit(
 
 
 def joined(teacher: Vectors, centroids: Vectors, base_weight: float) -> Vectors:
-    """Both opinions of each text, on as many principal axes as the base has dimensions.
+    """Join each text's teacher vector and base centroid, and reduce them by PCA to the base's dimensions.
 
     The base's part protects corpora on which the teacher is the worse of the two.
     """
@@ -112,12 +112,12 @@ def joined(teacher: Vectors, centroids: Vectors, base_weight: float) -> Vectors:
 
 
 def centred(goal: Vectors) -> Vectors:
-    """What all the texts share tells none apart. The mean of a handful is mostly chance, and so counts for less."""
+    """Subtract the mean, which tells no texts apart. The mean of a few texts is mostly chance, so it is shrunk."""
     return directions(goal - goal.sum(axis=0) / (len(goal) + 20))[0]
 
 
 def smoothed(goal: Vectors, moved: Integers, settings: Settings) -> Vectors:
-    """Each of the `moved` texts drawn towards those very near it, which averages away how it happens to be worded."""
+    """Move each of the `moved` texts towards its nearest neighbours, which averages out accidents of wording."""
     k, drawn = min(settings.neighbours, len(goal)), goal.copy()
     for block in blocks(len(moved), len(goal), _COSINES_AT_ONCE):
         rows = moved[block]
@@ -149,7 +149,7 @@ class Regression:
         self._diagonal = np.asarray(features.multiply(features).sum(axis=0) + self._penalty, np.float32)[:, None]
 
     def solve(self, wanted: Vectors) -> tuple[Vectors, Vectors]:
-        """The map and the features' weights."""
+        """Return the linear map of the centroids, and the features' weights."""
         left = self._unexplained(wanted)
         weights = np.empty((self._features.shape[1], wanted.shape[1]), np.float32)
         for columns in slices(wanted.shape[1], _COLUMNS_AT_ONCE):
@@ -166,7 +166,7 @@ class Regression:
         return wanted - self._centroids @ self._mapped(wanted)
 
     def _conjugate_gradients(self, wanted: Vectors) -> Vectors:
-        """All columns take the same steps, so a round is a few matrix products. SciPy's solver takes one column."""
+        """Solve for all columns with shared step sizes, in a few matrix products a round. SciPy takes one column."""
         residual = self._transposed @ wanted
         solution, direction = np.zeros_like(residual), residual / self._diagonal
         size = first = np.vdot(residual, direction)
@@ -184,9 +184,9 @@ class Regression:
 
 
 def label_directions(texts: Vectors, labels: Integers) -> Vectors:
-    """Each label's mean, moved as little as will set it at right angles to the others.
+    """Return each label's mean, moved as little as possible to be orthogonal to the others.
 
-    More labels than dimensions cannot all be, and are spread as evenly as they can be.
+    If there are more labels than dimensions, they are spread as evenly as possible instead.
     """
     means = directions(cluster_sums(texts, labels, int(labels.max()) + 1))[0]
     return directions(nearest_orthonormal(means))[0]
@@ -195,10 +195,10 @@ def label_directions(texts: Vectors, labels: Integers) -> Vectors:
 def _separated(
     regression: Regression, so_far: Vectors, labels: Integers, settings: Settings
 ) -> tuple[Vectors, Vectors]:
-    """What moves each labelled text along its label's direction. Unlabelled texts have no say in it.
+    """Return the map and the weights that move each labelled text along its label's direction.
 
     Least squares cares as much for easy texts as for those on a border. So later rounds add the gradient of a softmax
-    over the labels to what is wanted, as in boosting.
+    over the labels to the target, as in boosting. Unlabelled texts take no part.
     """
     poles = label_directions(so_far, labels)
     # Few labels span few dimensions, and only those need solving for.
@@ -222,7 +222,7 @@ def _word_counts(texts: Bags, correctable: NDArray[np.bool_], most: int) -> tupl
 
 
 def _pair_counts(texts: Bags, correctable: NDArray[np.bool_], most: int) -> tuple[Integers, csr_array]:
-    """A pair in one text alone could only learn that text by heart."""
+    """Count the word pairs that two or more texts have. A pair in only one text could only memorise that text."""
     pairs, allowed = adjacent(texts, len(correctable)), np.append(correctable, [True, True])
     kept = allowed[pairs.values // len(allowed)] & allowed[pairs.values % len(allowed)]
     chosen, counts = _counts(pairs.owners[kept], pairs.values[kept], len(texts), least=2, most=most)

@@ -32,7 +32,7 @@ def near_pairs(
 
 
 def first_shared_cell(a: Integers, b: Integers) -> Integers:
-    """For pairs of rows of `nearest_centres`. A pair that meets in several cells is dealt with in this one."""
+    """Return the lowest cell shared by rows of `nearest_centres`, so that a pair is handled in only one cell."""
     shared = (a[:, :, None] == b[:, None, :]).any(axis=2)
     return np.asarray(np.where(shared, a, np.iinfo(a.dtype).max).min(axis=1))
 

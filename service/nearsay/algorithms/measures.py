@@ -61,7 +61,7 @@ class Pairs:
     _centroids: dict[bool, list[tuple[Vectors, Numbers]]] = field(default_factory=dict)
 
     def centroids(self, *, by_idf: bool) -> list[tuple[Vectors, Numbers]]:
-        """Of `a`, then of `b`."""
+        """Return the unit centroids and their lengths, for `a` and then for `b`."""
         if by_idf not in self._centroids:
             sums = [each.sums() for each in self.word_pairs] if self.word_pairs else [None] * 2
             sides = zip((self.a, self.b), sums, strict=True)
@@ -95,7 +95,7 @@ def harmonic_mean(precision: Numbers, recall: Numbers) -> Numbers:
 
 
 def importance(lexicon: Lexicon, weights: str) -> Numbers:
-    """g(w)."""
+    """Return each word's weight in `align`, which docs/measures.md calls g(w)."""
     return lexicon.idf if weights == "idf" else lexicon.length
 
 
@@ -203,7 +203,7 @@ def query_words(pair: Pairs) -> dict[str, Counted]:
 
 @dataclass(frozen=True)
 class Measure:
-    """`terms` score pairs, `retrieval` says how a search finds its texts, and `counted` what explains one pair."""
+    """`terms` scores pairs, `retrieval` says how a search finds texts, and `counted` picks the words to explain."""
 
     terms: Callable[[Pairs, Saturation], Terms]
     minimum: float
@@ -221,7 +221,7 @@ class Measure:
         return np.where((pairs.a.lengths > 0) & (pairs.b.lengths > 0), total, self.minimum).round(DECIMALS)
 
     def word_pair_terms(self, pairs: Pairs) -> dict[str, tuple[WordPairs, Numbers]]:
-        """By side. They count as far as the measure holds the cosine of the plain centroids."""
+        """Return each side's word pairs and their terms, which count only through the cosine of plain centroids."""
         plan, found = self.retrieval, pairs.word_pairs
         if not (found and isinstance(plan, Nearest) and plan.cosine and plan.column(pairs.weights) == "centroid"):
             return {}

@@ -13,8 +13,8 @@ from scipy.sparse import csr_array
 
 from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors, directions
 
-_PAIRS_AT_ONCE = 16_000_000
-# Single-precision rows leave about 1e-14 of the largest eigenvalue in a direction that is truly null.
+_PAIRS_AT_ONCE = 16_000_000  # a memory budget
+# Eigenvalues below this share of the largest count as zero. Single precision leaves about 1e-14 in a null direction.
 _NULL = 1e-11
 
 
@@ -31,13 +31,13 @@ class Shard:
         return np.arange(self.number, self.size, self.of)
 
     def places(self, words: Integers) -> Integers:
-        """Where its words are, among words and gaps."""
+        """Return the positions of this shard's words in a stream of words and gaps."""
         is_member = np.zeros(self.size + 1, bool)
         is_member[self.words] = True
         return np.flatnonzero(is_member.take(words))
 
     def pairs(self, words: Integers, others: Integers) -> Integers:
-        """Each cell of its matrix as one number, with a spare column for gaps."""
+        """Encode each (word, other) cell of the shard's matrix as one number. A spare column takes the gaps."""
         kind = np.min_scalar_type(len(self.words) * (self.size + 1) + 2**16)
         cells: Integers = (words.astype(kind) // self.of * (self.size + 1) + others.astype(kind, copy=False)).ravel()
         return cells
@@ -48,7 +48,7 @@ def context_places(words: Sequence[str], seed: int, dimensions: int, non_zeros: 
     digests = b"".join(hashlib.shake_128(f"{seed} {word}".encode()).digest(4 * non_zeros) for word in words)
     draws = np.frombuffer(digests, "<u4").reshape(len(words), non_zeros)
     places: Integers = (draws % (dimensions - np.arange(non_zeros))).astype(np.int16)
-    # Draw i counts among the places that draws before it left free.
+    # Draw i indexes the places that earlier draws left free, so shift it past those that they took.
     for i in reversed(range(non_zeros - 1)):
         places[:, i + 1 :] += places[:, i + 1 :] >= places[:, i, None]
     return places
@@ -63,7 +63,7 @@ def context_vectors(places: Integers, dimensions: int) -> csr_array:
 
 
 def gapped(bags: Bags, size: int, window: int) -> Integers:
-    """The texts end to end, with a window of gaps (the number `size`) around each, so that none sees another."""
+    """Join the texts end to end, with a window of gaps (the number `size`) round each, so that no window spans two."""
     stream = np.full(len(bags.words) + window * (len(bags) + 1), size, np.min_scalar_type(size))
     stream[np.arange(len(bags.words)) + window * (bags.owners + 1)] = bags.words
     return stream

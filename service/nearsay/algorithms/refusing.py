@@ -10,7 +10,7 @@ from nearsay.algorithms.bags import Numbers
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """With this least confidence, the share of the queries `answered`, and the share of those that are `right`."""
+    """At this minimum confidence, the share of queries `answered`, and the share of answers that are `right`."""
 
     min_confidence: float
     answered: float
@@ -26,11 +26,11 @@ def curve(confidence: Numbers, right: NDArray[np.bool_], queries: int) -> list[C
 
 
 def thinned(points: list[CurvePoint], steps: int) -> list[CurvePoint]:
-    """The first at or past each of so many even steps in the share answered, and the last."""
+    """Keep the first point at or past each of `steps` even steps in the share answered, and the last point."""
     places = np.searchsorted([point.answered for point in points], np.arange(1, steps + 1) / steps - 1e-9)
     return [points[at] for at in np.unique(np.minimum(places, len(points) - 1))] if points else []
 
 
 def reaching(points: list[CurvePoint], share_right: float) -> CurvePoint | None:
-    """The one that answers most."""
+    """Return the point that answers most queries while at least `share_right` of its answers are right."""
     return next((point for point in reversed(points) if point.right >= share_right), None)

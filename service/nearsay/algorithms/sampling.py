@@ -10,14 +10,14 @@ from nearsay.algorithms.bags import Integers
 
 NO_LABEL = -1
 MOST_HELD_OUT = 500
-# Fewer than this would show nothing, and their labels are better learned.
+# A limit. A smaller test would show nothing, so those texts are learned from instead.
 LEAST_HELD_OUT = 20
 _HELD_OUT_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Positions of texts. No text of `held_out` is in the other two, nor is any copy of it."""
+    """Positions of texts. No text of `held_out`, nor any copy of one, is in `taught` or `labelled`."""
 
     taught: Integers
     labelled: Integers
@@ -25,8 +25,8 @@ class Sample:
 
 
 def sample(digests: Integers, labels: Integers, teachable: NDArray[np.bool_], size: int, seed: int) -> Sample:
-    """Up to `size` distinct texts for the teacher, and as many with labels. Order and copies make no difference,
-    and a corpus that grows keeps most of its sample.
+    """Draw up to `size` distinct texts for the teacher, and as many with labels. The order of the texts and their
+    copies make no difference, and a corpus that grows keeps most of its sample.
     """
     labelled = _with_company(_distinct(np.flatnonzero(labels != NO_LABEL), digests, labels), labels)
     held_out = _held_out(labelled, digests, labels)
@@ -43,7 +43,7 @@ def sample(digests: Integers, labels: Integers, teachable: NDArray[np.bool_], si
 
 
 def _held_out(labelled: Integers, digests: Integers, labels: Integers) -> Integers:
-    """By the digest alone, whatever the seed, so that two fits of one corpus can be compared on the same texts."""
+    """Choose the test texts by digest alone, whatever the seed, so that two fits can be compared on the same ones."""
     shares = digests[labelled] / 2**64 + 0.5
     chosen = labelled[np.argsort(shares, kind="stable")[: np.count_nonzero(shares < _HELD_OUT_SHARE)]]
     # Two of each label are left to learn from.
@@ -53,7 +53,7 @@ def _held_out(labelled: Integers, digests: Integers, labels: Integers) -> Intege
 
 
 def _distinct(rows: Integers, digests: Integers, labels: Integers) -> Integers:
-    """The first row of each text with each of its labels."""
+    """Keep the first row of each distinct pair of text and label."""
     rows = rows[np.lexsort((labels[rows], digests[rows]))]
     new = np.ones(len(rows), bool)
     new[1:] = (np.diff(digests[rows]) != 0) | (np.diff(labels[rows]) != 0)
@@ -61,12 +61,12 @@ def _distinct(rows: Integers, digests: Integers, labels: Integers) -> Integers:
 
 
 def _with_company(rows: Integers, labels: Integers) -> Integers:
-    """A label that one text alone has groups nothing."""
+    """Drop the rows whose label no other row has, since such a label groups nothing."""
     return rows[np.bincount(labels[rows])[labels[rows]] > 1]
 
 
 def _places(groups: Integers) -> Integers:
-    """How many of its group come before each."""
+    """Return, for each element, how many earlier elements are in its group."""
     order = np.argsort(groups, kind="stable")
     places = np.empty(len(groups), np.int64)
     places[order] = ranks_in_runs(groups[order])
@@ -74,5 +74,5 @@ def _places(groups: Integers) -> Integers:
 
 
 def _lots(digests: Integers, seed: int) -> Integers:
-    """Multiplying by a random odd number shuffles 64-bit numbers, each without regard to the others."""
+    """Return a random sort key for each digest, independent of the others, by multiplying by a random odd number."""
     return digests.astype(np.uint64) * (np.random.default_rng(seed).integers(2**64, dtype=np.uint64) | np.uint64(1))

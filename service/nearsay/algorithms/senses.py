@@ -49,7 +49,7 @@ def phrases(tokens: Sequence[str], inventory: Mapping[str, Candidates]) -> Itera
 
 
 def best_sense(senses: Vectors, counts: Sequence[int], context: Numbers) -> int:
-    """The sense nearest the context, with a head start for the commoner ones. Of equals, the first."""
+    """Return the sense nearest the context, with a head start for the commoner ones. A tie goes to the first."""
     length = float(np.linalg.norm(context))
     cosines = senses @ context / length if length > 1e-6 else 0
     return int(np.argmax(cosines + PRIOR_WEIGHT * np.log1p(counts)))

@@ -10,10 +10,10 @@ from nearsay.algorithms.bags import Vectors, directions, numbered, weighted_sums
 
 WORD_START = "▁"
 _NO_MERGE = 2**31
-# How much of a code's vector, squared, is its spelling. The rest is its meaning.
+# The share of a code's squared length that is its spelling; the rest is its meaning. No tuning of it is recorded.
 SPELLING_SHARE = 0.8
-# How much of that is the code as a whole, so that a near code in a short text loses to the code itself in a long one.
-# It was tuned on Abt's titles (docs/benchmarks.md).
+# The share of the spelling that is the whole code, so that a similar code in a short text loses to the exact code in a
+# long one. It was tuned on Abt's titles (docs/benchmarks.md).
 WHOLE_SHARE = 0.4
 
 
@@ -37,7 +37,7 @@ def pieces(word: str, ranks: Mapping[str, int]) -> list[str]:
 
 
 def byte_pieces(piece: str) -> list[str]:
-    """What stands for a character that has no piece of its own."""
+    """Return the byte pieces that stand for a character with no piece of its own."""
     return [f"<0x{byte:02X}>" for byte in piece.encode()]
 
 
@@ -59,7 +59,7 @@ def spelled(codes: Sequence[str], dimensions: int) -> Vectors:
 
 
 def told_apart(codes: Sequence[str], vectors: Vectors) -> Vectors:
-    """The codes' vectors at the same lengths, turned towards their spellings."""
+    """Turn the codes' vectors towards their spellings, keeping their lengths."""
     unit, lengths = directions(vectors)
     mixed = _mixed(unit, spelled(codes, vectors.shape[1]), SPELLING_SHARE)
     return np.multiply(mixed, lengths[:, None], dtype=np.float32)

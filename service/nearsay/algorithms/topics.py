@@ -17,12 +17,12 @@ from nearsay.algorithms.k_means import cluster_sums, k_means
 # The settings for finding topics were tuned on the train files of the sets in docs/benchmarks.md.
 _NEIGHBOURS = 15
 _HOPS = 5
-# Smoothing can bring texts to one point. A trace of each one's own vector lets any number of topics be found.
+# Smoothing can collapse texts onto one point. A trace of each text's own vector keeps them apart for k-means.
 _OWN_WEIGHT = 0.05
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 25, 32, 40, 50, 64, 80, 100)
 # Fewer topics are easier to read, so they win if they are nearly as well separated.
 _LEAST_SHARE_OF_BEST = 0.97
-# A large pile on many subjects splits best into two vague halves, which say nothing.
+# A large corpus on many subjects splits best into two vague halves, so a count must reach this silhouette.
 _LEAST_SILHOUETTE = 0.08
 _TEXTS_BY_SQUARED_COUNT = 100
 _TRIAL_ROUNDS = 8
@@ -44,7 +44,7 @@ class Partition:
     centres: Vectors
 
     def place(self, vectors: Vectors, known: Integers) -> tuple[Integers, Numbers]:
-        """Each vector's topic, which is the nearest where `known` is -1, and its cosine with that topic's centre."""
+        """Return each vector's topic (`known`, or the nearest where that is -1) and its cosine with that centre."""
         cosines = directions(vectors - self.origin)[0] @ self.centres.T
         topics = np.where(known < 0, cosines.argmax(axis=1), known)
         return topics, cosines[np.arange(len(topics)), topics]
@@ -87,7 +87,10 @@ def silhouette(points: Vectors, topics: Integers, count: int) -> float:
 
 
 def distinguishing_words(counts: csr_array, sizes: Integers, allowed: NDArray[np.bool_], most: int) -> list[Integers]:
-    """`counts` has each topic's texts with each word. A word's worth is p · log(p / q), in the topic and in all."""
+    """Rank each topic's words by p · log(p / q), where p is the share of its texts with the word, and q that of all.
+
+    `counts` has a row for each topic, with the number of its texts that have each word.
+    """
     overall = counts.sum(axis=0) / sizes.sum()
     found = []
     for topic, size in enumerate(sizes):
@@ -100,7 +103,7 @@ def distinguishing_words(counts: csr_array, sizes: Integers, allowed: NDArray[np
 
 
 def trends(earlier: Integers, recent: Integers) -> list[tuple[float | None, str]]:
-    """Each topic's growth, which is its share of the recent texts over its share of the earlier, and a word for it."""
+    """Return each topic's growth (its share of recent texts divided by its share of earlier ones) and its trend."""
     from scipy.stats import hypergeom
 
     before, after = earlier.sum(), recent.sum()
@@ -126,7 +129,7 @@ def _best_count(points: Vectors, centred: Vectors, progress: Callable[[float], N
     for count in counts:
         progress(count / counts[-1])
         _, topics = k_means(points, seeds[:count], _TRIAL_ROUNDS, fill_empty=True)
-        # Smoothing alone would find clumps in anything, so the texts' own vectors must agree.
+        # Smoothing alone would find clusters in anything, so the unsmoothed vectors must be well separated too.
         smooth, sharp = (max(silhouette(each, topics, count), 1e-3) for each in (points, centred))
         is_vague = sharp < _LEAST_SILHOUETTE and len(points) > _TEXTS_BY_SQUARED_COUNT * count**2
         merits.append(0 if is_vague else smooth * sharp)

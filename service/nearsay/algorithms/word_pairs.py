@@ -27,7 +27,7 @@ class WordPairs:
 
 
 def adjacent(bags: Bags, size: int) -> Bags:
-    """Each text's pairs, as left * (size + 2) + right, where `size` stands for its start and `size + 1` for its end."""
+    """Encode each text's pairs as left * (size + 2) + right, where `size` is its start and `size + 1` its end."""
     worded = bags.lengths > 0
     words = bags.words.astype(np.int64)
     left, right = (

@@ -1,4 +1,4 @@
-"""The one way from text to words: tokens, then lemmas in and stop words out."""
+"""Turns text into words: it finds tokens, replaces them by their lemmas, and drops stop words."""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,10 +15,10 @@ from nearsay.analysis.written import stretches
 # The analysis that new spaces get. A space keeps its own for good.
 LATEST = 2
 
-# Fewer texts than this do not repay the bulk tokeniser's setting up.
+# For fewer texts than this, the bulk tokeniser takes longer to set up than it saves.
 _BULK_TEXTS = 200
 
-# Gives a table that has the lemmas of some tokens, where they differ from them.
+# A function that maps tokens to their lemmas, leaving out the tokens that are their own lemma.
 Lemmas = Callable[[Sequence[str]], Mapping[str, str]]
 
 
@@ -30,25 +30,25 @@ class Analyser:
 
     @property
     def knows_real_text(self) -> bool:
-        """Whether it has codes, signs, folded accents, no markup and corrected typos."""
+        """Whether this analysis keeps codes and signs, folds accents, drops markup and allows typo correction."""
         return self.version >= 2
 
     def tokens(self, text: str) -> list[str]:
         return real_text.tokens_of_cleaned(real_text.cleaned(text)) if self.knows_real_text else tokens(text)
 
     def token_of(self, spelling: str) -> str | None:
-        """None for a dictionary's entry such as `-ing` or `ice cream`, which no token matches whole."""
+        """Return a dictionary entry's token, or None if no single token matches it, as with `-ing` or `ice cream`."""
         token, *more = self.tokens(spelling) or [""]
         joints = spelling.strip("-/").count("-") + spelling.strip("-/").count("/") if is_code(token) else 0
         length = len(spelling if spelling.isascii() else unicodedata.normalize("NFKC", spelling))
         return token if token and not more and len(token) + joints >= length else None
 
     def codes(self, words: Sequence[str]) -> list[int]:
-        """The places of the words whose spelling counts for more than their meaning."""
+        """Return the positions of the codes: words whose spelling counts for more than their meaning."""
         return [at for at, word in enumerate(words) if is_code(word)] if self.knows_real_text else []
 
     def words(self, texts: Sequence[str]) -> tuple[list[str], Bags]:
-        """The distinct words, and each text as numbers into them, in its own order."""
+        """Return the distinct words, and each text as a sequence of positions in that list."""
         if len(texts) < _BULK_TEXTS:
             return self.words_of_tokens(map(self.tokens, texts))
         if not self.knows_real_text:
@@ -60,11 +60,11 @@ class Analyser:
         return self._reduced(*numbered(texts))
 
     def written(self, text: str) -> list[str]:
-        """The text cut into stretches, of which those at odd places are its words as they were written."""
+        """Cut the text into stretches, of which those at odd positions are its words as they were written."""
         return stretches(text, real_text=self.knows_real_text)
 
     def _reduced(self, forms: list[str], bags: Bags) -> tuple[list[str], Bags]:
-        """A token is dropped if it or its lemma is a stop word. The work is per distinct token, not per token."""
+        """Apply lemmas, once for each distinct token, and drop a token if it or its lemma is a stop word."""
         if not self.lemmas and not self.stop_words:
             return forms, bags
         lemmas = self.lemmas(forms) if self.lemmas else {}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nearsay.algorithms.bags import Bags, Integers, numbered
 from nearsay.analysis.tokens import LONGEST_WORD
 
-# What may matter to a token: a combining stroke composes with the last three.
+# The ASCII characters that can affect a token. <, = and > are here because a combining stroke composes with them.
 _KEPT = string.ascii_letters + string.digits + ".,'<=>"
 _KEY_BYTES = 8
 _SLOT_BITS = 19
@@ -22,7 +22,7 @@ _MASKS = np.array([256**length - 1 for length in range(_KEY_BYTES + 1)], np.uint
 def numbered_tokens(
     texts: Sequence[str], tokens: Callable[[str], list[str]], marks: str = ""
 ) -> tuple[list[str], Bags]:
-    """The tokens of `numbered(map(tokens, texts))`, numbered in another order.
+    """Return the same tokens as `numbered(map(tokens, texts))`, though numbered in another order.
 
     `marks` are the other ASCII characters that matter to `tokens`.
     """
@@ -43,7 +43,7 @@ def numbered_tokens(
 
 
 def _simplified(raw: bytes, kept: bytes) -> NDArray[np.uint8]:
-    """Bytes with the same tokens and fewer distinct runs: in lower case, and with 0 for whatever surely separates."""
+    """Lower the case and turn sure separators into 0, which gives the same tokens from fewer distinct runs."""
     simpler = bytes(byte if byte in kept or byte >= 128 else 0 for byte in range(256)).lower()
     data = np.frombuffer(raw.translate(simpler), np.uint8).copy()
     # A capital may compose with an accent after it where its small letter does not.
@@ -56,7 +56,7 @@ def _simplified(raw: bytes, kept: bytes) -> NDArray[np.uint8]:
 
 
 def _numbered_runs(data: NDArray[np.uint8], starts: Integers, ends: Integers) -> tuple[list[bytes], Integers]:
-    """Most runs fit in one integer, and are told apart by sorting. The rest go through a dictionary."""
+    """Number the distinct runs. Most fit in one integer and are sorted; the rest go through a dictionary."""
     lengths = ends - starts
     short, long = np.flatnonzero(lengths <= _KEY_BYTES), np.flatnonzero(lengths > _KEY_BYTES)
     at_each_byte = np.ndarray(len(data) - _KEY_BYTES + 1, "<u8", data, strides=(1,))

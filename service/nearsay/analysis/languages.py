@@ -15,12 +15,12 @@ ENGLISH = "en"
 _BEFORE_NOT = "ai are ca could dare did do does had has have is might must need ought sha should was were wo would"
 # The languages that simplemma and py3langid name differently.
 _DICTIONARY_NAMES = {"no": "nb", "bs": "hbs", "hr": "hbs", "sr": "hbs"}
-# A word or two cannot tell Spanish from Galician, so the languages that corpora are most often in get better odds.
+# A few words cannot tell Spanish from Galician, so the languages in which corpora are most often get better odds.
 _WIDESPREAD = frozenset({ENGLISH, "de", "es", "fr", "it", "pt", "ru"})
 _WIDESPREAD_ODDS = 10
 # A memory budget: how many entries of a dictionary are tokenised together.
 _ENTRIES_AT_ONCE = 50_000
-# What the analyser makes of each character inside a word. For millions of plain words, this is much the quicker way.
+# Maps each character to what the analyser makes of it inside a word, which is much quicker for millions of words.
 _ANALYSED = Table(lambda character: " ".join(Analyser().tokens(f"q{character}q"))[1:-1])
 
 
@@ -36,7 +36,7 @@ def dictionary_words(language: str) -> list[str]:
 
 
 def likely_languages(text: str, least: float) -> dict[str, float]:
-    """Each language with a dictionary that the text is in with a probability of at least `least`."""
+    """Return the probability of each language that has a dictionary and a probability of at least `least`."""
     odds = {name: chance * (_WIDESPREAD_ODDS if name in _WIDESPREAD else 1) for name, chance in _ranker()(text)}
     total = sum(odds.values())
     likely = {_DICTIONARY_NAMES.get(name, name): each / total for name, each in odds.items() if each >= least * total}

@@ -1,6 +1,6 @@
 """A language's lemmas as a table from token to token, taken from simplemma's dictionaries.
 
-A table can be stored and followed by SQL, which simplemma's rules for words outside its dictionaries cannot.
+SQL can store and apply a table, whereas it cannot run simplemma's rules for words outside its dictionaries.
 """
 
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ def languages() -> list[str]:
 
 @lru_cache(maxsize=1)
 def lemma_table(language: str, analysis: int) -> Mapping[str, str]:
-    """Only the forms that differ from their lemma. Where two entries meet in one token, the lower-case one wins."""
+    """Map the forms that differ from their lemma. If two entries give one token, the lower-case entry wins."""
     from simplemma.strategies import DefaultDictionaryFactory
 
     dictionary = DefaultDictionaryFactory(cache_max_size=0).get_dictionary(language)

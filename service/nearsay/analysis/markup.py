@@ -1,6 +1,6 @@
 """Taking HTML out of a text. The SQL function `_without_markup` uses the same patterns and table.
 
-No pattern can pass a second opening of its own kind, so each takes time in proportion to the text.
+No pattern matches across a second opening of its own kind, so each takes time linear in the text's length.
 """
 
 import re
@@ -28,7 +28,7 @@ _SPACE = r"[ \t\r\n]"
 _NAME = "[a-zA-Z][a-zA-Z0-9:_-]*"
 _ATTRIBUTES = f"""{_SPACE}[^<>"'=]*=(?:[^<>"']|"[^<"]*"|'[^<']*')*"""
 
-# A tag is known by its shape. Only a bare one, which List<String> resembles, must also have one of HTML's names.
+# A tag is recognised by its shape. One with no attributes could be List<String>, so it must also have an HTML name.
 _TAGS = (
     r"<!--(?:[^<-]|<(?!!--)|-(?!->))*-->",
     _element("script"),
@@ -38,10 +38,10 @@ _TAGS = (
     f"</{_NAME}{_SPACE}*>",
     f"<{_NAME}{_SPACE}*/>",
     "<[a-zA-Z]:[a-zA-Z]+>",
-    # Straight after a letter, a name such as Table is a type's.
+    # Straight after a letter, a capitalised name such as <Table> is a type parameter and not a tag.
     f"(?:(?<![a-zA-Z])<|<(?![A-Z][a-z])){_any_case(_NAMES)}(?:{_SPACE}+(?:nowrap|noshade|hidden|disabled))*{_SPACE}*>",
 )
-# These may stand inside a word, which they then don't split.
+# These tags may stand inside a word, and do not split it.
 INLINE_TAG = f"</?{_any_case(_INLINE)}(?:{_ATTRIBUTES})?>"
 TAG = "|".join(_TAGS)
 # Mail that was escaped twice has &amp;nbsp;.

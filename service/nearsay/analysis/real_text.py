@@ -19,17 +19,17 @@ TRADE_MARKS = "™℠®©℗🅪🅫"
 MARKS = ":/+#-"
 DASHES, PLAIN_DASHES = "\u2010\u2012\u2212\u2044\u2215", "---//"
 
-# On the text as it was written, where what stands beside a dash is still there.
+# These rules run on the text as it was written, while the characters beside a dash are still there.
 RAW_RULES: Rules = (
     (r"""(?<=[\]%)"'”’°])-""", " "),
     (r"(?<![^ \t\n(])-[$€£](?=[0-9])", "-"),
     (r"(?<![^ \t\n(])–(?=[0-9])", "-"),
-    # Or 1½ would become 11/2.
+    # Without this space, NFKC would turn 1½ into 11/2.
     ("([¼-¾⅐-⅞])", r" \1"),
 )
 NEEDS_CLEANING = r"""[<&–¼-¾⅐-⅞]|-(?:[$€£]|(?<=[\]%)"'”’°]-))"""
 
-# On decomposed text. First the letters whose stroke is no separate mark, and the digits of five scripts.
+# Folding runs on decomposed text. PLAIN_FROM has letters whose stroke is not a separate mark, and five scripts' digits.
 _ZEROS = "\u0660\u06f0\u0966\u09e6\u0e50"
 PLAIN_FROM = "øłđħŧı" + "".join(chr(ord(zero) + digit) for zero in _ZEROS for digit in range(10))
 PLAIN_TO = "oldhti" + "0123456789" * len(_ZEROS)
@@ -42,7 +42,7 @@ FOLD_RULES: Rules = (
     (f"(?<=[a-z])[\u0300-\u036f]+|[{_HEBREW_POINTS}{_ARABIC_VOWELS}]", ""),
 )
 
-# On text that has only words, spaces and marks. It ends with every mark inside a word or gone.
+# MARK_RULES run on text that has only words, spaces and marks. Afterwards, every mark that is left is inside a word.
 _LETTER = "[^ 0-9/-]"
 MARK_RULES: Rules = (
     (r"(?<![^ -])\.(?=[0-9])", "0."),
@@ -56,13 +56,13 @@ MARK_RULES: Rules = (
     # A hyphen or slash stays between two parts of a word, and a minus before a number.
     ("[/-]{2,}", " "),
     ("[/-](?![^ ])|(?<![^ ])(?:/|-(?![0-9]))", " "),
-    # A long word is no part of a code, as in order-1234, and nor are those that a small number counts: 24-hour.
+    # A long word is not part of a code, as in order-1234, and nor is a word after a small number, as in 24-hour.
     (f"(?<![^ /-])({_LETTER}{{5,}})[/-]", r"\1 "),
     (f"(?<=[^ ])[/-](?={_LETTER}{{5,}}(?![^ /-]))", " "),
     (f"(?<![^ ])(-?[0-9]{{1,3}}(?:[.,][0-9]+)?)[/-](?={_LETTER}{{3}}[^ 0-9]*(?![^ ]))", r"\1 "),
 )
 NEEDS_MARK_RULES = rf"[{MARKS}]|\.[0-9]"
-# Within a code, only what parts two numbers is kept: LX-M4720 is lxm4720, and 10/100 stays.
+# Within a code, a hyphen or slash is kept only between two digits: LX-M4720 becomes lxm4720, and 10/100 stays.
 LOOSE_JOINT = "(?<=[^0-9])[/-]|(?<=[0-9])[/-](?![0-9])"
 
 _BEFORE_NFKC = Table(lambda character: " " if character in TRADE_MARKS else assigned(character))
@@ -79,7 +79,7 @@ _NEEDS_CLEANING, _NEEDS_MARK_RULES, _STRAY_MARK, _LOOSE_JOINT, _DIGIT = map(
 
 
 def cleaned(text: str) -> str:
-    """The steps that look past a word's ends. The rest can be taken on each run between separators by itself."""
+    """Apply the rules that look beyond a word. The remaining ones can run on each run between separators alone."""
     return _rewritten(without_markup(text), _RAW) if _NEEDS_CLEANING.search(text) else text
 
 

@@ -17,7 +17,7 @@ _GROUPS = (
 
 ENGLISH = frozenset(word for group in _GROUPS for word in group.split())
 
-# What `sts-query` leaves out of a query, in a space that keeps stop words. These few tell questions apart.
+# The words that `sts-query` drops from a query if the space keeps stop words. Those excepted tell questions apart.
 ENGLISH_IN_QUERIES = ENGLISH - {
     "who", "whom", "whose", "which", "what", "when", "where", "why", "how", "can", "i", "my", "us",
     "a", "another", "other", "more", "most", "than", "from", "before", "after",

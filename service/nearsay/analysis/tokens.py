@@ -83,7 +83,7 @@ def tokens(text: str) -> list[str]:
 
 
 def cut(text: str) -> list[str]:
-    """At its spaces, and wherever a run is too long."""
+    """Split the text at its spaces, and cut any run that is longer than LONGEST_WORD."""
     found = text.split()
     if len(text) > LONGEST_WORD and max(map(len, found), default=0) > LONGEST_WORD:
         return [run[at : at + LONGEST_WORD] for run in found for at in range(0, len(run), LONGEST_WORD)]
@@ -91,5 +91,5 @@ def cut(text: str) -> list[str]:
 
 
 def is_code(word: str) -> bool:
-    """Two or more characters, with a digit."""
+    """Whether the word is a code, which has two or more characters and a digit."""
     return _CODE.search(word) is not None

@@ -1,4 +1,4 @@
-"""Where a text's words begin and end as it was written. What each one is, the analyser says."""
+"""Finds where a text's words begin and end as it was written. The analyser says which word each one is."""
 
 import re
 from functools import cache
@@ -8,7 +8,7 @@ from nearsay.analysis.tokens import CHARACTERS, character_class
 
 
 def stretches(text: str, *, real_text: bool) -> list[str]:
-    """They join up to the text, and those at odd places are words."""
+    """Cut the text into stretches that join up to it again. Those at odd positions are words."""
     edges = [at for found in _pattern(real_text).finditer(text) if found["word"] for at in found.span()]
     return [text[start:end] for start, end in zip([0, *edges], [*edges, len(text)], strict=True)]
 

@@ -20,7 +20,7 @@ from nearsay.store.statements import Statements
 SQL = Statements(__file__)
 log = logging.getLogger("nearsay.jobs")
 
-_LONGEST_PAUSE_SECONDS = 15
+_LONGEST_PAUSE = 15  # a limit, in seconds
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,7 @@ def _giving_way_to_locks(attempts: int) -> Iterator[None]:
     except UnavailableError as error:
         if not isinstance(error.__cause__, LockNotAvailable):
             raise
-        raise Postponed(
-            min(attempts, _LONGEST_PAUSE_SECONDS), "waiting for a lock that another transaction holds"
-        ) from None
+        raise Postponed(min(attempts, _LONGEST_PAUSE), "waiting for a lock that another transaction holds") from None
 
 
 def _call(step: Step, claim: Claim) -> None:

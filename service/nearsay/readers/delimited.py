@@ -12,7 +12,7 @@ from nearsay.readers.headers import TITLE_ROWS, Cells, Expected
 from nearsay.readers.sources import Line, Source, look_ahead, too_long
 from nearsay.readers.values import trimmed
 
-# On a tie the earlier wins: a file with semicolons may have a decimal comma on every line.
+# On a tie the earlier delimiter wins, since a file with semicolons may have a decimal comma on every line.
 _DELIMITERS = "\t;,|"
 _ONE_COLUMN = "\x1f"
 _SELDOM_QUOTED = ("\t", _ONE_COLUMN)
@@ -40,11 +40,11 @@ def _likely_delimiter(source: Source, sample: list[Line], expected: Expected) ->
     splits = {delimiter: _Splitter(source, delimiter).study(sample) for delimiter in _DELIMITERS}
     best = max(splits, key=lambda delimiter: _regularity(splits[delimiter]))
     rows = splits[best]
-    # Commas in a lone column of sentences can look regular too, so a header has the last word.
+    # Commas in a single column of sentences can look regular too, so a recognised header decides.
     header = max(rows[:TITLE_ROWS], key=expected.weight, default=[])
     if expected.weight(header) and (len(header) > 1 or expected.columns == 1):
         return best if len(header) > 1 else _ONE_COLUMN
-    # Where two columns are needed, half the rows will do: a title may stand above a single pair.
+    # If two columns are needed, it is enough that half the rows have them, since a title may stand above one pair.
     if 2 * sum(len(row) > 1 for row in rows) + (expected.columns > 1) > len(rows):
         return best
     if expected.columns > 1 and rows[1:] and all(_SCORED_WORDS.fullmatch(row[0]) for row in rows[1:]):

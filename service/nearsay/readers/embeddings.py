@@ -38,7 +38,7 @@ def read_embeddings(path: str | Path) -> Iterator[Given]:
 
 
 def embeddings_in(table: Table) -> Iterator[Given]:
-    """The vectors' column is found by its name, or else as the only one that holds them."""
+    """Read the rows of a table. The vectors' column is found by name, or else as the only one that holds lists."""
     if not table.sample:
         return
     lists = [name for name in table.columns if any(value[0] in "[{" for value in table.values(name)[:1])]
@@ -75,7 +75,7 @@ def unit_vectors(rows: Iterable[Given]) -> Iterator[tuple[str, NDArray[np.float3
 
 
 def _numbers(value: object) -> NDArray[np.float64] | None:
-    """As a list, or as pgvector, a Postgres array or JSON spells one."""
+    """Parse a vector that is a list, or a string in the form of pgvector, a Postgres array or JSON."""
     with suppress(TypeError, ValueError, OverflowError, RecursionError):
         if isinstance(value, str):
             value = json.loads(value.replace("{", "[").replace("}", "]").replace("NULL", "null"))

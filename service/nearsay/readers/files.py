@@ -33,7 +33,7 @@ def located(path: str | Path) -> File:
 
 
 def files_in(place: File) -> Iterator[File]:
-    """A file itself, or those of a folder and its subfolders, sorted, less hidden ones."""
+    """Yield the file itself, or the files of a folder and its subfolders in sorted order, except hidden ones."""
     if not place.is_dir():
         yield place
         return

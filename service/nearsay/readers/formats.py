@@ -14,7 +14,7 @@ from nearsay.readers.sources import Source
 
 @dataclass(frozen=True)
 class Format:
-    """Has one of the three readers. Each imports its library only when it is called."""
+    """A format has exactly one of the three readers, which imports its library only when it is called."""
 
     suffixes: tuple[str, ...] = ()
     opening: str | None = None  # a pattern that the file's first characters match

@@ -10,7 +10,7 @@ from nearsay.errors import InputError
 from nearsay.readers.values import YES_OR_NO, is_number, mostly_scores
 
 TITLE_ROWS = 30
-_DETAIL_ROWS = 5  # like "Exported, Monday", which can be as wide as the table below them
+_DETAIL_ROWS = 5  # how many lines such as "Exported, Monday", as wide as the table, may stand above it
 
 _SENTENCE_ENDS = tuple(".?!。？！")
 _HEADER_WORD = re.compile(r"\b(text|sentence|title|name|description|column)\b", re.IGNORECASE)
@@ -29,9 +29,9 @@ class Cells(NamedTuple):
 class Expected:
     """What a reader looks for in a table."""
 
-    asked: Collection[str] = ()  # columns by name or by number; a row with one of the names is the header
-    likely: Collection[str] = ()  # as `key` spells them; these may also be values
-    columns: int = 1  # the fewest that make sense
+    asked: Collection[str] = ()  # the columns asked for, by name or number; such a name marks the header
+    likely: Collection[str] = ()  # probable column names, as `key` spells them; they may also be values
+    columns: int = 1  # the fewest columns that make sense
     header_is_usual: bool = True
 
     @property
@@ -51,14 +51,14 @@ def key(name: str) -> str:
 
 
 def find_start(sample: list[Cells], expected: Expected, header: bool | None) -> tuple[int, bool]:
-    """The place in `sample` of the table's first row, below any titles, and whether that is a header."""
+    """Return the position in `sample` of the table's first row, below any titles, and whether it is a header."""
     rows = [cells.values for cells in sample]
     filled = [sum(map(bool, row)) for row in rows]
     usual = max(*multimode(filled), min(expected.columns, max(filled)))
     full = [i for i, count in enumerate(filled) if 2 * count > usual]
 
     def may_be_header(i: int) -> bool:
-        # Under a row as full as itself, "text" or "question" is a value in a column of kinds.
+        # Below a row that is just as full, a cell such as "text" or "question" is data and not a column's name.
         first = max(filled[:i], default=0) < filled[i] or (i <= _DETAIL_ROWS and _set_apart(sample[i - 1], sample[i]))
         return bool(expected.certain & set(map(key, rows[i]))) or (first and i in full)
 
@@ -73,7 +73,7 @@ def find_start(sample: list[Cells], expected: Expected, header: bool | None) -> 
         # unless a blank row or a comment's mark sets it apart.
         width = min(map(len, rows[start:]))
         while start and len(rows[start - 1]) >= width and not _set_apart(sample[start - 1], sample[start]):
-            # A lone cell above pairs is their label, unless it is a sentence whose partner is blank.
+            # A single cell above pairs is a title, unless it is a sentence whose partner is blank.
             label = rows[start - 1][0] if filled[start - 1] == 1 < expected.columns else ""
             if label and (usual > 2 or not label.endswith(_SENTENCE_ENDS)):
                 break

@@ -40,7 +40,7 @@ def read(source: Source) -> Iterator[Fields]:
 
 
 class _Window:
-    """A place in a file, with at least a longest record's worth of text in view."""
+    """A position in a file, with enough text buffered after it to hold the longest record allowed."""
 
     def __init__(self, source: Source) -> None:
         self.position, self.line = 0, 1

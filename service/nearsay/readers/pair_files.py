@@ -43,7 +43,7 @@ def table_pairs(source: Source, columns: Sequence[str], scored: bool) -> Iterato
 
 
 def pairs_of(table: Table, columns: Sequence[str], scored: bool, subset: str = "") -> Iterator[Pair]:
-    """With `scored`, the table must have a column of scores. `subset` is for the rows that name none."""
+    """Read a table's pairs. With `scored`, it must have a column of scores. `subset` is for rows that name none."""
     if columns and not 2 <= len(columns) <= 4:
         raise InputError(f"--columns has {len(columns)} entries; give two texts, then perhaps a score and a subset")
     if not table.sample:
@@ -68,7 +68,7 @@ def pairs_of(table: Table, columns: Sequence[str], scored: bool, subset: str = "
 def checked_pair(where: str, a: str, b: str, score: float | None, subset: str) -> Pair:
     for text in (a, b):
         checked(Row(where, text))
-    # Skipping the row would shift every later result against its input.
+    # This is an error, because skipping the row would put every later result out of line with its input.
     if fault := unstorable(a + b + subset):
         raise InputError(f"{where}: the row holds {fault}; remove it")
     if score is not None and not (a and b) and TOTAL.fullmatch(a + b):
@@ -122,7 +122,7 @@ def _score_column(table: Table, texts: list[str]) -> str:
 
 
 def _is_sts_benchmark(table: Table) -> bool:
-    """Genre, file, year, number, score and two sentences, with no header."""
+    """Whether the table has the STS Benchmark's columns (genre, file, year, number, score, two texts) and no header."""
     return (
         not table.has_header
         and len(table.columns) >= 7

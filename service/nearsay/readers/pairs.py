@@ -21,7 +21,7 @@ _NOTES = re.compile(r"readme|licen[cs]e|\.(md|pl|py|pdf)$", re.IGNORECASE)
 
 
 def read_pairs(path: str | Path, *, columns: Sequence[str] = (), options: FileOptions = NO_OPTIONS) -> Iterator[Pair]:
-    """One pair for each data row, even where a text is empty. Any dataset will do, but needs no scores."""
+    """Read one pair for each data row, even where a text is empty. Any dataset's format works, without scores."""
     return read_dataset([path], columns=columns, options=options, scored=False)
 
 
@@ -64,7 +64,7 @@ def _file_pairs(file: File, columns: Sequence[str], options: FileOptions, scored
 
 
 def _semeval_pairs(source: Source, subset: str) -> Iterator[Pair]:
-    """Two sentences a line, never quoted and with no header. Later years add their sources as more fields."""
+    """Read SemEval's two sentences a line, unquoted and with no header. Later years add fields, which are ignored."""
     for number, line in source.lines():
         if line.strip():
             a, tab, rest = line.partition("\t")
@@ -104,7 +104,7 @@ def _is_matrix(file: File, options: FileOptions) -> bool:
 
 
 def _matrix_pairs(texts_file: File, matrix_file: File, options: FileOptions) -> Iterator[Pair]:
-    """Each two texts once, scored from whichever triangle of the matrix is filled in."""
+    """Yield each pair of texts once, with its score from whichever triangle of the matrix is filled in."""
     with open_source(texts_file, options) as source:
         texts, subset = list(source.filled_lines()), source.stem
     with open_source(matrix_file, options) as source:

@@ -1,4 +1,4 @@
-"""Parquet: one record a row, less its missing values."""
+"""Reads Parquet files: one record for each row, without its missing values."""
 
 from collections.abc import Iterator
 

@@ -15,7 +15,7 @@ from nearsay.readers.spellings import ANY, Readings, date_readings, number_readi
 
 BATCH_ROWS = 10_000
 _LONGEST_VALUE = 50
-_PLACEHOLDERS = 3  # distinct values like n/a that a column of numbers or dates may hold
+_PLACEHOLDERS = 3  # how many distinct values such as n/a a column of numbers or dates may hold
 
 
 @dataclass
@@ -32,7 +32,7 @@ class _Column:
     notices: set[str] = field(default_factory=set)
 
     def respellings(self, places: dict[str, str]) -> dict[str, str] | None:
-        """The new spellings, or None if most values are of another kind. `places` says where each first occurs."""
+        """Return the new spellings, or None if most values are of another kind. `places` locates each value."""
         readings = {v: found for v in places if len(v) <= _LONGEST_VALUE and (found := self.read(v)).meanings}
         wordy = sum(not any(map(str.isdigit, value)) for value in places if value not in readings)
         if 2 * len(readings) < len(places) - min(wordy, _PLACEHOLDERS):

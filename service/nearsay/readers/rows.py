@@ -14,7 +14,7 @@ Fields = tuple[str, dict[str, object]]  # a table's row: its place, and its valu
 # The key under which `corpus export` writes a row's metadata and parse, where plain columns would change them.
 EXACT = "nearsay:exact"
 
-# Says what was worked out about a file. The command line prints these, and so does Python unless told otherwise.
+# `notify` reports what was worked out about a file. The command line prints it, and by default so does Python.
 notify = logging.getLogger("nearsay.files").warning
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -44,12 +44,12 @@ class Row:
 
 
 class ExactRow(Row):
-    """One from `corpus export`, of which nothing is trimmed or respelled."""
+    """A row written by `corpus export`, in which nothing is trimmed or respelled."""
 
 
 @dataclass(frozen=True)
 class Pair:
-    """`row` is the whole row that it came from, where that was read for comparing."""
+    """Two texts. `row` is the whole input row, which is kept only when the pairs are read for `compare`."""
 
     a: str
     b: str
@@ -101,7 +101,7 @@ def readable(rows: Iterable[Row | Skipped]) -> Iterator[Row]:
 
 
 def checked(row: Row) -> Row | Skipped:
-    """The row itself, or why it cannot be stored. Raises InputError past a limit."""
+    """Return the row, or a `Skipped` that says why it cannot be stored. Raise InputError if it is over a limit."""
     for what, value, limit in (("text", row.text, limits.TEXT_CHARACTERS), ("id", row.id, limits.ID_CHARACTERS)):
         if value and len(value) > limit:
             raise InputError(

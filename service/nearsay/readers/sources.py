@@ -27,7 +27,7 @@ T = TypeVar("T")
 Line = tuple[int, str]
 
 HEAD_BYTES = 2**20
-BLANK_LINES = 2**20  # in a row; a spreadsheet can be saved with this many
+BLANK_LINES = 2**20  # a limit on blank lines in a row; a spreadsheet can be saved with this many
 
 # Stands in for bytes that do not decode, so that the line holding them can be named.
 UNDECODABLE = "\udc80"
@@ -44,7 +44,7 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 class Source:
-    """Its start can be looked at freely, and the whole of it read once."""
+    """An open file. Its start (`head`, `opening`) can be inspected at any time, but the whole can be read only once."""
 
     def __init__(self, name: str, stream: IO[bytes], options: FileOptions) -> None:
         self.name, self.options = name, options
@@ -79,7 +79,7 @@ class Source:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """A copy for the formats that are read from their end, which a pipe cannot do."""
+        """Copy the file to a temporary one, for formats that are read from their end, which a pipe does not allow."""
         with tempfile.TemporaryFile() as copy:
             shutil.copyfileobj(self.bytes, copy)
             yield copy
@@ -131,7 +131,7 @@ def open_source(file: File, options: FileOptions) -> Iterator[Source]:
     with ExitStack() as stack:
         try:
             stream = sys.stdin.buffer if file is STANDARD_INPUT else stack.enter_context(file.open("rb"))
-            # Told by content, since pipes have no extension and browsers unpack files without renaming them.
+            # Compression is detected by content, since pipes have no extension and browsers unpack without renaming.
             magic = stream.read(10)
             stream = io.BufferedReader(packed := _Rewound(magic, stream, name))
             for extension, signature in _COMPRESSIONS.items():
@@ -139,7 +139,7 @@ def open_source(file: File, options: FileOptions) -> Iterator[Source]:
                     from smart_open.compression import compression_wrapper
 
                     stream = stack.enter_context(compression_wrapper(stream, "rb", extension))
-                    # Unpacking is far faster than parsing, so reading this far ahead shows a bomb at once.
+                    # Unpacking is far faster than parsing, so reading ahead exposes a decompression bomb at once.
                     ahead = limits.COMPRESSION_RATIO_FROM_BYTES + 1
                     stream = io.BufferedReader(_Rewound(b"", stream, name, packed), ahead)
             yield Source(name, stream, options)

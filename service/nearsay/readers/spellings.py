@@ -24,11 +24,11 @@ _NUMBERS = {
     )
     for mark, group in (".,", ",.")
 }
-# The commonest values are settled at once. With three decimals, the point could part thousands.
+# The commonest decimals take a fast path. One with three places does not, as its point could separate thousands.
 _PLAIN_DECIMAL = re.compile(r"-?\d+\.(\d\d?|\d{4,})", re.ASCII)
 # Codes that would otherwise pass for numbers: 12E4, and addresses like 10.100.100.100.
 _CODE = re.compile(r"\d+[eE]\d+|\d+(\.\d+){3}")
-# Two kinds of mark, a mark that only numbers have, or a point with an exponent.
+# Only a number has two kinds of mark, a separator such as an apostrophe or a space, or a point with an exponent.
 _ONLY_A_NUMBER = re.compile(r".*,.*\..*|.*\d[. ].*,.*|.*['’\xa0\u202f ].*|.*\..*[eE].*|.*[eE]\+.*")
 
 _MONTHS = (
@@ -102,7 +102,7 @@ def date_readings(value: str) -> Readings:
         with suppress(ValueError):
             month_number = _MONTH_NUMBERS.get(month.lower()) or int(month)
             readings[order] = date(year, month_number, int(day)).isoformat() + _time_of(match)
-    # Sort codes, versions and sizes have three short numbers too, and 6.1.7601 and 2024.1.2 are versions.
+    # Bank sort codes and sizes also have three short numbers, and 6.1.7601 and 2024.1.2 are version numbers.
     whole_year = len(parts["year"]) == 4 and 1800 <= year < 2100 and not re.fullmatch(r"\d{4}\.(\d\..*|.*\.\d)", value)
     return _merged(readings, whole_year or bool(parts["hour"]) or parts.get("month", "").isalpha())
 

@@ -37,7 +37,7 @@ class Table:
         raise self.unclear(f"has no column {wanted!r}", f"choose from them with {flag}")
 
     def values(self, column: str) -> list[str]:
-        """Those of the sample that are not blank."""
+        """Return the column's values in the sample, except blank ones."""
         return [str(record[column]) for _, record in self.sample if record.get(column) not in (None, "")]
 
     def announce(self, chosen: Sequence[str], flag: str) -> None:
@@ -61,7 +61,7 @@ def table_of(source: Source, expected: Expected) -> Table:
 
 
 def frame_table(frame: Any) -> Table | None:
-    """A pandas or Polars DataFrame, or an Arrow table, told by its methods. None for anything else."""
+    """Wrap a pandas or Polars DataFrame or an Arrow table, recognised by its methods. Return None for anything else."""
     if hasattr(frame, "itertuples"):
         # An index with a name is a column that the user set aside.
         frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])

@@ -19,7 +19,7 @@ _TEXT_NAMES = (
     "text", "texts", "sentence", "question", "query", "body", "content", "message", "comment", "description",
     "review", "tweet", "utterance", "paragraph", "passage", "abstract", "title", "headline", "subject",
 )  # fmt: skip
-# Prose puts a space after its commas, or in Chinese and Japanese a letter on both sides.
+# These match a delimiter between cells. Prose has a space after a comma, or in Chinese and Japanese a letter each side.
 _PARTED = [re.compile(rf"[!-~]{mark}[^ ]|[^ ]{mark}[!-~]") for mark in (",", ";", r"\|")]
 
 

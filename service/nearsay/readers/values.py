@@ -18,13 +18,13 @@ def mostly_scores(values: Collection[str]) -> bool:
 
 
 def trimmed(cell: str) -> str:
-    """Spaces around a cell are padding. A line break was typed into it, and can be all that tells two rows apart."""
+    """Strip the spaces round a cell. Line breaks stay, since they were typed and may be all that tells rows apart."""
     bare = cell.strip()
     return cell.strip(" \t\xa0") if bare and "\n" in cell else bare
 
 
 def as_text(value: object, column: str, where: str) -> str:
-    """A cell as a text or an id."""
+    """Convert a cell to a string, for use as a text or an id."""
     if isinstance(value, (str, int)):
         return str(value).strip()
     if isinstance(value := as_json(value), dict | list):
@@ -37,7 +37,7 @@ def as_text(value: object, column: str, where: str) -> str:
 
 
 def as_json(value: object, depth: int = 0) -> object:
-    """In the spellings that filters compare, with None for NaN and NaT. A decimal is a string, to keep every digit."""
+    """Convert a value to JSON as filters compare it. NaN and NaT become None, and a decimal an exact string."""
     if value is None or isinstance(value, (str, int)) or depth > limits.METADATA_DEPTH:
         return value
     if isinstance(value, Mapping):
@@ -55,12 +55,12 @@ def as_json(value: object, depth: int = 0) -> object:
         return value.isoformat()
     if isinstance(value, bytes | memoryview):
         return value.hex()
-    # NumPy's scalars. By way of its digits, a float32 0.1 stays 0.1.
+    # This is a NumPy scalar. Converting through its digits keeps a float32 0.1 as 0.1.
     if (kind := getattr(getattr(value, "dtype", None), "kind", "O")) in "biuf":
         return value.item() if kind != "f" else float(str(value))  # type: ignore[attr-defined]
     return value if type(value).__str__ is object.__str__ else str(value)
 
 
 def fields_of(cells: Iterable[tuple[object, object]]) -> dict[str, object]:
-    """A typed row as a record, less its missing values."""
+    """Make a record from a row of typed values, without the missing ones."""
     return {str(column): value for column, cell in cells if (value := as_json(cell)) is not None}

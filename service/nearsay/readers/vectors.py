@@ -21,7 +21,7 @@ BATCH_WORDS = 5_000
 _FORMATS = ("word2vec", "word2vec-binary", "glove", "fasttext")
 _HEADER = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,12})\s*", re.ASCII)
 _NUMBER = re.compile(rb"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE)
-# A key may end in a number, like "route 66" or "web 2.0", but not in one of a vector's.
+# A key may end in a number, like "route 66" or "web 2.0", but not in one that looks like a vector's component.
 _ENDS_IN_COMPONENT = re.compile(rb"\s(-?0[.,]\d+|-?\d+[.,]\d{3,})$")
 _EXPORT = "load it where you trust it, and save it with gensim's save_word2vec_format"
 _REFUSED = {
@@ -142,7 +142,7 @@ def _is_text(body: bytes) -> bool:
 
 
 def _encoded(line: str) -> bytes:
-    # Bytes split only at ASCII spaces, and GloVe has keys that are no-break spaces.
+    # Lines are split as bytes, which split only at ASCII spaces, because GloVe has keys that are no-break spaces.
     return line.encode(errors="surrogatepass")
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # Sheets are streamed, but openpyxl holds the other parts, with all the workbook's strings, in memory.
 IN_MEMORY_BYTES = 128 * 2**20
 
-# Real sheets unpack to about ten times their size. One that grows far more is a few enormous cells.
+# A limit, set by judgement. Real sheets unpack to about ten times their size; far more means a few enormous cells.
 _GROWTH = 100
 _SHEET_ROWS = 2**20
 

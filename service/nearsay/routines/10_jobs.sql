@@ -1,10 +1,10 @@
 -- Names that start with an underscore, and all tables, are internal; the other functions and views are public.
 
--- The job tables go from empty to thousands of rows in one transaction, so their statistics mislead. The functions
--- that run for every step therefore ask one table at a time, and forbid every plan but an index's.
+-- The job tables go from empty to thousands of rows in one transaction, so their statistics mislead. The functions that
+-- run for every step therefore query one table at a time, and turn off every plan but an index scan.
 
--- A step that must end before this one can run, or NULL. Of several it is the latest, so that in a line of jobs
--- each waits for the one before, and the end of one wakes only the next.
+-- A step that must end before this one can run, or NULL. If there are several it is the latest, so that in a queue of
+-- jobs each waits for the one before, and the end of one wakes only the next.
 CREATE OR REPLACE FUNCTION _blocker(step job_step) RETURNS bigint
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off AS $$
 DECLARE
@@ -22,12 +22,12 @@ BEGIN
     SELECT * INTO own FROM job WHERE id = step.job_id;
     IF ahead IS NULL AND own.state = 'queued' THEN
         FOREACH needed IN ARRAY array_remove(own.inputs || own.target, NULL) LOOP
-            -- As rows, which the primary key cannot serve.
+            -- This compares rows, so that the planner cannot choose the primary key's index.
             ahead := greatest(ahead, (
                 SELECT id FROM job WHERE finished_at IS NULL AND target >= needed AND (target, id) < (needed, own.id)
                 ORDER BY target DESC, id DESC LIMIT 1));
         END LOOP;
-        -- One that was recorded later may have started before this one was committed, or retried.
+        -- A job with a later id may be running already, if it started before this one was committed or retried.
         ahead := coalesce(ahead, (SELECT id FROM job WHERE target = own.target AND state = 'running' LIMIT 1));
     END IF;
     RETURN (SELECT id FROM job_step WHERE job_id = ahead AND state <> 'done' ORDER BY stage DESC LIMIT 1);
@@ -74,7 +74,7 @@ RETURNS bigint LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
     INSERT INTO job_step (job_id) SELECT id FROM made RETURNING job_id
 $$;
 
--- False if the job had ended already. Job rows are always locked before their steps.
+-- End a job, or return false if it had ended already. A job's row is always locked before those of its steps.
 CREATE OR REPLACE FUNCTION _stop_job(stopped bigint, outcome text, cause text) RETURNS boolean
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 BEGIN
@@ -91,7 +91,7 @@ BEGIN
     RETURN true;
 END $$;
 
--- Bookkeeping is one statement, so that a worker frozen half-way through holds no lock.
+-- Claiming is one statement, so that a worker which freezes half-way through holds no lock.
 CREATE OR REPLACE FUNCTION _claim_step(wanted bigint, holder text, lease interval) RETURNS SETOF job_step
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
@@ -110,7 +110,7 @@ BEGIN
     END IF;
 END $$;
 
--- False if the step is no longer this attempt's. `outcome` is added to the job's result.
+-- Mark a step done and add `outcome` to the job's result. Return false if this attempt no longer holds the step.
 CREATE OR REPLACE FUNCTION _finish_step(owner bigint, finished bigint, attempt integer, outcome jsonb) RETURNS boolean
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 BEGIN
@@ -124,7 +124,7 @@ BEGIN
     IF NOT EXISTS (SELECT FROM job_step WHERE job_id = owner AND state <> 'done') THEN
         DELETE FROM workspace WHERE job_id = owner;
         DELETE FROM job_upload WHERE job_id = owner;
-        -- Texts that came as arguments now live in their corpus alone, from where they can be erased.
+        -- Texts that came as arguments are dropped, so that erasing them from their corpus leaves no copy.
         UPDATE job SET state = 'succeeded', finished_at = clock_timestamp(), arguments = arguments - 'texts'
         WHERE id = owner;
     END IF;

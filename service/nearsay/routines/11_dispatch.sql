@@ -1,5 +1,5 @@
--- Choosing the steps to send to the broker. A queued step is unsent, waiting for another, or sent. Each of these has
--- its own index, so no call's work depends on how many jobs there are. 10_jobs.sql says why plans are forbidden.
+-- Choosing the steps to send to the broker. A queued step is unsent, waiting for another, or sent. Each state has its
+-- own index, so no call's work depends on the number of jobs. 10_jobs.sql says why some plans are turned off.
 
 CREATE OR REPLACE FUNCTION _note_ended_step() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
@@ -14,7 +14,7 @@ CREATE OR REPLACE FUNCTION _dispatch(all_queues text[], OUT steps bigint[], OUT 
 LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
 SET enable_incremental_sort = off SET jit = off AS $$
 DECLARE
-    -- The rest of a burst stays here, so that a job's next step does not queue behind all of it.
+    -- A limit for each queue. The rest of a burst waits in Postgres, so a job's next step does not queue behind it all.
     most_messages CONSTANT integer := 64;
     budget integer := 500;
     ended bigint;
@@ -24,8 +24,8 @@ DECLARE
     step job_step;
     blocker bigint;
 BEGIN
-    -- One at a time, or a step could be set aside for one whose end another call is just forgetting. Rows that are
-    -- locked are left for the next call, so this is the only wait.
+    -- Calls run one at a time. Otherwise one could make a step wait for another whose end a second call is just
+    -- clearing. Locked rows are left for the next call, so this is the only wait.
     PERFORM pg_advisory_xact_lock(hashtextextended('nearsay dispatch', 0));
     FOREACH ended IN ARRAY ARRAY(SELECT id FROM ended_step ORDER BY id LIMIT budget) LOOP
         FOR waiting IN SELECT id FROM job_step WHERE waits_for = ended LIMIT budget FOR NO KEY UPDATE SKIP LOCKED LOOP
@@ -59,7 +59,7 @@ BEGIN
     has_more := budget <= 0;
 END $$;
 
--- A queue holds the messages that were sent last. Any before those, whose steps nobody has claimed, are lost.
+-- The broker's queue holds the `held` messages sent last. Unclaimed steps sent before those are lost, and sent again.
 CREATE OR REPLACE FUNCTION _forget_lost_messages(wanted text, held bigint) RETURNS void
 LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
@@ -74,8 +74,8 @@ BEGIN
     END LOOP;
 END $$;
 
--- A worker's or a beat's heartbeat, which also says what needs doing. A beat has no queues. One process, a beat if
--- there is any, looks out for all, so the others can rest while nothing is going on.
+-- Record a worker's or a beat's heartbeat, and say what needs doing. A beat has no queues. One process, a beat if there
+-- is any, polls often for all of them, so the others can poll rarely while nothing is going on.
 CREATE OR REPLACE FUNCTION _look(
     who text, serving text[], OUT pause float8,
     OUT has_unsent boolean, OUT has_unclaimed boolean, OUT has_expired boolean, OUT has_abandoned boolean
@@ -95,7 +95,7 @@ BEGIN
                                               AND (queues <> '{}', name) < (serving <> '{}', who)) THEN 0.5
         WHEN has_unsent OR first_sent IS NOT NULL OR first_expiry IS NOT NULL THEN 1
         ELSE 5 END;
-    -- Most looks write nothing.
+    -- The heartbeat is renewed only when it is getting old, so most calls write nothing.
     until := now() + make_interval(secs => pause + 6);
     IF NOT EXISTS (SELECT FROM worker WHERE name = who AND queues = serving AND alive_until > until - interval '2 s') THEN
         INSERT INTO worker VALUES (who, serving, until)

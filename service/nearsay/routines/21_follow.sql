@@ -1,4 +1,4 @@
--- These read only the catalogs, so no lock on a followed table holds them up.
+-- These functions read only the catalogs, so no lock on a followed table holds them up.
 
 -- A followed table, with its partitions and the tables that inherit from it.
 CREATE OR REPLACE FUNCTION _members(f follow) RETURNS TABLE (member oid, file oid, trigger_version xid, is_watched boolean)
@@ -12,8 +12,8 @@ BEGIN
     LEFT JOIN pg_trigger t ON t.tgrelid = c.oid AND t.tgname = ('nearsay_follow_' || f.corpus_id)::name;
 END $$;
 
--- It changes whenever rows may have changed with no trigger firing: a table was rewritten, truncated, attached or
--- detached, a column was replaced, a trigger was switched, even off and on again, or an unwatched table was written.
+-- A hash that changes whenever rows may have changed with no trigger firing: a table was rewritten, truncated, attached
+-- or detached, a column was replaced, a trigger was switched (even off and on), or an unwatched table was written.
 CREATE OR REPLACE FUNCTION _shape(f follow) RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN encode(sha256(convert_to(concat(
@@ -44,7 +44,7 @@ BEGIN
     WHERE EXISTS (SELECT FROM follow_log l WHERE l.corpus_id = c.id) AND NOT EXISTS (
         SELECT FROM job j WHERE j.kind = 'corpus.sync' AND j.target = 'corpus:' || c.name
           AND (j.finished_at IS NULL OR (j.state <> 'succeeded' AND j.finished_at > now() - interval '1 min')))
-      -- Without triggers every sync reads the whole table, so it rests in between: a second for 2,000 texts.
+      -- Without triggers every sync reads the whole table, so syncs are spaced out by a second for each 2,000 texts.
       AND (c.changed_at + c.texts * interval '0.5 ms' < now() OR (SELECT bool_and(is_watched) FROM _members(f)) IS NOT FALSE);
 END $$;
 

@@ -33,7 +33,7 @@ BEGIN
     RETURN found_id;
 END $$;
 
--- A space's words come from the texts that it was learned from, so it shows only to those who see them all.
+-- A space's words come from the texts that it was learned from, so only roles that see all those texts see it.
 CREATE OR REPLACE VIEW word_vectors WITH (security_barrier) AS
 SELECT s.name AS space, s.version, s.is_current, w.word, w.vector
 FROM space_version s JOIN space_word w ON w.space_id = s.id

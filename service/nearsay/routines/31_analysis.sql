@@ -33,7 +33,7 @@ BEGIN
                  WITH ORDINALITY parts (between_entities, entity, place));
 END $$;
 
--- Normalised, in lower case, and with a space for whatever `separator` matches.
+-- The text normalised and in lower case, with a space for whatever `separator` matches.
 CREATE OR REPLACE FUNCTION _spaced(raw text, separator text) RETURNS text LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     -- Under the C collation, lower() touches ASCII only.
@@ -46,7 +46,7 @@ BEGIN
     RETURN regexp_replace(t, @single@, ' \& ', 'g');
 END $$;
 
--- The second analysis, up to the cutting.
+-- Analysis 2, except for the final cutting into tokens.
 CREATE OR REPLACE FUNCTION _real_text(raw text) RETURNS text LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     t text COLLATE "C" := raw;

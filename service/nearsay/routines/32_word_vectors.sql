@@ -44,7 +44,7 @@ BEGIN
                   _hashed(whole, dimensions, 1), @whole_share@);
 END $$;
 
--- NULL for a word that the space lacks and skips.
+-- A word's vector, or NULL if the space lacks the word and skips unknown words.
 CREATE OR REPLACE FUNCTION _word_vector(space space_version, wanted text) RETURNS vector
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE

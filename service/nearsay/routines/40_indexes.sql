@@ -2,7 +2,7 @@
 CREATE OR REPLACE FUNCTION _bag_length(bag bigint) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN bag & @length_mask@;
 
--- False, at once, where any of the version's tables is in use.
+-- Drop an index version's tables, or return false at once if any of them is in use.
 CREATE OR REPLACE FUNCTION _try_to_drop_tables(index_id bigint) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     tables text := (SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
@@ -47,7 +47,7 @@ BEGIN
 END $$;
 CREATE OR REPLACE TRIGGER drop_tables AFTER DELETE ON index_version FOR EACH ROW EXECUTE FUNCTION _drop_index_tables();
 
--- Whether the confidences of `classify` are out of date, with no job that is seeing to it or has just failed to.
+-- Whether the confidences of `classify` are out of date, and no job is calibrating them or has just failed to.
 CREATE OR REPLACE FUNCTION _needs_calibrating(ix index_version) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT EXISTS (SELECT FROM calibration WHERE index_id = ix.id AND due) AND NOT EXISTS (
         SELECT FROM job j
@@ -66,7 +66,7 @@ CREATE OR REPLACE FUNCTION _refresh_indexes(changed bigint, parent bigint) RETUR
             AND (j.finished_at IS NULL OR (j.state <> 'succeeded' AND j.finished_at > now() - interval '5 min'))))
 $$;
 
--- Delete the removed texts that no job has pinned and no current index has yet to hear of.
+-- Delete the removed texts, except those that a job has pinned or that a current index has not yet been refreshed for.
 CREATE OR REPLACE FUNCTION _forget_removed_texts() RETURNS void LANGUAGE sql AS $$
     WITH horizon AS (
         SELECT c.id, c.forgotten_until, least(

@@ -75,8 +75,8 @@ BEGIN
     RETURN typos;
 END $$;
 
--- A query's first typos, each with the commonest of the index's words that are fewest edits away. Within a `scope`,
--- the index is taken to hold only the texts in it, so nothing here depends on a hidden row.
+-- The query's first few typos, each with the commonest of the index's words that are fewest edits away. Within a
+-- `scope`, only the texts in that scope count as the index, so nothing here depends on a hidden row.
 CREATE OR REPLACE FUNCTION _corrections(ix index_version, space space_version, words text[], scope text DEFAULT NULL)
 RETURNS TABLE (word text, correction text) LANGUAGE plpgsql STABLE AS $$
 DECLARE

@@ -1,5 +1,5 @@
 -- Metadata filters. Both the SQL functions and the Python client compile theirs here.
--- A CSV's cells are strings, so a comparison reads the stored value as the operand's kind of thing.
+-- A CSV file's cells are strings, so a comparison converts the stored value to the operand's type.
 
 CREATE OR REPLACE FUNCTION _number(value text) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN length(value) < 400
@@ -7,14 +7,14 @@ CREATE OR REPLACE FUNCTION _number(value text) RETURNS numeric LANGUAGE sql IMMU
            THEN value::numeric END
 $$;
 
--- Built by addition, because a cast would raise on a stored 30 February.
+-- A value's date. It is built by addition, because a cast would raise an error on a stored 30 February.
 CREATE OR REPLACE FUNCTION _day(value text) RETURNS date LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN value COLLATE "C" ~ '^[1-9][0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])($|[T ])'
            THEN make_date(substr(value, 1, 4)::integer, substr(value, 6, 2)::integer, 1)
                 + (substr(value, 9, 2)::integer - 1) END
 $$;
 
--- In UTC, which a time with no offset is taken to be.
+-- A value's date and time in UTC. A time with no offset is taken to be in UTC.
 CREATE OR REPLACE FUNCTION _moment(value text) RETURNS timestamp LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT _day(value) + make_interval(
         hours => coalesce(m[1]::integer, 0) - coalesce((m[4] || m[5])::integer, 0),
@@ -25,7 +25,7 @@ CREATE OR REPLACE FUNCTION _moment(value text) RETURNS timestamp LANGUAGE sql IM
         '^([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}(?:[.][0-9]{1,9})?))? ?(?:([-+])([0-9]{2}):?([0-9]{2})?)?') m
 $$;
 
--- How an operand is compared: by the function that reads it and the stored value, or as text.
+-- The function that converts both the operand and the stored value for a comparison, or '' to compare them as text.
 CREATE OR REPLACE FUNCTION _reader(operand jsonb, ordered boolean) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     -- For equality "007" is not "7".
     SELECT CASE WHEN jsonb_typeof(operand) = 'number' OR (ordered AND _number(given) IS NOT NULL) THEN '_number'
@@ -35,7 +35,7 @@ CREATE OR REPLACE FUNCTION _reader(operand jsonb, ordered boolean) RETURNS text 
     FROM (SELECT operand #>> '{}') t (given)
 $$;
 
--- The jsonb at a path, in which a dot may part two keys or belong to one. The empty path is the text's id.
+-- SQL for the jsonb at a path, in which a dot may separate two keys or belong to one. The empty path is the text's id.
 CREATE OR REPLACE FUNCTION _stored(path text[]) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN path = '{}' THEN 'to_jsonb(t.id)'
                 WHEN path = parted THEN format('(t.metadata #> %L)', path)
@@ -43,7 +43,7 @@ CREATE OR REPLACE FUNCTION _stored(path text[]) RETURNS text LANGUAGE sql IMMUTA
     FROM (SELECT string_to_array(array_to_string(path, '.'), '.')) t (parted)
 $$;
 
--- The stored value passes `test`, or one of its elements does.
+-- An SQL condition that the stored value, or one of its elements, passes `test`.
 CREATE OR REPLACE FUNCTION _any_value(path text[], reader text, test text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN path = '{}' THEN format('%s(t.id) %s', reader, test) ELSE format(
@@ -52,8 +52,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         'ELSE %2$s((%1$s #>> ''{}'') COLLATE "C") %3$s END', _stored(path), reader, test) END
 $$;
 
--- A wider condition that the GIN indexes can answer, where there is one: the value in each of its usual forms.
--- From layout 2, an index also finds the texts in which a key has a number spelled another way, such as "007".
+-- A looser condition that the GIN indexes can answer, if there is one. It looks for the value in each usual form. From
+-- layout 2, an index also finds the texts in which a key has a number spelled another way, such as "007".
 CREATE OR REPLACE FUNCTION _indexable(path text[], reader text, operands text[], layout integer) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT '(' || string_agg(format('t.metadata @> %L', jsonb_build_object(path[1], shape)), ' OR ')
@@ -107,8 +107,8 @@ BEGIN
     RETURN _any_value(path, reader, format('%s %s(%L)', ordering, reader, operand #>> '{}'));
 END $$;
 
--- The conditions of one object of a filter, which stands under the keys `path`: NULL at the top, empty under $id.
--- Each comes with the paths that it tests, as keys with dots between.
+-- The SQL condition for one object of a filter, which stands under the keys `path`. That is NULL at the top, and empty
+-- under the id operator. `keys` lists the paths that the condition tests, with dots between their keys.
 CREATE OR REPLACE FUNCTION _conditions(filter jsonb, layout integer, path text[], depth integer, OUT sql text, OUT keys text[])
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
@@ -154,7 +154,7 @@ BEGIN
     RETURN CASE WHEN filter <> 'null' THEN (_conditions(filter, layout, NULL, 0)).sql END;
 END $$;
 
--- Says which of a filter's keys no text has, or is NULL. Usually the metadata of some `hits` shows that one has.
+-- A warning about a key of the filter that no text has, or NULL. The metadata of `hits` usually makes a scan needless.
 CREATE OR REPLACE FUNCTION _about_keys(ix index_version, filter jsonb, hits jsonb[], scope text) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE

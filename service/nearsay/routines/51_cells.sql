@@ -1,7 +1,7 @@
 -- Finding near centroids through an index's cells, as nearsay.algorithms.probing does.
 
--- The bags of the entries whose signs agree best with the probe, the best first. Some may have been removed.
--- `reach` is 1 at first, and says how many times as many are needed.
+-- The bags of the cell entries whose sign bits agree best with the probe, best first. Some may have been removed.
+-- `reach` is 1 on the first try, and then multiplies the number of entries that are kept.
 CREATE OR REPLACE FUNCTION _shortlist(ix index_version, probe halfvec, wanted integer, reach float8)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -19,7 +19,7 @@ BEGIN
                          @level_step@ * sqrt(avg(along * along) OVER ()), 0), 1) + 4)))::integer AS level
               FROM (SELECT -(vector <#> $1) AS along FROM i%s_axis ORDER BY id) axes) levels$q$, ix.id)
     INTO planes USING probe;
-    -- Appending nothing to a part's signs fetches them once, rather than for each entry.
+    -- Appending an empty string to a part's signs fetches them from TOAST once, rather than for each entry.
     EXECUTE format($q$
         WITH parts AS (
             SELECT p.*, sum(p.size) OVER (ORDER BY near.distance * p.promise, p.cell, p.first ROWS UNBOUNDED PRECEDING) AS spent
@@ -44,9 +44,9 @@ BEGIN
     RETURN found_bags;
 END $$;
 
--- The `wanted` nearest of a shortlist and of `sharing`, which has been filtered, and the `extra` next of `sharing`.
--- Removed bags stay in the postings, so each one in `sharing` gives its place to one more of the nearest.
--- NULL if so few bags pass that a scan of them would cost less. The caller may have made the first shortlist, `near`.
+-- Rank a shortlist from the cells together with `sharing`, the filtered bags from the postings. Return the `wanted`
+-- nearest, and the next `extra` of `sharing`. Each removed bag in `sharing` gives its place to one more of the nearest.
+-- Return NULL if so few bags pass that scanning them would cost less. `near` is the first shortlist, if already made.
 CREATE OR REPLACE FUNCTION _nearest_in_cells(
     ix index_version, main text, probe halfvec, wanted integer, predicate text,
     sharing bigint[], extra integer, near bigint[]
@@ -69,7 +69,7 @@ BEGIN
         END IF;
         reach := reach * 3 * enough / greatest(had, 1);
         near := NULL;
-        -- About one bag in `reach` passes, and each of those costs a scan as much as two cost here.
+        -- About one bag in `reach` passes the filter, and scanning one costs about as much as handling two here.
         IF reach * enough > ix.texts / reach THEN
             RETURN NULL;
         END IF;

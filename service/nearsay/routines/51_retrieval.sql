@@ -7,7 +7,7 @@ CREATE OR REPLACE FUNCTION _passing(ix index_version, bag text, predicate text) 
         'true')
 $$;
 
--- With no filter, all of them.
+-- The first `most` of the bags that pass the filter, or all the bags if there is no filter.
 CREATE OR REPLACE FUNCTION _first_passing(ix index_version, bags bigint[], predicate text, most integer)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -18,12 +18,12 @@ BEGIN
     RETURN bags;
 END $$;
 
--- For layouts 1 and 2.
+-- The nearest bags by the HNSW graph, which layouts 1 and 2 have.
 CREATE OR REPLACE FUNCTION _nearest_in_graph(ix index_version, graph_column text, probe halfvec, wanted integer, predicate text)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     names CONSTANT text[] := '{hnsw.ef_search, hnsw.iterative_scan, enable_sort}';
-    -- An iterative scan costs a fifth more. Unfiltered, a few bags need it only if most near them were removed.
+    -- An iterative scan costs a fifth more. A small unfiltered search needs one only if most near bags were removed.
     scans CONSTANT text[] := CASE WHEN predicate IS NULL AND wanted <= 200 THEN '{off, relaxed_order}'
                              ELSE '{relaxed_order}' END;
     scan text;
@@ -45,8 +45,8 @@ BEGIN
     RETURN found_bags;
 END $$;
 
--- The bags whose main centroids are nearest: `wanted` of them whenever that many pass the filter.
--- With them come the bags of `sharing`, or with cells only the `extra` nearest of those. `near` is for the cells too.
+-- The bags whose main centroids are nearest: `wanted` of them whenever that many pass the filter. The bags of `sharing`
+-- are added, or with cells only the `extra` nearest of those. `near` is passed on to _nearest_in_cells.
 CREATE OR REPLACE FUNCTION _nearest(
     ix index_version, main text, probe halfvec, wanted integer, predicate text,
     sharing bigint[] DEFAULT NULL, extra integer DEFAULT 0, near bigint[] DEFAULT NULL
@@ -77,7 +77,7 @@ BEGIN
             END IF;
         END IF;
     END IF;
-    -- Adding zero keeps the planner off a graph.
+    -- Adding zero stops the planner from using an HNSW index.
     EXECUTE format(
         'SELECT ARRAY(SELECT b.id FROM i%s_bag b WHERE %s ORDER BY (b.%I <#> $1) + 0 LIMIT %s)',
         ix.id, scope, main, wanted) INTO found_bags USING probe, passing;
@@ -106,7 +106,7 @@ BEGIN
     RETURN found_bags;
 END $$;
 
--- The `wanted` nearest bags, and some of twice as many of `sharing`, that pass the filter.
+-- The candidates that pass the filter: the `wanted` nearest bags, and some of the first 2 * `wanted` of `sharing`.
 CREATE OR REPLACE FUNCTION _candidates(
     ix index_version, main text, probe halfvec, sharing bigint[], wanted integer, extra integer, predicate text, near bigint[]
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$

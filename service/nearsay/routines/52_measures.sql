@@ -6,7 +6,7 @@ CREATE TYPE _word AS (id integer, word text, repeats integer, idf float8, length
 
 CREATE OR REPLACE FUNCTION _index(reference text) RETURNS index_version LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    -- The usual case comes first, because its plan is kept.
+    -- The usual case is a static query, because its plan is cached.
     found_id bigint := coalesce(
         (SELECT id FROM index_version WHERE name = reference AND is_current), _version_id('index', reference));
 BEGIN
@@ -18,7 +18,7 @@ BEGIN
     RETURN (SELECT s FROM space_version s WHERE s.id = ix.space_id);
 END $$;
 
--- From a text's words in order.
+-- The distinct words of a text with their vectors and idf, given its words in order.
 CREATE OR REPLACE FUNCTION _described(ix index_version, space space_version, in_order text[]) RETURNS _word[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -105,7 +105,7 @@ CREATE OR REPLACE FUNCTION _centroid_weight(word _word, centroid text) RETURNS f
     SELECT word.repeats * word.length * CASE centroid WHEN 'idf_centroid' THEN word.idf ELSE 1 END
 $$;
 
--- g(w), times its repeats.
+-- A word's weight in `align`, g(w), times its repeats.
 CREATE OR REPLACE FUNCTION _importance(word _word, weights text) RETURNS float8 LANGUAGE sql IMMUTABLE AS $$
     SELECT word.repeats * CASE weights WHEN 'idf' THEN word.idf ELSE word.length END
 $$;

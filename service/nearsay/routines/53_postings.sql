@@ -1,13 +1,13 @@
--- The exact best texts by `sts-query`, from as few postings as can be: Turtle and Flood's MaxScore.
--- Some likely bags give a score to beat. Postings that cannot reach it by themselves are left unread, the others bound
--- each bag's score, and only the bags whose bound reaches it are scored from their words.
+-- The exact best texts by `sts-query`, reading as few postings as possible, by Turtle and Flood's MaxScore. Scoring
+-- some likely bags gives a score to beat. Posting lists that cannot reach it by themselves are left unread. The others
+-- give each bag an upper bound, and only the bags whose bound reaches that score are scored from their words.
 
--- The index's word `id` matches the query's word at `place`, which has this `weight`, by `sem`.
--- Where some of that query word's postings are left unread, `floor` is the greatest sem among them.
+-- The index's word `id` matches, with similarity `sem`, the query's word at `place`, whose weight is `weight`. If some
+-- of that query word's posting lists are left unread, `floor` is the greatest sem among them.
 CREATE TYPE _match AS (place integer, weight float8, id integer, sem float8, df integer, floor float8);
 
--- Each bag in some postings with the most that it can score, if that reaches `least_score`: the `most` best, in order.
--- Sorting is quicker than a hash table, which would start small and keep growing.
+-- The bags in the matches' posting lists whose upper bound reaches `least_score`: the `most` best, with their bounds.
+-- Grouping by a sort is quicker than by a hash table, which would start small and keep growing.
 CREATE OR REPLACE FUNCTION _bounded(
     ix index_version, matches _match[], least_score float8, most integer, k1 float8, b float8,
     OUT bags bigint[], OUT bounds float8[]
@@ -36,7 +36,7 @@ END $$;
 
 CREATE TYPE _scored AS (bag bigint, score float8);
 
--- Of those of the bags that are live and pass the filter.
+-- Score those of the bags that have not been removed and that pass the filter.
 CREATE OR REPLACE FUNCTION _sts_query_scores(
     ix index_version, matches _match[], bags bigint[], predicate text, k1 float8, b float8
 ) RETURNS _scored[] LANGUAGE plpgsql STABLE SET enable_nestloop = off AS $$
@@ -55,7 +55,7 @@ BEGIN
     RETURN scored;
 END $$;
 
--- Just under the k-th best score, by more than rounding moves one. Zero if there are fewer.
+-- The k-th best score, less a margin for rounding, or zero if there are fewer than k scores.
 CREATE OR REPLACE FUNCTION _to_beat(scored _scored[], k integer) RETURNS float8 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     RETURN coalesce((SELECT score - 2.0 / @score_scale@ FROM unnest(scored) ORDER BY score DESC OFFSET k - 1 LIMIT 1), 0);
@@ -66,7 +66,7 @@ CREATE OR REPLACE FUNCTION _sts_query_hits(
 ) RETURNS SETOF _bag_hit LANGUAGE plpgsql STABLE SET work_mem = '64MB' AS $$
 DECLARE
     first_postings CONSTANT integer := 6000;
-    -- Leaving more unread would leave too many bags to score.
+    -- Unread lists may add up to this share of the score to beat. A larger share would leave too many bags to score.
     unread_share CONSTANT float8 := 0.9;
     size integer := 6 * k;
     done integer := 0;
@@ -77,7 +77,7 @@ DECLARE
     found_bags record;
     upto integer;
 BEGIN
-    -- Those that promise least for their postings come first.
+    -- The matches are sorted by weight for each posting, lowest first, since those are the best to leave unread.
     EXECUTE format($q$
         SELECT ARRAY(
             SELECT (place, ($2)[place].repeats * ($2)[place].idf, n.id, n.sem, w.df, 0)::_match
@@ -88,14 +88,14 @@ BEGIN
     INTO matches USING ix, query, space.query_stop_words;
 
     IF (SELECT sum(df) FROM unnest(matches)) > 2 * first_postings THEN
-        -- The query's own words, the rarest first.
+        -- The likely bags come from the lists of the query's own words, the rarest first.
         likely := ARRAY(
             SELECT matches[n] FROM (
                 SELECT n, sum(matches[n].df) OVER (ORDER BY matches[n].sem = 1 DESC, n DESC) - matches[n].df AS spent
                 FROM generate_subscripts(matches, 1) n) m
             WHERE spent < first_postings);
         to_beat := _to_beat(_sts_query_scores(ix, matches, (_bounded(ix, likely, 0, size, k1, b)).bags, predicate, k1, b), k);
-        -- A bag of one word gets most from a match.
+        -- A match's upper bound is what it adds to a bag of one word, since a shorter bag gains more.
         matches := ARRAY(
             SELECT (place, weight, id, sem, df,
                     coalesce(max(sem) FILTER (WHERE unread < unread_share * to_beat) OVER (PARTITION BY place), 0))::_match

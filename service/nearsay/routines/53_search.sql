@@ -1,4 +1,4 @@
--- Search, compare and explain. Those that take a pass run as their owner, so that a role which was granted them
+-- Search, compare and explain. The functions that take a pass run as their owner, so that a role which was granted them
 -- once can read the tables of index versions built later.
 
 CREATE OR REPLACE FUNCTION _check_count(name text, value integer) RETURNS void LANGUAGE plpgsql IMMUTABLE AS $$
@@ -9,8 +9,8 @@ BEGIN
     END IF;
 END $$;
 
--- blend, align and the two centroid measures. Each query word becomes a column, which is several times
--- faster than joining words to words.
+-- Hits by blend, align or a centroid measure. Each query word becomes a column, which is several times faster than
+-- joining words to words.
 CREATE OR REPLACE FUNCTION _vector_hits(
     ix index_version, space space_version, query _word[], raw text, measure _measure, k integer, predicate text,
     candidates integer, exact boolean
@@ -159,8 +159,8 @@ BEGIN
                   _find_measure(measure, k1, b), k1, b);
 END $$;
 
--- A fitted space holds a pair of words only if some text did. So where texts are hidden from the caller, no pair is
--- listed, and its share is divided between its words.
+-- A fitted space has a word pair only if some text had it, which could reveal a hidden text. So if any are hidden from
+-- the caller, no pair is listed, and a pair's share is divided between its words.
 CREATE OR REPLACE FUNCTION _explain(pass text, index text, text_a text, text_b text, measure text, k1 float8, b float8)
 RETURNS SETOF term LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
 DECLARE

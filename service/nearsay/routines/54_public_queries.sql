@@ -1,4 +1,4 @@
--- The queries as users call them. Each runs as its caller, to take a pass, and under the caller's search path.
+-- The public query functions. Each runs as its caller, in order to take a pass, and under the caller's search path.
 
 CREATE OR REPLACE FUNCTION search(
     index text, query text, k integer DEFAULT 10, measure text DEFAULT 'blend', filter jsonb DEFAULT NULL,

@@ -39,15 +39,15 @@ FROM index_version i JOIN result s ON (s.index, s.corpus_id) = (i.name, i.corpus
 WHERE s.draft_of IS NULL AND (s.task <> 'topics' OR s.version = i.version)
 ORDER BY i.id, s.task, (s.task = 'duplicates' AND s.version = i.version) IS TRUE DESC, s.job DESC;
 
--- Whether a text has all these words, as the latest analysis cuts it. A plain search rules most texts out more quickly.
+-- Whether a text has all these words under the latest analysis. A substring search first rules most texts out quickly.
 CREATE OR REPLACE FUNCTION _has_words(text text, words text[]) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN octet_length(text) = length(text) AND strpos(text, '<') + strpos(text, '&') = 0
                  AND words[1] COLLATE "C" ~ '^[a-z]+$' AND strpos(lower(text COLLATE "C"), words[1]) = 0 THEN false
            ELSE _tokens(text, @latest_analysis@) @> words END
 $$;
 
--- Delete a result's rows about those of some texts that have changed or gone, or with no `ids` about any such text.
--- A row that is locked belongs to a result that is being deleted.
+-- Delete a result's rows whose texts have changed or gone, among the texts `ids` or, if that is NULL, among all. A
+-- locked row is skipped, since it belongs to a result that is being deleted.
 CREATE OR REPLACE FUNCTION _erase_rows(s result, ids text[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     side record;
@@ -98,8 +98,8 @@ END $$;
 
 CREATE OR REPLACE TRIGGER drop_rows AFTER DELETE ON result FOR EACH ROW EXECUTE FUNCTION _drop_result_rows();
 
--- Topics go with their version, and duplicates with the last version of their index. Classifications hold the texts
--- that they were given, so they stay as long as the corpus does.
+-- Topics are deleted with their index version, and duplicates with the index's last version. Classifications hold the
+-- texts that they were given, so they stay as long as the corpus does.
 CREATE OR REPLACE FUNCTION _drop_index_results() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
     DELETE FROM result s WHERE s.index = OLD.name AND s.task <> 'classify' AND NOT EXISTS (

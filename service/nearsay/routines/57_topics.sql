@@ -1,7 +1,7 @@
 -- Stored topics. A part is a topic, whose texts are ranked from the most typical; copies share a rank. Part 0 holds the
 -- texts that have no words.
 
--- Examples are read from the texts, so none outlives its text.
+-- A result's topics. Their examples are read from the corpus, so none outlives its text.
 CREATE OR REPLACE FUNCTION _topics(job bigint)
 RETURNS TABLE (topic integer, size bigint, words text[], examples text[], recent bigint, growth float8, trend text)
 LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
@@ -16,7 +16,7 @@ BEGIN
         _members_query(job)) USING job;
 END $$;
 
--- A topic's size and words come from all its texts, so it shows only to those who see them all.
+-- A topic's size and words come from all its texts, so only roles that see all those texts see it.
 CREATE OR REPLACE FUNCTION _seen_topics(pass text, job bigint)
 RETURNS TABLE (topic integer, size bigint, words text[], examples text[], recent bigint, growth float8, trend text)
 LANGUAGE sql STABLE STRICT SECURITY DEFINER SET search_path FROM CURRENT AS $$

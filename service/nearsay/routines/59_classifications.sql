@@ -1,7 +1,7 @@
 -- The stored answers of `classify`. A part is a text that was classified. Its row of rank 0 holds that text and the
 -- answer, and the others name the evidence.
 
--- A job's answers come from all the index's texts, so they show only to those who see them all.
+-- A job's answers come from all the index's texts, so only roles that see all those texts see them.
 CREATE OR REPLACE VIEW classifications WITH (security_barrier) AS
 SELECT s.job, s.index, s.version, s.options ->> 'label' AS key, r.detail ->> 'id' AS id, r.detail ->> 'text' AS text,
        r.detail ->> 'label' AS label, r.score AS confidence, r.detail -> 'alternatives' AS alternatives,
@@ -22,7 +22,7 @@ BEGIN
         SELECT corpus_id, options ->> 'label' AS key, array_agg(job) AS jobs FROM result s
         WHERE task = 'classify' AND corpus_id IN (SELECT corpus_id FROM erased) GROUP BY 1, 2
     LOOP
-        -- An erased text has the label that it had last, and any that it was the evidence for.
+        -- The labels in question are each erased text's last one, and any for which it was the evidence.
         gone := ARRAY(
             SELECT DISTINCT label FROM erased t, LATERAL (
                 SELECT _label(t.metadata, asked.key)

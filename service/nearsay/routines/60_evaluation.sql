@@ -11,7 +11,7 @@ SELECT d.name AS dataset, d.version, d.is_current, r.subset, r.position, r.text_
 FROM dataset_version d JOIN dataset_row r ON r.dataset_id = d.id
 WHERE d.kind = 'pairs';
 
--- Warnings and confusions name ids and labels, so they show only to those who see all the corpus's texts.
+-- Warnings and confusions name ids and labels, so only roles that see all the corpus's texts see them.
 CREATE OR REPLACE VIEW runs AS
 SELECT r.id AS run, r.space, r.dataset, r.measure, m.pearson, m.spearman, m.all_nrm, m.mean, m.subsets,
        r.kind, r.index, m.auc, m.precision, m.mrr, m.ndcg, m.top_hit, m.recall, m.intervals, m.scored, m.skipped,

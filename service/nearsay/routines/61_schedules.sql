@@ -6,7 +6,7 @@ SELECT id, title, CASE WHEN starts_with(verdict, @failed_firing@) AND EXISTS (TA
                   ELSE verdict END AS verdict, flagged, created_at, schedule
 FROM report;
 
--- Runs of one `name` and `method` differ only in the versions that they evaluated, and on which.
+-- Runs with the same `name` and `method` are comparable: they differ only in the version and the data evaluated.
 CREATE OR REPLACE VIEW _run_line AS
 SELECT id, subject, digest, created_at, coalesce(index, space) AS version,
        split_part(coalesce(index, space), '@', 1) AS name, measure,
@@ -16,8 +16,8 @@ SELECT id, subject, digest, created_at, coalesce(index, space) AS version,
                                            (provenance #>> '{index,corpus_revision}') END AS texts
 FROM run;
 
--- To promote a flagged version is to accept it, even if it is current already. A flag ends once its version
--- has been replaced, so a later rollback to that version accepts nothing.
+-- Promoting a flagged version accepts it, even if it is current already. A flag is deleted once its version has been
+-- replaced, so a later rollback to that version does not accept it.
 CREATE OR REPLACE FUNCTION _accept_promoted() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
     UPDATE schedule SET accepted = NEW.token, accepted_at = now(), approved = NULL, approved_at = NULL

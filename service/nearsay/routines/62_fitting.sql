@@ -1,9 +1,9 @@
--- What a fitted space knows a text by.
+-- The hash by which a fitted space identifies a text.
 CREATE OR REPLACE FUNCTION _text_digest(text text) RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT ('x' || left(encode(sha256(convert_to(text, 'UTF8')), 'hex'), 16))::bit(64)::bigint
 $$;
 
--- A teacher's vectors go with the last space that they taught.
+-- A teacher's stored vectors are deleted with the last space that was fitted to them.
 CREATE OR REPLACE FUNCTION _forget_teacher() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM space_teacher WHERE corpus_id = OLD.corpus_id AND teacher = OLD.teacher) THEN

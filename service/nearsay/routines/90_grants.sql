@@ -26,7 +26,7 @@ BEGIN
     EXECUTE (SELECT string_agg(format('GRANT %s TO %s', privilege, role), '; ') FROM _readable);
 END $$;
 
--- The same for one index, in all its versions, and only the functions and views that name an index.
+-- Let a role read one index, in all its versions, through only the functions and views that name an index.
 CREATE OR REPLACE FUNCTION grant_read(role regrole, index text) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
@@ -37,7 +37,7 @@ BEGIN
     EXECUTE (SELECT string_agg(format('GRANT %s TO %s', privilege, role), '; ') FROM _readable WHERE by_pass);
 END $$;
 
--- Take back one index, or with none named, everything.
+-- Revoke a role's access to one index or, if none is named, to everything.
 CREATE OR REPLACE FUNCTION revoke_read(role regrole, index text DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
@@ -56,8 +56,8 @@ BEGIN
     END IF;
 END $$;
 
--- A function that gains an argument is a new one to Postgres. The old one hands over its grants and its
--- name, and stays, calling the new one, for as long as a user's view depends on it.
+-- To Postgres, a function that gains an argument is a new one. The old function passes its grants and its name to the
+-- new one. It stays, as a wrapper round the new one, for as long as a user's view depends on it.
 CREATE OR REPLACE FUNCTION _succeed(old pg_proc, new regprocedure) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     retired name := format('_former_%s_%s', old.proname, old.pronargs);
@@ -78,14 +78,14 @@ BEGIN
                (SELECT string_agg('$' || n, ', ') FROM generate_series(1, old.pronargs) n)));
 END $$;
 
--- The end of an installation. `former` are the objects that were there before it, whose grants stay as they are.
+-- The last step of installing the routines. `former` lists the objects that existed before, whose grants are kept.
 CREATE OR REPLACE FUNCTION _settle_new_routines(former oid[], readers regrole[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     added record;
     old pg_proc;
     reader regrole;
 BEGIN
-    -- A function that has no grants of its own is open to PUBLIC. That is so of all after `pg_restore --no-acl`.
+    -- A function that has no grants of its own is open to PUBLIC, as all are after `pg_restore --no-acl`.
     FOR added IN
         SELECT oid::regprocedure AS name FROM pg_proc WHERE pronamespace = 'nearsay'::regnamespace
            AND (prosecdef OR oid IN (SELECT oid FROM _readable)) AND proacl IS NULL

@@ -1,5 +1,5 @@
 -- name: drop_internal
--- So that these can change shape, or go. What a view or a trigger depends on can only be replaced in place.
+-- Internal objects are dropped so that they can change or go, except those that a view or a trigger depends on.
 DO $$
 DECLARE
     statement text;
