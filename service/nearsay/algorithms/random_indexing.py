@@ -20,7 +20,7 @@ _NULL = 1e-11
 
 @dataclass(frozen=True)
 class Shard:
-    """Every `of`-th word of the vocabulary from `number` on, which spreads the frequent words evenly."""
+    """Every `of`-th word of the vocabulary, starting at `number`. Interleaving spreads the frequent words evenly."""
 
     number: int
     of: int

@@ -56,7 +56,7 @@ def best_sense(senses: Vectors, counts: Sequence[int], context: Numbers) -> int:
 
 
 def without_overlaps(fragments: Iterable[Fragment]) -> list[Fragment]:
-    """In text order. Of two that overlap the longer stays, then the one with the higher score, then the earlier."""
+    """Drop overlaps and sort by position. The longer fragment wins, then the higher score, then the earlier."""
     kept: list[Fragment] = []
     covered: set[int] = set()
     for fragment in sorted(fragments, key=lambda f: (f.start - f.end, -f.score, f.start, f.sense)):

@@ -45,7 +45,7 @@ def names_in(words: Sequence[str], bags: Bags) -> list[str]:
 
 
 def pairs_among(names: Sequence[str], vectors: Vectors, words: Sequence[str], bags: Bags) -> WordPairs:
-    """Those of the named pairs that each text has."""
+    """Find which of the named pairs each text has."""
     number: Mapping[str, int] = {word: at for at, word in enumerate([*words, START, END])}
     halves = np.array([[number.get(word, -1) for word in name.split(" ")] for name in names], np.int64).reshape(-1, 2)
     possible = np.flatnonzero((halves >= 0).all(axis=1))

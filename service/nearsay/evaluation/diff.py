@@ -44,22 +44,11 @@ def diff_runs(tx: Transaction, first: int, second: int, moved: int) -> RunDiff:
     largest = [at for at in np.argsort(-np.abs(moves), kind="stable")[:moved] if moves[at]]
     positions = [int(in_new[at]) + 1 for at in largest]
     shown = {row.position: row for row in run_scores(tx, second, positions)}
-    return RunDiff(
-        runs=(first, second),
-        metric=runs[1].metric,
-        shared=len(gold),
-        before=round(test.before, 6),
-        after=round(test.after, 6),
-        difference=round(test.after - test.before, 6),
-        interval=test.interval,
-        p_value=test.p_value,
-        significant=test.p_value < significance.LEVEL,
-        moved=[
-            Move(row.position, row.text_a, row.text_b, row.gold, float(before[at]), float(after[at]))
-            for at, row in zip(largest, map(shown.__getitem__, positions), strict=True)
-        ],
-        warnings=warnings,
-    )
+    most_moved = [
+        Move(row.position, row.text_a, row.text_b, row.gold, float(before[at]), float(after[at]))
+        for at, row in zip(largest, map(shown.__getitem__, positions), strict=True)
+    ]
+    return test.of_runs(*runs, len(gold), most_moved, warnings)
 
 
 def _numbers(values: list[float | None] | None) -> Numbers:

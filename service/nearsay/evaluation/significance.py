@@ -22,6 +22,7 @@ from nearsay.evaluation.correlation import (
     resamples,
     standardised,
 )
+from nearsay.evaluation.results import Move, Run, RunDiff
 
 LEVEL = 0.05
 _PERMUTATIONS = 1_999
@@ -33,6 +34,11 @@ class Difference:
     after: float
     interval: tuple[float, float] | None
     p_value: float
+
+    def of_runs(self, before: Run, after: Run, shared: int, moved: list[Move], warnings: list[str]) -> RunDiff:
+        figures = round(self.before, 6), round(self.after, 6), round(self.after - self.before, 6)
+        test = self.interval, self.p_value, self.p_value < LEVEL
+        return RunDiff((before.run, after.run), after.metric, shared, *figures, *test, moved, warnings)
 
 
 def of_correlations(before: Numbers, after: Numbers, gold: Numbers) -> Difference:

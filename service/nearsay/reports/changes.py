@@ -82,22 +82,11 @@ def _difference(tx: Transaction, before: Run, after: Run) -> RunDiff | None:
         np.array([score for key, score in old.items() if key not in new]),
         np.array([score for key, score in new.items() if key not in old]),
     )
-    return RunDiff(
-        runs=(before.run, after.run),
-        metric=after.metric,
-        shared=len(shared),
-        before=round(test.before, 6),
-        after=round(test.after, 6),
-        difference=round(test.after - test.before, 6),
-        interval=test.interval,
-        p_value=test.p_value,
-        significant=test.p_value < significance.LEVEL,
-        moved=paired.moved if paired else [],
-        warnings=[
-            f"the texts changed between runs {before.run} and {after.run}, which share {len(shared):,} queries; "
-            "each figure is over all of its own"
-        ],
+    warning = (
+        f"the texts changed between runs {before.run} and {after.run}, which share {len(shared):,} queries; "
+        "each figure is over all of its own"
     )
+    return test.of_runs(before, after, len(shared), paired.moved if paired else [], [warning])
 
 
 def _scores_by_key(tx: Transaction, run: Run) -> dict[int, float]:
