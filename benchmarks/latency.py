@@ -16,7 +16,7 @@ from peers import Bm25, FullText, Plain
 MEASURES = ("blend", "align", "centroid", "idf-centroid", "sts", "sts-query")
 RATIOS = (
     ("`blend`, Python", "pgvector HNSW"),
-    ("`blend`, SQL", "`blend`, SQL, release 1"),
+    ("`blend`, SQL", "`blend`, SQL, release 2"),
     ("`sts-query`, SQL", "Full-text search"),
     ("`sts-query`, Python", "bm25s"),
 )
@@ -58,7 +58,7 @@ def search_times(
         "bm25s": lambda text: lexical.search([text]),
     }
     if release:
-        searches["`blend`, SQL, release 1"] = lambda text: release.execute(_IN_SQL, (name, text, "blend")).fetchall()
+        searches["`blend`, SQL, release 2"] = lambda text: release.execute(_IN_SQL, (name, text, "blend")).fetchall()
     for measure in MEASURES:
         searches[f"`{measure}`, Python"] = lambda text, m=measure: client.search(name, text, measure=m)
         searches[f"`{measure}`, SQL"] = lambda text, m=measure: sql.execute(_IN_SQL, (name, text, m)).fetchall()

@@ -1,4 +1,4 @@
-"""Release 1 as a peer: unpacked from the git history, on servers of its own, with the packages installed here."""
+"""The last release as a peer, unpacked from the git history. It has its own servers, and the packages of this one."""
 
 import io
 import json
@@ -9,30 +9,41 @@ import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-COMMIT = "24efa56"
+COMMIT = "c27f4aa"
 _ROOTS = ("service", "workers", "migrations")
 
 
+@dataclass(frozen=True)
+class Release:
+    """A Python process that is started with this `environment` imports the release and uses its servers."""
+
+    environment: dict[str, str]
+
+    def run(self, *arguments: object) -> bytes:
+        return subprocess.check_output([sys.executable, "-m", "nearsay", *map(str, arguments)], env=self.environment)
+
+    def database_url(self) -> str:
+        return json.loads(self.run("status", "--json"))["database"]
+
+    def has_index(self, name: str) -> bool:
+        listed = json.loads(self.run("index", "list", "--json"))
+        return any(index["name"] == name and index["state"] == "ready" for index in listed)
+
+
 @contextmanager
-def release_one(home: Path, name: str, file: Path) -> Iterator[str]:
-    """Have release 1 index the file, unless `home` has that index already, and give its database's URL."""
-    with tempfile.TemporaryDirectory() as code:
+def release_two(home: Path | None) -> Iterator[Release]:
+    """Start release 2, with its database in `home` or else in a temporary folder."""
+    with tempfile.TemporaryDirectory() as code, tempfile.TemporaryDirectory() as temporary:
         archive = subprocess.check_output(["git", "archive", COMMIT, *_ROOTS], cwd=Path(__file__).parents[1])
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(code, filter="data")
         path = os.pathsep.join(f"{code}/{root}" for root in _ROOTS)
-        environment = os.environ | {"PYTHONPATH": path, "NEARSAY_HOME": str(home)}
-
-        def run(*arguments: object) -> bytes:
-            return subprocess.check_output([sys.executable, "-m", "nearsay", *map(str, arguments)], env=environment)
-
+        release = Release(os.environ | {"PYTHONPATH": path, "NEARSAY_HOME": str(home or temporary)})
         try:
-            listed = json.loads(run("index", "list", "--json"))
-            if not any(index["name"] == name and index["state"] == "ready" for index in listed):
-                run("corpus", "add", name, file)
-                run("index", "build", name, "--corpus", name)
-            yield json.loads(run("status", "--json"))["database"]
+            release.run("corpus", "add", "warm-up", Path(__file__), "--format", "lines")
+            yield release
         finally:
-            run("down")
+            release.run("down")

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import psutil
 import psycopg
 
 import nearsay
 import wikipedia
+from batches import timed_batch
 from harness import Cost, deployment, measured, parser, row, sized, workers
 from latency import command_time, search_times, throughput
 from minilm import MiniLM
@@ -23,14 +23,14 @@ from nearsay.indexes.bags import live_bags
 from nearsay.indexes.index import find_index
 from peers import Plain
 from recall import FILTERS, recall
-from release import release_one
+from release import Release, release_two
 
-# The queries of a batch, the untimed searches before the timed ones, and the texts that a refresh adds.
-BATCH, WARM_UP, NEW = sized((10_000, 200, 1_000), (50, 5, 20))
+# The queries of a batch and of a long one, the untimed searches before the timed ones, and the texts that are added.
+BATCH, LONG_BATCH, WARM_UP, NEW = sized((10_000, 100_000, 200, 1_000), (50, 100, 5, 20))
 # MiniLM is timed on this many characters of the same texts, half just before nearsay and half just after.
 PEER_CHARACTERS = sized(600_000, 3_000)
 THRESHOLD = 0.9
-STEPS = ("build", "batch", "recall", "plain", "search", "duplicates", "refresh", "one-worker")
+STEPS = ("build", "batch", "recall", "plain", "search", "duplicates", "topics", "fit", "refresh", "one-worker")
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Run:
     texts: list[str]
     held: list[str]
     sets: dict[str, list[str]]
+    release: Release | None
 
 
 class Encoding:
@@ -88,6 +89,15 @@ def index_file(run: Run, name: str, pids: list[int], label: str) -> None:
 def build(run: Run) -> None:
     index_file(run, run.name, [run.servers.processes()["worker"]], "File to full-speed search")
     row("Bytes a text", f"{run.client.indexes.show(run.name).bytes / len(run.texts):,.0f}")
+    if run.release:
+        with measured() as cost:
+            index_in_release(run, run.release)
+        row("File to search, release 2", f"{cost.seconds:.1f} s")
+
+
+def index_in_release(run: Run, release: Release) -> None:
+    release.run("corpus", "add", run.name, run.file)
+    release.run("index", "build", run.name, "--corpus", run.name)
 
 
 def one_worker(run: Run) -> None:
@@ -109,12 +119,16 @@ def plain(run: Run, sql: psycopg.Connection) -> None:
 def batch(run: Run) -> None:
     """Time `search_many` in a new client, whose caches are empty."""
     queries = run.held[:BATCH]
-    with nearsay.Client() as client, Encoding(queries) as peer:
-        before = psutil.Process().memory_info().rss
-        with measured() as cost:
-            results = client.search_many(run.name, queries)
-        grown = psutil.Process().memory_info().rss - before
-    row(f"A batch of {BATCH:,}", peer.compared(BATCH, cost.seconds), f"{grown / 1e9:.2f} GB kept")
+    with Encoding(queries) as peer:
+        ours = timed_batch("search_many", run.name, queries)
+    row(f"A batch of {BATCH:,}", peer.compared(BATCH, BATCH / ours.rate), ours)
+    long = timed_batch("search_many", run.name, run.held[:LONG_BATCH])
+    row(f"A batch of {LONG_BATCH:,}", long)
+    if run.release:
+        for size, own in ((BATCH, ours), (LONG_BATCH, long)):
+            theirs = timed_batch("search_many", run.name, run.held[:size], run.release.environment)
+            row(f"A batch of {size:,}, release 2", theirs, f"this is {own.rate / theirs.rate:.1f} times as fast")
+    results = run.client.search_many(run.name, queries[:1_000])
     singles = (run.client.search(run.name, query) for query in queries[:200])
     same = [[hit.id for hit in a.hits] == [hit.id for hit in b.hits] for a, b in zip(singles, results, strict=False)]
     row("Queries with the same hits as in a single search", f"{sum(same)} of {len(same)}")
@@ -127,9 +141,9 @@ def recalls(run: Run) -> None:
         row(f"Recall@10, {label}", *(recall(run.client, run.name, each, **options) for each in run.sets.values()))
 
 
-def search(run: Run, sql: psycopg.Connection, release_home: Path | None) -> None:
+def search(run: Run, sql: psycopg.Connection) -> None:
     with ExitStack() as stack:
-        url = release_home and stack.enter_context(release_one(release_home, run.name, run.file))
+        url = run.release and run.release.database_url()
         release = stack.enter_context(psycopg.connect(url, autocommit=True)) if url else None
         search_times(run.client, sql, release, run.name, run.texts, run.sets, run.held[-WARM_UP:])
     throughput(run.servers.database_url, run.name, run.held)
@@ -165,6 +179,18 @@ def duplicates(run: Run) -> None:
     row("Its recall", f"{1 - len(missed) / max(len(having), 1):.3f} of {len(having)}")
 
 
+def topics(run: Run) -> None:
+    with measured(run.servers.processes()["worker"]) as cost:
+        result = run.client.topics.find(run.name).wait()
+    row("`topics`", f"{cost.seconds:.0f} s, {result['topics']:,} topics, {cost.peak_bytes / 1e9:.2f} GB")
+
+
+def fit(run: Run) -> None:
+    with measured(run.servers.processes()["worker"]) as cost:
+        run.client.indexes.build(f"{run.name}-fitted", corpus=run.name, fit=True).wait()
+    row("`index build --fit`", f"{cost.seconds:.0f} s, {cost.peak_bytes / 1e9:.2f} GB")
+
+
 def refresh(run: Run) -> None:
     records = [nearsay.Record(text, f"new{n}") for n, text in enumerate(run.held[:NEW])]
     with measured() as cost:
@@ -182,27 +208,34 @@ def main() -> None:
     options.add_argument("--kind", choices=["sentences", "paragraphs"], default="sentences")
     options.add_argument("--queries", type=int, default=sized(200, 4))
     options.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS, help="search needs build and plain")
-    options.add_argument("--release-home", type=Path, help="compare with release 1, whose index is kept in this folder")
+    options.add_argument("--release-home", type=Path, help="compare with release 2, whose index is kept in this folder")
     arguments, rng = options.parse_args(), random.Random(0)
     size, count = arguments.texts, arguments.queries
-    texts = getattr(wikipedia, arguments.kind)(arguments.data, size + BATCH + WARM_UP)
+    texts = getattr(wikipedia, arguments.kind)(arguments.data, size + LONG_BATCH + WARM_UP)
     texts, held, name = texts[:size], texts[size:], f"{arguments.kind}-{size}"
     short = [wikipedia.keywords(text, rng) for text in held[count : 2 * count]]
     with (
         tempfile.TemporaryDirectory() as folder,
         deployment(arguments.home) as (client, servers),
         psycopg.connect(servers.database_url, autocommit=True, options="-c search_path=public,nearsay") as sql,
+        ExitStack() as stack,
     ):
         (file := Path(folder, "texts.txt")).write_text("\n".join([*texts, ""]), encoding="utf-8")
-        run = Run(client, servers, name, file, texts, held, {arguments.kind: held[:count], "2 to 4 words": short})
-        release_home = arguments.release_home or sized(None, Path(folder, "release-1"))
+        release_home = arguments.release_home or sized(None, Path(folder, "release"))
+        release = stack.enter_context(release_two(release_home)) if release_home else None
+        sets = {arguments.kind: held[:count], "2 to 4 words": short}
+        run = Run(client, servers, name, file, texts, held, sets, release)
+        if release and "build" not in arguments.steps and not release.has_index(name):
+            index_in_release(run, release)
         steps = {
             "build": lambda: build(run),
             "batch": lambda: batch(run),
             "recall": lambda: recalls(run),
             "plain": lambda: plain(run, sql),
-            "search": lambda: search(run, sql, release_home),
+            "search": lambda: search(run, sql),
             "duplicates": lambda: duplicates(run),
+            "topics": lambda: topics(run),
+            "fit": lambda: fit(run),
             "refresh": lambda: refresh(run),
             "one-worker": lambda: one_worker(run),
         }

@@ -28,12 +28,20 @@ def _sampled(texts: list[str], count: int) -> list[str]:
 
 
 def sentences(data: Path, count: int) -> list[str]:
-    """Sample distinct, whole sentences of 5 to 30 words."""
+    """Sample distinct, whole sentences of 5 to 30 words.
+
+    If the articles have too few, more are made by joining the first half of one to the second half of another.
+    """
     pieces = chain.from_iterable(_BREAK.sub("\\1\n", line).split("\n") for line in _lines(data))
     firsts: dict[str, str] = {}
     for piece in pieces:
         if piece[-1:] == "." and "<" not in piece and 5 <= len(words := piece.split()) <= 30:
             firsts.setdefault(piece.lower(), " ".join(words))
+    real, rng = [*firsts.values()], random.Random(0)
+    while len(firsts) < count:
+        head, tail = (text.split() for text in rng.sample(real, 2))
+        spliced = " ".join(head[: len(head) // 2] + tail[len(tail) // 2 :])
+        firsts.setdefault(spliced.lower(), spliced)
     return _sampled([*firsts.values()], count)
 
 

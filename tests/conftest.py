@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from deployment import TESTS, Deployment
+from nearsay.algorithms.kernels import COMPILED
 from nearsay.embedded.layout import Layout
 from nearsay.embedded.servers import Servers
 
@@ -144,3 +145,16 @@ _names = itertools.count()
 def name(request):
     """A name that no other test uses."""
     return f"{re.sub(r'[^a-z]+', '-', request.node.name)[5:45]}-{next(_names)}"
+
+
+@pytest.fixture(params=["NumPy", "Numba"])
+def loops(request, monkeypatch):
+    """Run a test with each of the two versions of a search's inner loops."""
+    if request.param == "Numba":
+        pytest.importorskip("numba")
+    COMPILED.load()
+    monkeypatch.setattr(COMPILED, "expect", lambda seconds: None)
+    if request.param == "NumPy":
+        monkeypatch.setattr(COMPILED, "loops", None)
+    else:
+        assert COMPILED.loops

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from nearsay.algorithms import cells, probing
-from nearsay.algorithms.bags import Bags, directions
+from nearsay.algorithms.bags import Bags, Lists, directions
 from nearsay.algorithms.cells import Cells, Entries
+from nearsay.algorithms.kernels import Spans
 from nearsay.algorithms.probing import Effort, Parts
 
 AXES = Cells(np.eye(4, dtype=np.float32), np.tile(np.eye(4, dtype=np.float32), (16, 1)))
@@ -44,19 +45,22 @@ def test_centres_and_axes_ignore_the_direction_that_all_words_share(dimensions, 
 
 def test_parts_are_read_by_promise_until_the_budget_is_spent():
     parts = Parts(np.array([1, 1, 4, 6]), np.arange(4), np.array([10, 10, 10, 10]), np.array([0.81, 0.04, 0.25, 1]))
-    near, cosines = np.array([0, 1, 4, 9]), np.array([1, 0.5, 0.6, 1])
+    cosines = np.array([[1, 0.5, 0, 0, 0.6, 0, 0.4, 0, 0, 1]], np.float32)
+    found = [parts.probed(cosines, Effort(4, read, 0)).values.tolist() for read in (1, 20, 21, 99)]
     # 0.5 × 0.9, 0.6 × 0.5 and 0.5 × 0.2. Cells 0 and 9 are empty, and 6 is not near.
-    assert [parts.probed(near, cosines, read).tolist() for read in (1, 20, 21, 99)] == [[0], [0, 2], *[[0, 2, 1]] * 2]
+    assert found == [[0], [0, 2], *[[0, 2, 1]] * 2]
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_likeliest_entries_have_the_greatest_product_with_the_rounded_query(seed):
+def test_the_likeliest_entries_have_the_greatest_product_with_the_rounded_query(seed, loops):
     rng = np.random.default_rng(seed)
     along, bits, bags = rng.normal(size=320), rng.random((400, 320)) < 0.5, rng.integers(0, 300, 400) << 20
     levels = np.floor(along / (probing.STEP * np.sqrt(np.mean(along**2))) + 4).clip(0, 7) - 3.5
     best = sorted(zip(-(np.where(bits, 1, -1) @ levels), bags.tolist(), strict=True))[:50]
-    signs = np.packbits(bits, axis=1).view(np.uint64).T
-    assert probing.likeliest(bags, signs, probing.bit_planes(along), 50).tolist() == sorted({bag for _, bag in best})
+    table = np.vstack([bags.view(np.uint64), np.packbits(bits, axis=1).view(np.uint64).T])
+    parts = Lists(np.concatenate([table[:, :150].ravel(), table[:, 150:].ravel()]), np.array([150, 250]) * len(table))
+    found = probing.likeliest(Spans.of(parts), np.array([0, 2]), along[None], 50)
+    assert found.bags.tolist() == [bag for _, bag in sorted({*best})]
 
 
 def test_effort_grows_with_the_root_of_the_texts_and_of_the_candidates():

@@ -11,7 +11,7 @@ import nearsay
 import toy_teacher
 from nearsay import limits
 from nearsay.jobs.run import run_step
-from nearsay.search import scan
+from nearsay.search import engine
 
 TICKETS = [{**row, "odd": n % 2} for n, row in enumerate(toy_teacher.tickets(45))]
 COPIES = [{**row, "id": f"copy{n}-{row['id']}"} for at, row in enumerate(TICKETS[:12]) for n in range(1 + at % 3)]
@@ -216,7 +216,7 @@ def test_a_label_leaves_the_stored_answers_with_its_last_text(live, name):
 
 def test_a_job_classifies_by_the_labels_that_it_started_with(fresh, monkeypatch):
     """The worker is this process, so that the corpus can be relabelled between two of the job's steps."""
-    monkeypatch.setattr(scan, "QUERIES", 10)
+    monkeypatch.setattr(engine, "QUERIES", 10)
     idle = fresh()
     client = idle.client
 

@@ -12,7 +12,7 @@ import nearsay
 from deployment import eventually
 from nearsay.algorithms import voting
 from nearsay.indexes.index import find_index
-from nearsay.search import scan
+from nearsay.search import engine
 
 WORDS = {
     "cards": "card pin contactless stolen expired wallet chip plastic",
@@ -147,7 +147,7 @@ def test_an_index_from_before_calibration_gets_it_unasked(live, name):
 
 
 def test_a_job_stores_the_same_answers_in_order(live, client, index, monkeypatch):
-    monkeypatch.setattr(scan, "QUERIES", 20)
+    monkeypatch.setattr(engine, "QUERIES", 20)
     asked = tickets(50, 11)
     result = client.classifications.start(index, pd.DataFrame(asked), label="team", min_confidence=0.9).wait(120)
     stored = [*client.classifications.list(index)]

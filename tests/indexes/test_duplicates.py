@@ -134,7 +134,7 @@ def test_a_partition_of_the_large_sets_finds_what_every_pair_does(fresh, monkeyp
     finish(live.client.indexes.build("sets", corpus="sets"))
     finish(live.client.duplicates.find("sets", within="tenant"))
     expected = ids(live.client, "sets")
-    monkeypatch.setattr("nearsay.duplicates.pairs.EXACT_ITEMS", 100)
+    monkeypatch.setattr("nearsay.duplicates.pairs.PAIRED_TEXTS", 100)
     monkeypatch.setattr("nearsay.duplicates.pairs._ITEMS_PER_CELL", 60)
     monkeypatch.setattr("nearsay.duplicates.survey._PART_BYTES", 10_000)
     finish(live.client.duplicates.find("sets", within="tenant"))

@@ -3,17 +3,15 @@
 import csv
 import json
 import random
-from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import nearsay
 import toy
 import toy_teacher
-from nearsay.algorithms import many_to_many
-from nearsay.search import batch, scan
+from nearsay.algorithms import kernels
+from nearsay.search import candidates, engine
 
 COPIES = [{"id": f"copy{n:02}", "text": "Lost my card!" if n == 17 else "my card lost", "n": str(n)} for n in range(30)]
 OTHERS = [
@@ -29,18 +27,6 @@ QUERIES = [*toy.texts(25, 2), "Lost my card!", "mortgage statement", "mortgagge 
 @pytest.fixture(scope="module")
 def index(live):
     return live.indexed("batches", [*toy.records(300, 1), *COPIES, *OTHERS])
-
-
-def assert_same(many, singles):
-    for found, single in zip(many, singles, strict=True):
-        assert replace(found, hits=[]) == replace(single, hits=[])
-        assert [hit.score for hit in found.hits] == pytest.approx([hit.score for hit in single.hits], abs=3e-5)
-        scores = np.array([[hit.score for hit in each.hits] for each in (found, single)])
-        for hit, other in zip(found.hits, single.hits, strict=True):
-            gaps = np.abs(scores - [[hit.score], [other.score]])
-            # Scores that differ only by half precision may come in either order.
-            if not ((gaps > 0) & (gaps < 3e-5)).any():
-                assert replace(hit, score=0) == replace(other, score=0)
 
 
 @pytest.mark.parametrize(
@@ -61,26 +47,27 @@ def assert_same(many, singles):
 )
 def test_each_result_is_that_of_an_exact_search(client, index, options):
     singles = [client.search(index, text, exact=True, **options) for text in QUERIES]
-    assert_same(client.search_many(index, QUERIES, **options), singles)
+    assert client.search_many(index, QUERIES, **options) == singles
 
 
-def test_it_is_the_scan_that_answers_and_only_the_first_typos_are_corrected(client, index, monkeypatch):
-    monkeypatch.setattr(batch.ranking, "search", None)
+def test_only_the_first_typos_are_corrected(client, index):
     short, long = client.search_many(index, ["mortgagge statment", MANY_TYPOS], 40)
     assert short.corrections == {"mortgagge": "mortgage", "statment": "statement"}
     assert long.corrections == {}
 
 
-def test_small_blocks_and_batches_change_nothing(client, index, monkeypatch):
+def test_small_blocks_and_batches_change_nothing(client, index, monkeypatch, loops):
     whole = client.search_many(index, QUERIES)
     for module, name, value in (
-        (scan, "_WORDS_AT_ONCE", 700),
-        (batch.probed, "QUERIES", 16),
-        (many_to_many, "_NUMBERS_AT_ONCE", 2_000),
-        (many_to_many, "_QUERIES_AT_ONCE", 3),
+        (engine, "_WORDS_AT_ONCE", 700),
+        (engine, "QUERIES", 16),
+        (engine, "_CANDIDATES_AT_ONCE", 300),
+        (candidates, "_FIRST_BAGS", 20),
+        (candidates, "_BAGS_AT_ONCE", 50),
+        (kernels, "_NUMBERS_AT_ONCE", 2_000),
     ):
         monkeypatch.setattr(module, name, value)
-    assert_same(client.search_many(index, iter(QUERIES)), whole)
+    assert client.search_many(index, iter(QUERIES)) == whole
 
 
 def test_word_pairs_count_in_a_fitted_space(client, name):
@@ -89,7 +76,7 @@ def test_word_pairs_count_in_a_fitted_space(client, name):
     words = [ticket["text"].split() for ticket in tickets[:15]]
     queries = [" ".join(each) for each in (*words, *(random.Random(0).sample(w, len(w)) for w in words))]
     found = client.search_many(name, queries)
-    assert_same(found, [client.search(name, text, exact=True) for text in queries])
+    assert found == [client.search(name, text, exact=True) for text in queries]
     assert [r.hits[0].score for r in found[:15]] != [r.hits[0].score for r in found[15:]]
 
 

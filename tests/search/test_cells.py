@@ -6,11 +6,13 @@ import string
 import numpy as np
 import pytest
 
+import nearsay
 import toy
 from deployment import eventually
 from nearsay.indexes.index import find_index
-from nearsay.search import batch, cells, probed, scan, typos
-from nearsay.search.query import Query
+from nearsay.search import candidates, engine, typos
+from nearsay.search.queries import Queries
+from nearsay.search.searched import IndexBags
 
 SIZE = 13_000
 _RNG = random.Random(0)
@@ -31,12 +33,6 @@ QUERIES = texts(OLD, 24, 1)
 def index(live):
     records = [{"id": f"t{n}", "text": text, "lot": n % 100} for n, text in enumerate(texts(OLD, SIZE, 0))]
     return live.indexed("filed", [*records, {"id": "wordless", "text": "?!"}])
-
-
-@pytest.fixture
-def through_cells(monkeypatch):
-    """An index of this size would be scanned."""
-    monkeypatch.setattr(scan, "_PROBED_COST", 0)
 
 
 def recall(client, index, queries, **options):
@@ -65,21 +61,16 @@ def assert_shortlists_agree(client, index, queries):
     with db.snapshot() as tx:
         opened = find_index(db, tx, index)
         for query, wanted in zip(queries, (10, 100, 400), strict=False):
-            probe = Query(opened, query).centroid("centroid")
-            ours, in_sql = (
-                cells.shortlist(opened, probe, wanted),
-                tx.column(int, statement, name=index, probe=probe, wanted=wanted),
-            )
+            probes = Queries(opened, [query], {0: {}}).block(slice(1), ["centroid"]).asked.probes["centroid"]
+            ours = candidates.shortlists(IndexBags(opened, None), probes, wanted, 1).bags
+            in_sql = tx.column(int, statement, name=index, probe=probes[0].astype(np.float32), wanted=wanted)
             assert 300 < len(ours) < SIZE / 4
-            assert ours.tolist() == sorted(in_sql)
+            assert ours.tolist() == in_sql
 
 
 def assert_batch_is_singles(client, index, queries, **options):
-    for found, query in zip(client.search_many(index, queries, **options), queries, strict=True):
-        single = client.search(index, query, **options)
-        assert [hit.id for hit in found.hits] == [hit.id for hit in single.hits]
-        assert [hit.score for hit in found.hits] == pytest.approx([hit.score for hit in single.hits], abs=3e-5)
-        assert found.corrections == single.corrections
+    singles = [client.search(index, query, **options) for query in queries]
+    assert client.search_many(index, queries, **options) == singles
 
 
 def test_every_bag_is_filed_and_both_runtimes_shortlist_the_same(live, index):
@@ -93,19 +84,40 @@ def test_nearly_all_of_the_true_top_ten_are_found(client, index, measure, where)
     assert recall(client, index, QUERIES, measure=measure, where=where) >= 0.98
 
 
-@pytest.mark.parametrize("options", [{}, {"measure": "centroid", "k": 3}, {"min_score": 0.55}], ids=str)
-def test_a_batch_gives_the_hits_of_single_searches(client, index, through_cells, options):
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"measure": "centroid", "k": 3},
+        {"min_score": 0.55},
+        {"where": {"lot": {"$lt": 45}}},
+        {"measure": "sts-query"},
+    ],
+    ids=str,
+)
+def test_a_batch_gives_the_hits_of_single_searches(client, index, options):
     assert_batch_is_singles(client, index, [*QUERIES, "", "!!!", "unheard", OLD[3] + "x"], **options)
 
 
-def test_it_is_the_cells_that_answer_a_batch_whatever_its_blocks(client, index, through_cells, monkeypatch):
-    whole = client.search_many(index, QUERIES)
-    monkeypatch.setattr(batch.ranking, "search", None)
-    monkeypatch.setattr(scan, "best_bags", None)
-    monkeypatch.setattr(probed, "_CENTROID_NUMBERS_AT_ONCE", 256 * 3_000)
-    monkeypatch.setattr(probed, "_WORDS_AT_ONCE", 5_000)
-    assert client.search_many(index, QUERIES) == whole
-    assert [result.hits for result in client.search_many(index, [""] * 30)] == [[]] * 30
+def test_the_cells_answer_a_batch_alike_whatever_its_blocks_loops_and_memory(live, index, monkeypatch, loops):
+    singles = [live.client.search(index, query) for query in QUERIES]
+    monkeypatch.setattr(candidates, "_scanned", None)
+    monkeypatch.setattr(candidates, "everything", None)
+    monkeypatch.setattr(engine, "_CANDIDATES_AT_ONCE", 500)
+    monkeypatch.setattr(engine, "_WORDS_AT_ONCE", 1_000)
+    monkeypatch.setattr("nearsay.search.searched._BAGS_AT_ONCE", 3_000)
+    monkeypatch.setattr("nearsay.indexes.memory.BUDGET_BYTES", 1_000_000)
+    with nearsay.Client(live.database_url) as client:
+        assert client.search_many(index, QUERIES) == singles
+        assert [result.hits for result in client.search_many(index, [""] * 30)] == [[]] * 30
+
+
+def test_a_text_gets_the_same_label_alone_in_a_batch_and_in_sql(live, index):
+    found = live.client.classify_many(index, QUERIES, label="lot")
+    assert found == [live.client.classify(index, query, label="lot") for query in QUERIES]
+    rows = live.sql("SELECT c.* FROM unnest(%s::text[]) t, nearsay.classify(%s, t, 'lot') c", QUERIES, index)
+    assert [row["label"] for row in rows] == [each.label for each in found]
+    assert [row["confidence"] for row in rows] == pytest.approx([each.confidence for each in found], abs=1e-3)
 
 
 def test_many_typos_are_corrected_as_sql_corrects_each(client, index):
@@ -118,8 +130,8 @@ def test_many_typos_are_corrected_as_sql_corrects_each(client, index):
     given = {word for word in (*once, *(mistyped(word, rng) for word in once)) if len(word) >= 4} - {*OLD}
     with db.snapshot() as tx:
         opened = find_index(db, tx, index)
-        singly = [Query(opened, word, correct=True).corrections for word in given]
-        assert typos.corrections_of_many(opened, [*given]) == [dict(enumerate(singly))]
+        singly = [typos.corrections_of(opened, [word])[0][0] for word in given]
+        assert typos.corrections_of(opened, [*given]) == [dict(enumerate(singly))]
     assert 100 < sum(map(len, singly)) < len(given)
 
 
@@ -132,24 +144,19 @@ def test_an_index_of_few_bags_has_no_cells_until_it_gains_many(live, name):
     eventually(lambda: live.sql(current, name) == [{"version": 2, "filed": True}])
 
 
-def test_a_space_of_few_dimensions_keeps_the_graph(live, name, tmp_path):
+def test_a_space_of_few_dimensions_needs_no_graph(live, name, tmp_path):
     live.client.spaces.import_file(name, toy.write_vectors(tmp_path / "v.vec", toy.vectors(dimensions=3)))
     live.indexed(name, toy.records(6_000, 0), space=name)
     graph = "SELECT FROM nearsay.index_version, pg_class WHERE name = %s AND relname = 'i' || id || '_graph'"
-    assert len(live.sql(graph, name)) == 1
+    assert not live.sql(graph, name)
     assert recall(live.client, name, toy.texts(20, 1, longest=4), measure="idf-centroid") >= 0.95
 
 
-def test_a_query_too_long_for_a_batch_is_searched_alone(client, index, through_cells, monkeypatch):
-    alone, search = [], batch.ranking.search
-    monkeypatch.setattr(batch.ranking, "search", lambda *given: alone.append(given[1]) or search(*given))
-    monkeypatch.setattr(probed, "_MOST_WORD_PAIRS", 50_000)
-    results = client.search_many(index, [*QUERIES, long := " ".join(OLD[:200])])
-    assert alone == [long]
-    assert results[-1] == client.search(index, long)
+def test_a_long_query_in_a_batch_gets_the_hits_that_it_gets_alone(client, index, loops):
+    assert_batch_is_singles(client, index, [*QUERIES[:3], " ".join(OLD[:200])])
 
 
-def test_recall_holds_after_a_third_of_the_texts_change_subject(live, index, through_cells):
+def test_recall_holds_after_a_third_of_the_texts_change_subject(live, index):
     """This and the next change the index, so they come last."""
     client, records = live.client, [{"id": f"t{n}", "text": text} for n, text in enumerate(texts(NEW, SIZE // 3, 3))]
     for some in (records[:5], records[5:50], records[50:]):
@@ -165,7 +172,7 @@ def test_recall_holds_after_a_third_of_the_texts_change_subject(live, index, thr
     assert_batch_is_singles(client, index, [*asked, *QUERIES])
 
 
-def test_when_a_whole_shortlist_is_removed_the_next_nearest_come_back(client, index, through_cells):
+def test_when_a_whole_shortlist_is_removed_the_next_nearest_come_back(client, index):
     gone = client.search(index, QUERIES[0], 1_900, measure="centroid", exact=True).hits
     client.corpora.remove(index, [hit.id for hit in gone]).wait(120)
     assert recall(client, index, QUERIES[:1], measure="centroid") >= 0.8

@@ -3,11 +3,9 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 import toy
-from nearsay.algorithms.postings import bag_ids, most_shared
 
 SIZE = 14_000
 COPIES = [{"id": f"copy{n:03}", "text": "fee1 loan2 card3 fee4"} for n in range(500)]
@@ -19,6 +17,8 @@ def index(live, tmp_path_factory, request):
     name, size = f"wide-{request.param}", SIZE if request.param == "cells" else SIZE // 2
     live.client.spaces.import_file(name, toy.write_vectors(tmp_path_factory.mktemp("wide") / "v.vec", toy.vectors()))
     records = [{**r, "text": f"{r['text']} card{n % 50} loan{n % 47}"} for n, r in enumerate(toy.records(size, 7))]
+    # These take the index with the graph past the size that is scanned, and add only one bag to it.
+    records += [{"id": f"filler{n}", "text": "filler"} for n in range(SIZE - size)]
     live.indexed(name, [*records, *COPIES, {"id": "near", "text": "fee1 loan2 card3 fee5"}], space=name)
     return live.with_graph(name) if request.param == "graph" else name
 
@@ -42,14 +42,6 @@ def test_candidates_hold_nearly_all_of_the_true_top_ten(live, index, measure):
         true = {hit.id for hit in live.client.search(index, query, measure=measure, exact=True).hits}
         found, wanted = found + len(true & set(both(live, index, query, measure=measure))), wanted + len(true)
     assert found >= wanted * {"sts-query": 1, "align": 0.85}.get(measure, 0.95)
-
-
-def test_postings_rank_bags_by_shared_weight_for_their_length():
-    a, b, long, twin = bags = bag_ids(np.arange(4), np.array([2, 2, 12, 2]))
-    # a and its twin: 3 / 4. b: 4 / 4. The long one: 4 / 14.
-    assert most_shared([bags[::-1], bags[1:3]], np.array([3.0, 1.0]), 2, 9).tolist() == [b, a, twin, long]
-    assert most_shared([bags[::-1], bags[1:3]], np.array([3.0, 1.0]), 2, 2).tolist() == [b, a]
-    assert most_shared([], np.zeros(0), 2, 9).tolist() == []
 
 
 @pytest.mark.parametrize("candidates", [1, 3, 10])

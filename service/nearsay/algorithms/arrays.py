@@ -16,7 +16,7 @@ _PRODUCTS_AT_ONCE = 16_000_000
 class Columns:
     """A base for a dataclass whose fields are arrays with a row for each of the same things."""
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
     @classmethod
@@ -55,8 +55,3 @@ def distinct(values: Array) -> Array:
     """Return the distinct values in order. `np.unique` hashes them first, which is many times slower."""
     values = np.sort(values)
     return np.asarray(np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]]))
-
-
-def among_best(scores: Array, size: int) -> Array:
-    """Return the places of the `size` highest scores, and of any that tie with the last of them."""
-    return np.flatnonzero(scores >= (np.partition(scores, -size)[-size] if size < len(scores) else -np.inf))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,6 +99,9 @@ class Lexicon(Columns):
     def blank(words: int, dimensions: int) -> "Lexicon":
         return Lexicon(np.zeros((words, dimensions), np.float32), np.zeros(words), np.zeros(words))
 
+    def in_double_precision(self) -> "Lexicon":
+        return Lexicon(cast(Vectors, self.unit.astype(np.float64)), self.length, self.idf)
+
     def put(self, rows: Integers, words: "Lexicon") -> None:
         self.unit[rows], self.length[rows], self.idf[rows] = words.unit, words.length, words.idf
 
@@ -110,10 +113,10 @@ def directions(vectors: Numbers) -> tuple[Vectors, Numbers]:
     return np.multiply(vectors, scale[:, None], dtype=np.float32), lengths
 
 
-def products(few: Vectors, many: Vectors) -> Vectors:
+def products(few: NDArray[Any], many: NDArray[Any]) -> NDArray[Any]:
     """`few @ many.T`, in small pieces. A whole one would wake threads that then spin, at Postgres's expense."""
     if not 0 < len(few) <= _FEW:
-        return few @ many.T
+        return np.asarray(few @ many.T)
     size = max(1, _SMALL_PRODUCT // few.size)
     whole = len(many) // size * size
     pieces = many[:whole].reshape(-1, size, many.shape[1]) @ few.T
@@ -128,8 +131,8 @@ def weighted_sums(lists: Lists, vectors: Vectors, weights: Numbers) -> Vectors:
         return np.array(sums, np.float32).reshape(len(lists), vectors.shape[1])
     from scipy.sparse import csr_array
 
-    counts = (weights[lists.values].astype(np.float32), lists.values, lists.offsets)
-    return np.asarray(csr_array(counts, shape=(len(lists), len(vectors))) @ vectors)
+    counts = (weights[lists.values].astype(vectors.dtype), lists.values, lists.offsets)
+    return np.asarray(csr_array(counts, shape=(len(lists), len(vectors))) @ vectors, np.float32)
 
 
 def centroids(bags: Bags, lexicon: Lexicon, *, by_idf: bool, pairs: Vectors | None = None) -> tuple[Vectors, Numbers]:

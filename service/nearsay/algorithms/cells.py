@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from nearsay.algorithms.arrays import Columns, ranks_in_runs, slices
 from nearsay.algorithms.bags import Bags, Integers, Lexicon, Lists, Numbers, Vectors, centroid_weights, directions
 from nearsay.algorithms.k_means import k_means
+from nearsay.algorithms.retrieval import SCANNED_BAGS
 
 Bytes = NDArray[np.uint8]
 
-# Up to this many bags, a scan is as quick as the cells, and exact.
-SCANNED_BAGS = 12_000
+# Set by judgement. With fewer dimensions, sign bits say little and centroids are quick to scan, so there are no cells.
+LEAST_DIMENSIONS = 16
 PART_ENTRIES = 512
 
 # The settings below were chosen on queries from Wikipedia and Banking77's train split (docs/benchmarks.md).
@@ -103,8 +104,9 @@ def filing_weights(lexicon: Lexicon, *, by_idf: bool) -> Numbers:
     return centroid_weights(lexicon, by_idf=by_idf) * np.sqrt(lexicon.idf)
 
 
-def cell_count(bags: int, words: int) -> int:
-    return min(int(_CELLS_PER_ROOT * bags**0.5), _MOST_CELLS, words) if bags > SCANNED_BAGS else 0
+def cell_count(bags: int, words: int, dimensions: int) -> int:
+    is_scanned = bags <= SCANNED_BAGS or dimensions < LEAST_DIMENSIONS
+    return 0 if is_scanned else min(int(_CELLS_PER_ROOT * bags**0.5), _MOST_CELLS, words)
 
 
 def choose_cells(unit: Vectors, weights: Numbers, df: Integers, count: int) -> Cells:

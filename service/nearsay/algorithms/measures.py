@@ -90,6 +90,12 @@ def sat(sem: Numbers, length: Integers, avgtl: float, constants: Saturation) -> 
     return _ratio(sem * (k1 + 1), sem + k1 * (1 - b + b * length / (avgtl or 1)))
 
 
+def sat_as_fraction(sem: Numbers, avgtl: float, constants: Saturation) -> Numbers:
+    """Return `sat` in the form that postings are added up in: for each sem, the a, b and c of a / (b + c · length)."""
+    k1, b = constants.k1, constants.b
+    return np.column_stack([sem * (k1 + 1), sem + k1 * (1 - b), np.full(len(sem), k1 * b / (avgtl or 1))])
+
+
 def harmonic_mean(precision: Numbers, recall: Numbers) -> Numbers:
     return _ratio(2 * precision * recall, precision + recall)
 

@@ -6,14 +6,16 @@ routines/51_cells.sql does the same in SQL.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearsay.algorithms.arrays import distinct
-from nearsay.algorithms.bags import Integers, Lists, Numbers, Vectors, products
+from nearsay.algorithms.bags import Integers, Lists, Numbers, Vectors
 from nearsay.algorithms.cells import PART_ENTRIES
+from nearsay.algorithms.kernels import ID_BITS, Spans, nearest_entries
 from nearsay.algorithms.retrieval import CANDIDATES
+from nearsay.algorithms.scored import Scored
 
 # These settings were chosen with those of cells.py. In an index of up to USUAL_TEXTS, a search with the usual number of
 # candidates reads READ entries and keeps the best KEPT.
@@ -26,10 +28,6 @@ ENOUGH_PER_CANDIDATE = 3
 CROWDING = 0.1
 # A query keeps three bits along each axis. This step, in standard deviations, rounds normal numbers best.
 STEP = 0.586
-# A distance and a bag's id share a number, which sorts faster than two.
-ID_BITS = 51
-
-Words = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
@@ -41,10 +39,11 @@ class Effort:
     kept: int
 
     @staticmethod
-    def of(texts: int, cells: int, wanted: int) -> "Effort":
+    def of(texts: int, cells: int, wanted: int, reach: float = 1) -> "Effort":
+        """`reach` says how many times as many bags as usual are needed, as when a filter refuses most."""
         spread = math.sqrt(max(wanted / CANDIDATES, 1) * max(texts / USUAL_TEXTS, 1))
-        read = int(min(READ, texts) * spread)
-        kept = max(int(KEPT * spread), KEPT_PER_CANDIDATE * wanted)
+        read = int(min(READ, texts) * spread * math.sqrt(reach))
+        kept = round(max(int(KEPT * spread), KEPT_PER_CANDIDATE * wanted) * reach)
         return Effort(min(max(read * cells // (2 * texts), LEAST_CELLS), cells), read, kept)
 
 
@@ -64,36 +63,31 @@ class Parts:
         lists = Lists(np.arange(len(self.cells)), np.append(np.bincount(self.cells), 0))
         return lists, np.sqrt(self.affinities, dtype=float) / crowds**CROWDING
 
-    def probed(self, cells: Integers, cosines: Vectors, read: int) -> Integers:
-        """The most promising parts of a query's `near_cells`, until they hold `read` entries."""
+    def probed(self, cosines: Vectors, effort: Effort) -> Lists:
+        """For each query's cosines with all the centres, list its most promising parts, until they hold enough."""
         lists, promise = self._of_cell
-        found = lists.take(cells.clip(max=len(lists) - 1))
-        parts = found.values[np.argsort(-cosines[found.owners] * promise[found.values], kind="stable")]
-        return parts[np.cumsum(self.sizes[parts]) - self.sizes[parts] < read]
+        near = np.sort(np.argpartition(cosines, -effort.cells)[:, -effort.cells :])
+        found = lists.take(near.ravel().clip(max=len(lists) - 1))
+        hopes = -np.take_along_axis(cosines, near, 1).ravel()[found.owners] * promise[found.values]
+        spans = pairwise(found.offsets[:: effort.cells].tolist())
+        order = np.concatenate([start + np.argsort(hopes[start:end], kind="stable") for start, end in spans])
+        parts, queries = found.values[order], found.owners // effort.cells
+        before = np.cumsum(self.sizes[parts]) - self.sizes[parts]
+        is_read = before - before[np.searchsorted(queries, queries)] < effort.read
+        return Lists(parts[is_read], np.bincount(queries[is_read], minlength=len(cosines)))
 
 
-def near_cells(probes: Vectors, centres: Vectors, count: int) -> tuple[Integers, Vectors]:
-    """For each probe, its nearest cells in order of their numbers, and its cosines with them."""
-    cosines = products(probes, centres)
-    cells = np.sort(np.argpartition(cosines, -count)[:, -count:])
-    return cells, np.take_along_axis(cosines, cells, 1)
+def bit_planes(along_axes: Vectors) -> NDArray[np.uint64]:
+    """For each query, the three bits of each of its numbers, the highest first, packed as a bag's signs are."""
+    steps = STEP * np.sqrt(np.mean(along_axes**2, axis=1, keepdims=True))
+    levels = np.floor(along_axes / np.where(steps > 0, steps, 1) + 4).clip(0, 7).astype(np.uint8)
+    return np.packbits(levels[:, None] & np.array([[4], [2], [1]], np.uint8), axis=2).view(np.uint64)
 
 
-def bit_planes(along_axes: Vectors) -> Words:
-    """The three bits of each of a query's numbers, the highest first, packed as a bag's signs are."""
-    step = STEP * math.sqrt(along_axes @ along_axes / len(along_axes)) or 1
-    levels = np.floor(along_axes / step + 4).clip(0, 7).astype(np.uint8)
-    return np.packbits(levels & np.array([[4], [2], [1]], np.uint8), axis=1).view(np.uint64)
-
-
-def likeliest(bags: Integers, signs: Words, planes: Words, kept: int) -> Integers:
-    """The distinct bags of the `kept` entries nearest to the query, sorted. `signs` has a column for each entry.
-
-    The planes' Hamming distances, weighted 4, 2 and 1, fall as the query's product with an entry's signs rises.
-    """
-    distances = np.zeros(len(bags), np.uint16)
-    for plane in planes:
-        distances *= 2
-        distances += np.bitwise_count(signs ^ plane[:, None]).sum(axis=0, dtype=np.uint16)
-    keys = distances.astype(np.int64) << ID_BITS | bags
-    return distinct((np.partition(keys, kept)[:kept] if kept < len(keys) else keys) & (2**ID_BITS - 1))
+def likeliest(entries: Spans, offsets: Integers, along_axes: Vectors, kept: int) -> Scored:
+    """Return the distinct bags of each query's `kept` nearest entries, the nearest first."""
+    found = nearest_entries(entries, offsets, bit_planes(along_axes), kept)
+    nearest = [np.sort(keys)[:kept] for keys in found]
+    keys, queries = np.concatenate(nearest), np.repeat(np.arange(len(found)), [*map(len, nearest)])
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1) | np.diff(queries, prepend=-1))
+    return Scored(queries[firsts], keys[firsts] & (2**ID_BITS - 1), -(keys[firsts] >> ID_BITS).astype(float))

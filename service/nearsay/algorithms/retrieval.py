@@ -1,5 +1,6 @@
 """How a search finds a measure's best texts. Python and SQL each follow these plans."""
 
+import math
 import string
 from dataclasses import dataclass
 from typing import Literal
@@ -8,6 +9,16 @@ from nearsay.algorithms.bags import Numbers
 
 # The two centroids that an index stores, by their columns' names.
 Centroid = Literal["centroid", "idf_centroid"]
+
+# The sizes that decide how candidates are found. Each is about where the two ways take equally long.
+# In an index of up to this many words in all, every bag is scored.
+SCORED_WORDS = 20_000
+# An index of up to this many bags gets no cells, and a search compares every centroid.
+SCANNED_BAGS = 12_000
+# A search does the same in a larger index, if no more than this many texts pass its filter.
+FEW_PASSING = 5_000
+# `duplicates` compares every pair in a set of up to this many texts, and in a larger one only those that share a cell.
+PAIRED_TEXTS = 30_000
 
 # These limits trade recall for time. The first was chosen on held-out queries, where 200 added .001 to recall.
 CANDIDATES = 100
@@ -51,8 +62,11 @@ class Nearest:
         return self.align * aligned + self.cosine * cosines
 
     def least_cosine(self, score: float) -> float:
-        """Return the lowest cosine with which a text can reach this score, given that `align` is at most 1."""
-        return (score - self.align) / self.cosine
+        """Return the lowest cosine with which a text can reach this score, given that `align` is at most 1.
+
+        The margin is for the half precision of stored centroids.
+        """
+        return (score - self.align) / self.cosine - 1e-3 if self.cosine else -math.inf
 
     def column(self, weights: str) -> Centroid:
         return self.centroid or main_centroid(weights)

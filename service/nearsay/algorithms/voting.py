@@ -8,10 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearsay.algorithms.arrays import blocks
-from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers, Vectors
-from nearsay.algorithms.measures import DECIMALS, harmonic_mean
-from nearsay.algorithms.retrieval import BLEND
+from nearsay.algorithms.bags import Integers, Lists, Numbers
+from nearsay.algorithms.measures import DECIMALS
 
 # These four were tuned on held-out train texts, and checked on dev splits (docs/benchmarks.md).
 NEIGHBOURS = 50
@@ -23,15 +21,13 @@ UNSEEN_ODDS = 1e-4
 # An answer shows at most this many other labels, and this many texts as evidence.
 SHOWN = 3
 
-_NUMBERS_AT_ONCE = 4_000_000
-
 
 @dataclass(frozen=True)
 class Neighbours:
     """`matches` has a row for each neighbour, with its best match for each of the text's words."""
 
     scores: Numbers
-    matches: Vectors
+    matches: Numbers
     word_shares: Numbers
 
 
@@ -51,19 +47,6 @@ class Vote:
     def lead(self) -> float:
         """The leader's log odds against all the others."""
         return -float(np.log(self.rest))
-
-
-def scored(words: Vectors, word_g: Numbers, unit: Vectors, g: Numbers, texts: Bags, cosines: Numbers) -> Neighbours:
-    """Score by `blend`, given the centroids' cosines. `texts` point into `unit` and `g`, and each has a word."""
-    matches, recalls = [], []
-    runs = blocks(len(texts), int(texts.lengths.max()) * max(len(words), unit.shape[1]), _NUMBERS_AT_ONCE)
-    for some in [texts] if len(runs) == 1 else map(texts.take, runs):
-        similar, weights, starts = np.clip(words @ unit[some.words].T, 0, 1), g[some.words], some.offsets[:-1]
-        matches.append(np.maximum.reduceat(similar, starts, axis=1).T)
-        recalls.append(np.add.reduceat(similar.max(axis=0) * weights, starts) / np.add.reduceat(weights, starts))
-    best, shares = np.concatenate(matches), word_g / word_g.sum()
-    aligned = harmonic_mean(best @ shares, np.concatenate(recalls))
-    return Neighbours(BLEND.scores(aligned, cosines).round(DECIMALS), best, shares)
 
 
 def vote(neighbours: Neighbours, labels: Lists, shares: Numbers) -> Vote:

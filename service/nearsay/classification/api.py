@@ -12,7 +12,7 @@ from nearsay.errors import InputError
 from nearsay.jobs.job import Job
 from nearsay.readers.rows import Row, readable
 from nearsay.results.reading import IndexResults, Listing
-from nearsay.search import scan
+from nearsay.search import engine
 from nearsay.search.batch import in_batches
 from nearsay.search.queries import QueryError
 from nearsay.service import Service
@@ -44,7 +44,7 @@ def classify_many(service: Service, index: str, texts: Iterable[str], question: 
     if service.embedded:
         _catch_up(service, index, question.label)
     return in_batches(
-        service.db, index, texts, scan.QUERIES, lambda opened, some: Classifier(opened, question).classify(some)
+        service.db, index, texts, engine.QUERIES, lambda opened, some: Classifier(opened, question).classify(some)
     )
 
 

@@ -4,23 +4,26 @@ Builds and refreshes do this for every metadata key that could be a label, since
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from nearsay import limits
 from nearsay.algorithms import voting
-from nearsay.algorithms.bags import Integers
+from nearsay.algorithms.bags import Bags, Integers
 from nearsay.algorithms.confidence import calibrated
-from nearsay.algorithms.retrieval import main_centroid
+from nearsay.algorithms.postings import bag_lengths
+from nearsay.algorithms.retrieval import Centroid
+from nearsay.algorithms.scoring import Asked, as_probes
 from nearsay.classification import neighbourhood
 from nearsay.indexes.index import Index, load_index
 from nearsay.indexes.labels import CALIBRATE
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
-from nearsay.search import scan
+from nearsay.search.candidates import Block
+from nearsay.search.searched import IndexBags
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 from nearsay.versions import INDEXES
@@ -131,10 +134,17 @@ def _votes(
     index: Index, bags: Integers, keys: list[str], condition: str, progress: Callable[[float], None]
 ) -> Iterator[tuple[int, int, voting.Vote, list[str]]]:
     """Yield a bag, a key's place, the other bags' vote on it, and the labels' names. A text's copies do not vote."""
-    for ids, queries in scan.blocks(index, bags, main_centroid(index.space.weights)):
-        near = neighbourhood.by_scan(index, queries, condition, ids, progress)
-        found = [*neighbourhood.neighbours(index, queries, near)]
-        for at, key in enumerate(keys):
-            labels = neighbourhood.Labels(index, neighbourhood.Voters.now(index, key), near.texts)
-            for row, theirs, neighbours in found:
-                yield int(ids[row]), at, voting.vote(neighbours, *labels.of(theirs)), labels.names
+    searched = IndexBags(index, condition)
+
+    def blocks(run: slice, columns: Collection[Centroid]) -> Block:
+        words, lexicon = searched.words(bags[run])
+        stored = {column: searched.centroids(bags[run], column) for column in columns}
+        asked = Asked.of(Bags(words.lists().values, bag_lengths(bags[run])), lexicon)
+        probes = {column: as_probes(each.values[each.starts]) for column, each in stored.items()}
+        return Block(replace(asked, probes=probes), asked.rows, np.zeros_like(asked.rows))
+
+    near = neighbourhood.nearest(searched, blocks, len(bags), bags, progress)
+    labels = [neighbourhood.Labels(index, neighbourhood.Voters.now(index, key), near.bags) for key in keys]
+    for row, theirs, neighbours in neighbourhood.neighbours(searched, blocks, len(bags), near):
+        for at, each in enumerate(labels):
+            yield int(bags[row]), at, voting.vote(neighbours, *each.of(theirs)), each.names

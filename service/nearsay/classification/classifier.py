@@ -8,13 +8,12 @@ import numpy as np
 from nearsay.algorithms import voting
 from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.confidence import CONFIDENCE_DECIMALS, LEAST_HELD_OUT, USUAL, Calibration
-from nearsay.algorithms.retrieval import main_centroid
 from nearsay.classification import neighbourhood
 from nearsay.classification.results import Alternative, Classification, Evidence
 from nearsay.indexes.index import Index
-from nearsay.search import scan
 from nearsay.search.options import Filter, predicate_of
 from nearsay.search.queries import Queries, analysed
+from nearsay.search.searched import IndexBags
 from nearsay.store import binary
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -90,16 +89,13 @@ class Classifier:
     def _answers(
         self, queries: Queries, held_out_bags: Integers, progress: Callable[[float], None]
     ) -> Iterator[tuple[int, Classification]]:
-        index, column = self._index, main_centroid(self._index.space.weights)
-        scorable = queries.scorable(column)
-        if len(held_out_bags) or (len(scorable) > 1 and scan.repays(index.row.texts, len(scorable))):
-            without = held_out_bags[queries.places][queries.worded] if len(held_out_bags) else None
-            near = neighbourhood.by_scan(index, scorable, self._voters.condition, without, progress)
-        else:
-            near = neighbourhood.one_by_one(index, queries.centroids(column), self._voters.condition, progress)
-        labels = neighbourhood.Labels(index, self._voters, near.texts)
+        index, size = self._index, len(queries.worded)
+        searched = IndexBags(index, self._voters.condition)
+        without = held_out_bags[queries.places][queries.worded] if len(held_out_bags) else None
+        near = neighbourhood.nearest(searched, queries.block, size, without, progress)
+        labels = neighbourhood.Labels(index, self._voters, near.bags)
         decided = []
-        for row, bags, neighbours in neighbourhood.neighbours(index, scorable, near):
+        for row, bags, neighbours in neighbourhood.neighbours(searched, queries.block, size, near):
             theirs, shares = labels.of(bags)
             vote = voting.vote(neighbours, theirs, shares)
             backers = theirs.owners[theirs.values == vote.labels[0]]

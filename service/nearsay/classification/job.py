@@ -20,7 +20,7 @@ from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 from nearsay.readers.rows import Row
 from nearsay.results import writing
-from nearsay.search import scan
+from nearsay.search import engine
 from nearsay.search.queries import QueryError
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -57,7 +57,7 @@ def uploaded(rows: Iterable[Row]) -> Iterator[bytes]:
     """Each part is one step's work."""
     remaining = iter(rows)
     for number in count():
-        batch = [*islice(remaining, scan.QUERIES)]
+        batch = [*islice(remaining, engine.QUERIES)]
         if not batch and not number:
             raise InputError("there are no texts to classify; give at least one")
         if not batch:
@@ -94,7 +94,7 @@ def label_texts(step: Step, index: int, part: int, arguments: Arguments, pinned:
         except QueryError as error:
             raise InputError(f"{given[error.place][0]}: {error.cause}") from None
     rows = []
-    for place, (_, id, text, metadata, _), answer in zip(count(part * scan.QUERIES), given, answers, strict=False):
+    for place, (_, id, text, metadata, _), answer in zip(count(part * engine.QUERIES), given, answers, strict=False):
         detail = {"id": id, "text": text, "metadata": metadata, "label": answer.label}
         detail |= {"alternatives": answer.alternatives, "corrections": answer.corrections}
         rows.append({"part": place, "rank": 0, "score": answer.confidence, "detail": detail})

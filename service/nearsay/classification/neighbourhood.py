@@ -1,28 +1,32 @@
 """The labelled bags nearest to each of some queries, and their votes."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from psycopg import sql
 
 from nearsay.algorithms import voting
-from nearsay.algorithms.bags import Integers, Lists, Numbers, Vectors
-from nearsay.algorithms.many_to_many import Scorable, Scored
-from nearsay.algorithms.measures import importance
-from nearsay.algorithms.postings import bag_lengths
-from nearsay.algorithms.retrieval import Nearest, main_centroid
-from nearsay.indexes.bags import StoredBags, passing_bags
+from nearsay.algorithms.arrays import equal_runs
+from nearsay.algorithms.bags import Integers, Lists, Numbers
+from nearsay.algorithms.retrieval import BLEND, Centroid, Nearest, main_centroid
+from nearsay.algorithms.scored import Scored
+from nearsay.algorithms.scoring import pair_scores
 from nearsay.indexes.index import Index
-from nearsay.search import scan
+from nearsay.search import engine
+from nearsay.search.candidates import Block
 from nearsay.search.options import Filter, predicate_of
+from nearsay.search.searched import IndexBags
 from nearsay.store import binary
 from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
 _BY_CENTROID = Nearest(align=0, cosine=1)
-_WORDS_AT_ONCE = 4_000_000
+
+# Makes a block of some of the queries, with the named centroids.
+Blocks = Callable[[slice, Collection[Centroid]], Block]
 
 
 @dataclass(frozen=True)
@@ -51,40 +55,48 @@ class Voters:
         return Voters(f"EXISTS (SELECT FROM pinned_label WHERE job = {job} AND bag = t.bag)", query)
 
 
-def by_scan(
-    index: Index, queries: Scorable, condition: str, without: Integers | None, progress: Callable[[float], None]
+def nearest(
+    searched: IndexBags, blocks: Blocks, queries: int, without: Integers | None, progress: Callable[[float], None]
 ) -> Scored:
-    """`without` has a bag for each query, which is not to be its neighbour."""
-    bags, k = passing_bags(index, condition), voting.NEIGHBOURS
-    near = scan.best_bags(index, queries, bags, _BY_CENTROID, k + (without is not None), progress=progress)
-    return near if without is None else near.take(np.flatnonzero(near.texts != without[near.queries])).best(k)
+    """Return each query's neighbours and their cosines. `without` has a bag for each query, which is left out."""
+    k, wanted = voting.NEIGHBOURS, 2 * voting.NEIGHBOURS
 
+    def work(run: slice) -> Scored:
+        block, source = blocks(run, [main_centroid(searched.weights)]), engine.planned(searched)
+        near = engine.best_bags(searched, source, block, _BY_CENTROID, k + (without is not None), wanted)
+        if without is not None:
+            near = near.take(np.flatnonzero(near.bags != without[run][near.queries]))
+        near = near.best(k, len(block))
+        return replace(near, queries=near.queries + run.start)
 
-def one_by_one(index: Index, probes: Vectors, condition: str, progress: Callable[[float], None]) -> Scored:
-    """Find each probe's neighbours by the SQL function that `classify` uses there."""
-    found, column = [], main_centroid(index.space.weights)
-    for row, probe in enumerate(probes):
-        progress(row / len(probes))
-        given = probe if probe.any() else None
-        near = index.tx.mapping(int, float, SQL.nearest, index=index.id, column=column, probe=given, passes=condition)
-        found.append(Scored(np.full(len(near), row), np.array([*near], np.int64), np.array([*near.values()], float)))
+    found: list[Scored] = []
+    for near in engine.in_blocks(queries, wanted, searched.index.row.texts, work):
+        found.append(near)
+        progress(near.queries.max(initial=0) / queries)
     return Scored.joined(found)
 
 
-def neighbours(index: Index, queries: Scorable, near: Scored) -> Iterator[tuple[int, Integers, voting.Neighbours]]:
-    """Yield each query's row, its neighbours' bags and their scores. `near` has their cosines, in order of queries."""
-    spans = near.spans(len(queries))
-    group_of = np.cumsum(np.bincount(near.queries, bag_lengths(near.texts), len(queries))) // _WORDS_AT_ONCE
-    for group in np.unique(group_of[near.queries]):
-        ids = np.unique(near.texts[group_of[near.queries] == group])
-        bags = StoredBags(index, ids, "words").words()
-        lexicon = index.lexicon(np.unique(bags.words))
-        g = importance(lexicon, index.space.weights)
-        for row in np.flatnonzero(group_of == group).tolist():
-            if len(theirs := near.texts[spans[row]]):
-                words = queries.bags.words[queries.bags.offsets[row] : queries.bags.offsets[row + 1]]
-                texts, cosines = bags.take(np.searchsorted(ids, theirs)), near.scores[spans[row]]
-                yield row, theirs, voting.scored(queries.unit[words], queries.g[words], lexicon.unit, g, texts, cosines)
+def neighbours(
+    searched: IndexBags, blocks: Blocks, queries: int, near: Scored
+) -> Iterator[tuple[int, Integers, voting.Neighbours]]:
+    """Score the neighbours by `blend`. Yield the number of each query that has any, their bags and their scores."""
+    offsets, weights = near.offsets(queries), searched.weights
+
+    def work(run: slice) -> list[tuple[int, Integers, voting.Neighbours]]:
+        asked, pairs = blocks(run, ()).asked, near.take(slice(offsets[run.start], offsets[run.stop]))
+        rows, shares = pairs.queries - run.start, asked.shares(weights)
+        ends = np.append(0, np.cumsum(asked.words.lengths[rows]))
+        matches, (words, lexicon) = np.empty(ends[-1]), searched.words(pairs.bags)
+        scores = pair_scores(BLEND, asked, rows, words, lexicon, weights, pairs.scores, matches)
+        found = []
+        for own in equal_runs(rows):
+            row, table = int(rows[own.start]), matches[ends[own.start] : ends[own.stop]]
+            own_shares = shares[asked.words.offsets[row] : asked.words.offsets[row + 1]]
+            scored = voting.Neighbours(scores[own], table.reshape(-1, len(own_shares)), own_shares)
+            found.append((run.start + row, pairs.bags[own], scored))
+        return found
+
+    return chain.from_iterable(engine.in_blocks(queries, voting.NEIGHBOURS, 0, work))
 
 
 class Labels:

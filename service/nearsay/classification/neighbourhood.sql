@@ -1,7 +1,3 @@
--- name: nearest
-SELECT n.bag, n.cosine
-FROM index_version i, _nearest_labelled(i, %(column)s, %(probe)s::vector::halfvec, %(passes)s) n WHERE i.id = %(index)s
-
 -- name: voters
 SELECT bag, _label(metadata, {key}) AS label, id, text FROM {i}_text t WHERE {passes}
 

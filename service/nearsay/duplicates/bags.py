@@ -4,25 +4,32 @@ import numpy as np
 
 from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Numbers
-from nearsay.algorithms.measures import DECIMALS, MEASURES, Pairs, Saturation
+from nearsay.algorithms.kernels import COMPILED, Spans
+from nearsay.algorithms.measures import Saturation
 from nearsay.algorithms.retrieval import BLEND
+from nearsay.algorithms.scoring import Asked, pair_scores
 from nearsay.indexes.bags import LiveBags
 from nearsay.indexes.index import Index
 from nearsay.search.pairs import PairScorer
 
-_PAIRS_AT_ONCE = 20_000  # a memory budget
+_PAIRS_AT_ONCE = 5_000  # a memory budget
+# Roughly what NumPy takes to score a pair.
+_PAIR_SECONDS = 2e-5
 
 
 def blend(index: Index, live: LiveBags, a: Integers, b: Integers) -> Numbers:
     """Score row `a[i]` of the bags against row `b[i]`."""
-    scores = np.zeros(len(a))
-    for batch in slices(len(a), _PAIRS_AT_ONCE):
-        first, second = live.bags.take(a[batch]), live.bags.take(b[batch])
-        lexicon = index.lexicon(np.concatenate([first.words, second.words]))
-        pairs = Pairs(first, second, lexicon, np.zeros(0, bool), index.space.weights, index.row.avgtl)
-        cosines = np.einsum("ij,ij->i", live.vectors[a[batch]], live.vectors[b[batch]])
-        scores[batch] = BLEND.scores(MEASURES["align"].scores(pairs, Saturation()), cosines)
-    return scores.round(DECIMALS)
+    scores, order, texts = np.zeros(len(a)), np.argsort(a, kind="stable"), Spans.of(live.bags)
+    COMPILED.expect(len(a) * _PAIR_SECONDS)
+    for rows in (order[run] for run in slices(len(a), _PAIRS_AT_ONCE)):
+        firsts, queries = np.unique(a[rows], return_inverse=True)
+        lexicon = index.lexicon(live.bags.take(np.union1d(firsts, b[rows])).words)
+        asked, cosines = (
+            Asked.of(live.bags.take(firsts), lexicon),
+            np.vecdot(live.vectors[a[rows]], live.vectors[b[rows]]),
+        )
+        scores[rows] = pair_scores(BLEND, asked, queries, texts.take(b[rows]), lexicon, index.space.weights, cosines)
+    return scores
 
 
 def blend_of_texts(index: Index, a: list[str], b: list[str]) -> Numbers:

@@ -5,10 +5,8 @@ import numpy as np
 from nearsay.algorithms.arrays import blocks, equal_runs, slices
 from nearsay.algorithms.bags import Integers, Lists, Numbers
 from nearsay.algorithms.grouping import Groups
-from nearsay.algorithms.measures import DECIMALS, importance
-from nearsay.algorithms.one_to_many import scores_of_one
 from nearsay.algorithms.passages import Counts
-from nearsay.algorithms.retrieval import BLEND
+from nearsay.duplicates.bags import blend
 from nearsay.duplicates.guards import Guards
 from nearsay.duplicates.items import Items, Search, SurveyedTexts, joined
 from nearsay.duplicates.storing import store
@@ -50,8 +48,7 @@ class _Forming:
     def gather_round_hubs(self, hubs: Integers) -> None:
         """Form groups round hubs. Pairs of two hubs are scored only here, which skips hubs that are already claimed."""
         live, groups, threshold = self._items.live(hubs), self.groups, self._search.threshold
-        hubs, lexicon = hubs[live.places], self._index.lexicon(live.bags.words)
-        g = importance(lexicon, self._index.space.weights)
+        hubs = hubs[live.places]
         for block in blocks(len(hubs), len(hubs)):
             rows = block.start + np.flatnonzero(groups.is_free(hubs[block]))
             # An earlier hub has already claimed all that it could, so only the later ones are compared.
@@ -60,10 +57,7 @@ class _Forming:
                     self._step.progress(hubs[row] / len(self._items))
                     near = block.start + np.flatnonzero(cosines >= self._search.least_cosine)
                     near = near[groups.is_free(hubs[near]) & (near != row)]
-                    words = live.bags.take(np.array([row])).words
-                    texts, theirs = live.bags.take(near), cosines[near - block.start]
-                    blended = scores_of_one(BLEND, lexicon.unit[words], g[words], lexicon.unit, g, texts, theirs)
-                    blended = blended.round(DECIMALS)
+                    blended = blend(self._index, live, np.full(len(near), row), near)
                     self._claim(int(hubs[row]), hubs[near[blended >= threshold]], blended[blended >= threshold])
 
     def gather_the_rest(self) -> None:

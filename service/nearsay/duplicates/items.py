@@ -39,8 +39,8 @@ class Search:
 
     @property
     def least_cosine(self) -> float:
-        """Below this, `blend` cannot reach the threshold. The margin is for the half precision of stored centroids."""
-        return BLEND.least_cosine(self.threshold) - 1e-3
+        """Return the cosine below which `blend` cannot reach the threshold."""
+        return BLEND.least_cosine(self.threshold)
 
 
 class Items:

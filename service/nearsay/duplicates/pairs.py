@@ -10,14 +10,13 @@ import numpy as np
 from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.grouping import first_shared_cell, near_pairs
 from nearsay.algorithms.k_means import k_means, nearest_centres
+from nearsay.algorithms.retrieval import PAIRED_TEXTS
 from nearsay.duplicates.bags import blend
 from nearsay.duplicates.items import Items, Search
 from nearsay.indexes.index import load_index
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 
-# In a set of up to this many items, every pair is looked at.
-EXACT_ITEMS = 30_000
 _ITEMS_PER_CELL = 1_000
 _CELLS_PER_ITEM = 4
 _SAMPLE_PER_CELL = 50
@@ -29,9 +28,9 @@ _ITEMS_PER_STEP = 100_000
 def add_steps(step: Step, search: Search, sets: Integers, *, long: bool) -> int:
     """Returns how many parts of the pairs will be saved."""
     sizes = np.bincount(sets)
-    large = np.flatnonzero(sizes[sets] > EXACT_ITEMS)
+    large = np.flatnonzero(sizes[sets] > PAIRED_TEXTS)
     centres = len(large) // _ITEMS_PER_CELL
-    small_sizes = np.where((sizes > 1) & (sizes <= EXACT_ITEMS), sizes, 0)
+    small_sizes = np.where((sizes > 1) & (sizes <= PAIRED_TEXTS), sizes, 0)
     packs = (np.cumsum(small_sizes) - small_sizes) // _ITEMS_PER_CELL
     small = np.flatnonzero(small_sizes[sets])
     used, pack_of = np.unique(packs[sets[small]], return_inverse=True)

@@ -17,7 +17,7 @@ from nearsay.evaluation.outcomes import MOST_MISSES, Outcome, figure
 from nearsay.evaluation.queries import Query, choose_queries
 from nearsay.evaluation.results import Miss
 from nearsay.evaluation.task import Progress, Trial
-from nearsay.search import scan
+from nearsay.search import engine
 from nearsay.search.pairs import PairScorer
 from nearsay.search.queries import analysed
 
@@ -110,9 +110,9 @@ class ClassifyQuality:
         answers: list[_Answer] = []
 
         def report(part: float) -> None:
-            progress((len(answers) + part * min(scan.QUERIES, len(asked) - len(answers))) / len(asked))
+            progress((len(answers) + part * min(engine.QUERIES, len(asked) - len(answers))) / len(asked))
 
-        for batch in slices(len(asked), scan.QUERIES):
+        for batch in slices(len(asked), engine.QUERIES):
             queries = [self._set.queries[at] for at in asked[batch]]
             own = [query.text_id for query in queries if query.text_id is not None]
             found = classifier.classify([query.text for query in queries], report, held_out=own)
@@ -121,7 +121,7 @@ class ClassifyQuality:
 
     def _coverage(self, answers: list[_Answer]) -> float:
         """Return the mean share of known words, in an even sample of the queries."""
-        texts = [answer.query.text for answer in answers[:: 1 + len(answers) // scan.QUERIES]]
+        texts = [answer.query.text for answer in answers[:: 1 + len(answers) // engine.QUERIES]]
         shares = [each.known for queries in analysed(self._index, texts) for each in queries.coverage()]
         return float(np.mean(shares))
 

@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from nearsay.algorithms.bags import Integers, Numbers, directions, weighted_sums
-from nearsay.algorithms.measures import K1, B, Saturation
-from nearsay.algorithms.one_to_many import scores_of_one
-from nearsay.algorithms.retrieval import BLEND
+from nearsay.algorithms.bags import Integers, Lexicon, Numbers, centroids, directions
+from nearsay.algorithms.measures import K1, B, Saturation, idf
+from nearsay.algorithms.postings import LENGTH_BITS
+from nearsay.algorithms.retrieval import BLEND, CANDIDATES, main_centroid
+from nearsay.algorithms.scored import Scored
+from nearsay.algorithms.scoring import Asked
 from nearsay.corpora.revisions import Corpus
 from nearsay.evaluation import outcomes
 from nearsay.evaluation.diff import diff_runs
@@ -19,12 +23,14 @@ from nearsay.evaluation.results import Miss
 from nearsay.evaluation.search_quality import rank_figures, worst_ranked
 from nearsay.fitting import texts
 from nearsay.jobs.step import Step
+from nearsay.search import engine
+from nearsay.search.candidates import Block, by_scan
 from nearsay.search.pairs import PairScorer
+from nearsay.search.searched import LooseBags
 from nearsay.spaces.space import Space, load_space
 from nearsay.store.transaction import Transaction
 
 _K = 10
-_CANDIDATES = 200
 
 
 @dataclass(frozen=True)
@@ -103,17 +109,22 @@ def _outcome(tx: Transaction, space: Space, test: TestTexts) -> outcomes.Outcome
 
 
 def _hits(tx: Transaction, space: Space, test: TestTexts) -> Iterator[tuple[Integers, Numbers]]:
-    """Each query's best texts by `blend`, among those with the nearest centroids, and their scores."""
+    """Yield each query's best texts by `blend` and their scores, as a search in an index would find them."""
     words, bags = texts.words_of(tx, space, test.corpus.id, test.seqs)
-    unit, length = directions(texts.vectors_of(tx, space, words))
-    pairs = space.word_pairs(tx, words, bags)
-    centroids = directions(weighted_sums(bags, unit, length) + (pairs.sums() if pairs else 0))[0]
-    worded = np.flatnonzero(bags.lengths)
-    for query, cosines in enumerate(centroids[: test.queries] @ centroids.T):
-        asked = bags.take(np.array([query])).values
-        others = worded[worded != query] if len(asked) else worded[:0]
-        if len(others) > _CANDIDATES:
-            others = others[np.argpartition(cosines[others], -_CANDIDATES)[-_CANDIDATES:]]
-        scores = scores_of_one(BLEND, unit[asked], length[asked], unit, length, bags.take(others), cosines[others])
-        best = np.argsort(-scores, kind="stable")[:_K]
-        yield others[best], scores[best]
+    df, pairs = bags.document_frequencies(len(words)), space.word_pairs(tx, words, bags)
+    lexicon = Lexicon(*directions(texts.vectors_of(tx, space, words)), idf(len(bags), df))
+    sums, column = pairs.sums() if pairs else None, main_centroid(space.weights)
+    vectors = centroids(bags, lexicon, by_idf=column == "idf_centroid", pairs=sums)[0]
+    searched, worded = LooseBags(bags, lexicon, space.weights, vectors), np.flatnonzero(bags.lengths[: test.queries])
+
+    def work(run: slice) -> Scored:
+        rows = worded[run]
+        asked = Asked.of(bags.take(rows), lexicon, [column], None if sums is None else sums[rows])
+        block, source = Block(asked, asked.rows, df[asked.rows]), partial(by_scan, searched)
+        found = engine.best_bags(searched, source, block, BLEND, _K + 1, CANDIDATES)
+        return Scored(rows[found.queries], found.bags >> LENGTH_BITS, found.scores)
+
+    found = Scored.joined([*engine.in_blocks(len(worded), CANDIDATES, 0, work)])
+    found = found.take(np.flatnonzero(found.queries != found.bags)).best(_K, test.queries)
+    for start, end in pairwise(found.offsets(test.queries).tolist()):
+        yield found.bags[start:end], found.scores[start:end]

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from nearsay.algorithms.arrays import slices
-from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors, directions
+from nearsay.algorithms.arrays import Array, slices
+from nearsay.algorithms.bags import Bags, Integers, Vectors, directions
 from nearsay.algorithms.postings import bag_lengths
 from nearsay.algorithms.retrieval import Centroid, main_centroid
 from nearsay.indexes.index import Index
@@ -15,12 +15,11 @@ from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
-Part = Literal["words", "centroids", "cosines"]
+Part = Literal["words", "centroids"]
 
 _PARTS = {
     "words": "string_agg(substring(array_send(b.words) FROM 21), '')",
     "centroids": "string_agg(coalesce(halfvec_send(b.{column}), %(zero)b), '')",
-    "cosines": "array_send(array_agg(coalesce(1 - (b.{column} <=> (SELECT %(probe)s::vector::halfvec)), 0)))",
 }
 _BAGS_AT_ONCE = 20_000
 
@@ -30,7 +29,6 @@ class _Packed:
     ids: bytes | None
     words: bytes | None
     centroids: bytes | None
-    cosines: bytes | None
 
 
 class StoredBags:
@@ -46,7 +44,6 @@ class StoredBags:
         ids: Integers,
         *parts: Part,
         column: Centroid | None = None,
-        probe: Vectors | None = None,
         need_centroid: bool = False,
     ) -> None:
         column, self._dimensions = column or main_centroid(index.space.weights), index.space.dimensions
@@ -55,18 +52,15 @@ class StoredBags:
             **{name: value.format(column=column) if name in parts else "NULL::bytea" for name, value in _PARTS.items()},
         )
         zero = bytes(2 * self._dimensions + 4)
-        self._packed = index.tx.row(_Packed, statement, ids=binary.array(ids, ">i8"), probe=probe, zero=zero)
+        self._packed = index.tx.row(_Packed, statement, ids=binary.array(ids, ">i8"), zero=zero)
         self.ids: Integers = binary.read_array(self._packed.ids, ">i8")
 
     def words(self) -> Bags:
         return Bags(binary.read_elements(self._packed.words, ">i4"), bag_lengths(self.ids))
 
-    def centroids(self) -> Vectors:
-        return directions(binary.read_half_vectors(self._packed.centroids, self._dimensions))[0]
-
-    def cosines(self) -> Numbers:
-        """Return each centroid's cosine with the probe, which Postgres has worked out."""
-        return binary.read_array(self._packed.cosines, ">f8")
+    def centroids(self) -> Array:
+        """Return them as they are stored, in half precision."""
+        return binary.read_half_vectors(self._packed.centroids, self._dimensions, np.float16)
 
 
 @dataclass(frozen=True)
@@ -83,7 +77,8 @@ def live_bags(index: Index, ids: Integers) -> LiveBags:
     runs = slices(len(ids), _BAGS_AT_ONCE) or [slice(0)]
     read = [StoredBags(index, ids[run], "centroids", "words", need_centroid=True) for run in runs]
     places = np.searchsorted(ids, np.concatenate([some.ids for some in read]))
-    return LiveBags(places, np.concatenate([some.centroids() for some in read]), Bags.joined([s.words() for s in read]))
+    vectors = np.concatenate([directions(some.centroids().astype(np.float32))[0] for some in read])
+    return LiveBags(places, vectors, Bags.joined([some.words() for some in read]))
 
 
 def passing_bags(index: Index, predicate: str | None) -> Integers:

@@ -21,7 +21,7 @@ from nearsay.corpora.revisions import Chunk, chunks, find_indexable_corpus, pin_
 from nearsay.indexes import filing, labels, refresh
 from nearsay.indexes.dictionaries import prepare_corrections
 from nearsay.indexes.index import Index, index_row, load_index
-from nearsay.indexes.tables import Tables, layout_for
+from nearsay.indexes.tables import LAYOUT, Tables
 from nearsay.jobs.kinds import JobArguments, Name
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step, Warnings, packed_words, unpacked_words
@@ -88,7 +88,7 @@ def start(step: Step, arguments: Arguments) -> None:
     index = tx.value(
         int,
         SQL.create,
-        layout=layout_for(space.dimensions),
+        layout=LAYOUT,
         job=step.job,
         name=arguments.name,
         corpus=corpus.id,
@@ -163,7 +163,8 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
         shares = occurrences[rows] / (lengths.sum() + merged["skipped"].sum())
         step.save(f"words {begin}", words=packed_words([words[row] for row in rows]), df=df[rows], shares=shares)
     common = min(len(words), COMMON_WORDS)
-    cells = 0 if _draft(step, index).tables.has_graph else cell_count(len(first), common)
+    tables = _draft(step, index).tables
+    cells = 0 if tables.has_graph else cell_count(len(first), common, tables.dimensions)
     step.tx.run(
         SQL.freeze,
         index=index,
@@ -191,6 +192,7 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
 
 
 def _plan_ending(step: Step, index: int, promote: bool, large: bool, replaces: str | None) -> None:
+    # Only a build that an earlier release began still makes a graph.
     graph = [build_graph(index)] if _draft(step, index).tables.has_graph else []
     if graph and replaces is None:
         step.then(open_first_version(index))

@@ -1,15 +1,13 @@
-"""An index's cells in Postgres: writing their entries, and reading them through a process's cache."""
+"""An index's cells in Postgres: writing their entries, and reading them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from nearsay.algorithms.arrays import slices
+from nearsay.algorithms.arrays import Array, slices
 from nearsay.algorithms.bags import Integers, Lists, Numbers
 from nearsay.algorithms.cells import Cells, Entries
-from nearsay.algorithms.probing import Parts, Words
-from nearsay.indexes.kept import Kept
+from nearsay.algorithms.probing import Parts
 from nearsay.indexes.tables import Tables
 from nearsay.store import binary
 from nearsay.store.statements import Statements
@@ -17,9 +15,6 @@ from nearsay.store.statements import Statements
 SQL = Statements(__file__)
 
 _PARTS_AT_ONCE = 1_000
-
-# A part only ever grows, so its cell, its first bag and its size say what is in it.
-_Key = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -81,31 +76,19 @@ def append_entries(tables: Tables, entries: Entries) -> None:
     )
 
 
-def read_parts(tables: Tables, cells: Integers) -> Parts:
-    row = tables.tx.row(_PackedParts, tables.sql(SQL.parts), cells=binary.array(cells, ">i4"))
+def read_parts(tables: Tables) -> Parts:
+    row = tables.tx.row(_PackedParts, tables.sql(SQL.parts))
     return Parts(*map(binary.read_array, vars(row).values(), (">i4", ">i8", ">i4", ">f4")))
 
 
-def read_entries(tables: Tables, parts: Parts, rows: Integers, kept: Kept[_Key]) -> list[Words]:
-    """For each of some parts, a table with a column for each entry: its bag's id, and then its signs."""
-
-    def read(keys: Sequence[_Key]) -> list[Words]:
-        cells, firsts, _ = np.array(keys).T
-        packed = tables.tx.rows(
-            _PackedEntries,
-            tables.sql(SQL.entries),
-            cells=binary.array(cells, ">i4"),
-            firsts=binary.array(firsts, ">i8"),
-        )
-        return [_unpacked(each) for each in packed]
-
-    columns = (column[rows].tolist() for column in (parts.cells, parts.firsts, parts.sizes))
-    return kept.of([*zip(*columns, strict=True)], read)
-
-
-def _unpacked(packed: _PackedEntries) -> Words:
-    bags = binary.read_array(packed.bags, ">i8").view(np.uint64)
-    return np.vstack([bags, binary.read_bit_string(packed.signs).view(np.uint64).reshape(len(bags), -1).T]).copy("C")
+def read_entries(tables: Tables, parts: Parts, rows: Integers) -> tuple[Array, Integers]:
+    """Return some parts end to end, and their lengths. Each has its bags' ids, then each 64 bits of their signs."""
+    cells, firsts = binary.array(parts.cells[rows], ">i4"), binary.array(parts.firsts[rows], ">i8")
+    found = []
+    for part in tables.tx.rows(_PackedEntries, tables.sql(SQL.entries), cells=cells, firsts=firsts):
+        bags = binary.read_array(part.bags, ">i8").view(np.uint64)
+        found.append(np.vstack([bags, binary.read_bit_string(part.signs).view(np.uint64).reshape(len(bags), -1).T]))
+    return np.concatenate(found, axis=None), np.array([part.size for part in found])
 
 
 def _mean_affinities(parts: Lists, in_order: Entries) -> Numbers:

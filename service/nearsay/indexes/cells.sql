@@ -27,7 +27,7 @@ SELECT string_agg(halfvec_send(vector), '' ORDER BY id) FROM {i}_{table}
 -- name: parts
 SELECT array_send(array_agg(cell)) AS cells, array_send(array_agg(first)) AS firsts,
        array_send(array_agg(size)) AS sizes, array_send(array_agg(affinity)) AS affinities
-FROM (SELECT cell, first, size, affinity FROM {i}_cell WHERE cell = ANY (%(cells)s::integer[]) ORDER BY cell, first) c
+FROM (SELECT cell, first, size, affinity FROM {i}_cell ORDER BY cell, first) c
 
 -- name: entries
 SELECT array_send(c.bags) AS bags, varbit_send(c.signs) AS signs

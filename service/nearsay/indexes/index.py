@@ -1,25 +1,26 @@
 """One version of an index, as a transaction sees it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from uuid import UUID
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearsay.algorithms.bags import Integers, Lexicon
 from nearsay.algorithms.cells import Cells
 from nearsay.algorithms.measures import idf
-from nearsay.algorithms.probing import Parts
 from nearsay.errors import NotFoundError, UnavailableError
-from nearsay.indexes.cells import read_cells, read_entries
-from nearsay.indexes.kept import Kept
-from nearsay.indexes.postings import Postings
+from nearsay.indexes.cells import read_cells
+from nearsay.indexes.memory import Memories, Memory
 from nearsay.indexes.tables import LAYOUT, Tables
-from nearsay.indexes.vocabulary import Vocabulary
 from nearsay.spaces.space import Space, load_space
+from nearsay.store import binary
 from nearsay.store.database import Database
+from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 from nearsay.versions import INDEXES
+
+SQL = Statements(__file__)
 
 
 @dataclass(frozen=True)
@@ -54,16 +55,19 @@ class IndexRow:
     next_word: int
     next_bag: int
     cells: int
+    changes: int
 
 
 @dataclass(frozen=True)
-class StoredWord:
-    word: str
-    id: int
-    df: int
+class _PackedWords:
+    ids: bytes | None
+    df: bytes | None
+    held: bytes | None
 
 
 _COLUMNS = ", ".join(field.name for field in fields(IndexRow))
+# A generous guess at the bytes that each word of a text takes in memory: in its bag, the postings and the cells.
+_BYTES_PER_WORD = 24
 
 
 class Index:
@@ -77,33 +81,39 @@ class Index:
         self.space: Space = db.cached((row.token, "space"), lambda: load_space(db, tx, row.space_id))
         self.tables = Tables(tx, row.id, self.space.dimensions, row.layout)
         self._db = db
+        self._looked_up: dict[str, tuple[int, int, int]] = {}
+
+    @property
+    def bytes_in_memory(self) -> int:
+        """Estimate what a process would take to hold all that its searches read."""
+        return int(self.row.texts * (2 * self.space.dimensions + _BYTES_PER_WORD * self.row.avgtl))
+
+    def memory(self) -> Memory:
+        return self._db.cached(Memories, Memories).of(self.row.token, self.space.dimensions, self.bytes_in_memory)
 
     def lexicon(self, ids: Integers) -> Lexicon:
-        """A table by word id, in which at least `ids` are filled in."""
-        vocabulary = self._db.cached(self.row.token, lambda: Vocabulary(self.space.dimensions))
-        return vocabulary.lexicon(self.tables, ids)
-
-    def postings(self, words: set[int]) -> dict[int, Integers]:
-        kept = self._db.cached((self.row.token, "postings"), Postings)
-        return kept.of(self.tables, words, refreshed=self.row.next_bag > self.row.built_texts)
+        """Return a table by word id, in which at least `ids` are filled in."""
+        return self.memory().vocabulary.lexicon(ids, self.tables.read_words, self.row.next_word)
 
     def cells(self) -> Cells:
-        """Of an index that has some."""
+        """Return the centres and axes of an index that has cells."""
         return self._db.cached((self.row.token, "cells"), lambda: read_cells(self.tables))
-
-    def entries(self, parts: Parts, rows: Integers) -> list[NDArray[np.uint64]]:
-        return read_entries(self.tables, parts, rows, self._db.cached((self.row.token, "entries"), Kept))
 
     def sql(self, statement: str) -> str:
         return self.tables.sql(statement)
 
+    def look_up(self, words: Sequence[str], *, cached: bool = True) -> Integers:
+        """Return three rows: the words' ids or -1, their document frequencies, and 1 for those that the space holds."""
+        known = self._looked_up if cached else {}
+        if new := [word for word in words if word not in known]:
+            packed = self.tx.row(_PackedWords, self.sql(SQL.look_up), words=new, space=self.space.id)
+            columns = (binary.read_array(column, ">i4").tolist() for column in vars(packed).values())
+            known.update(zip(new, zip(*columns, strict=True), strict=True))
+        return np.array([known[word] for word in words], np.int64).reshape(-1, 3).T.copy()
+
     def words(self, words: list[str], *, cached: bool = True) -> Words:
         """A transaction that writes words must not leave them in the cache, since it may yet roll back."""
-        rows = self.tx.rows(
-            StoredWord, self.sql("SELECT word, id, df FROM {i}_word WHERE word = ANY (%(words)b)"), words=words
-        )
-        found = {row.word: (row.id, row.df) for row in rows}
-        ids, df = np.array([found.get(word, (-1, 0)) for word in words], np.int64).reshape(-1, 2).T
+        ids, df, _ = self.look_up(words, cached=cached)
         met, unmet = np.flatnonzero(ids >= 0), np.flatnonzero(ids < 0)
         lexicon = Lexicon.blank(len(words), self.space.dimensions)
         lexicon.put(met, self.lexicon(ids[met]).take(ids[met]) if cached else self.tables.read_words(ids[met]))

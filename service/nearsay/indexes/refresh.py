@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearsay.algorithms.cells import SCANNED_BAGS
+from nearsay.algorithms.cells import cell_count
 from nearsay.algorithms.postings import bag_ids, fingerprints
 from nearsay.corpora.revisions import forget_removed_texts
 from nearsay.errors import ConflictError
@@ -170,7 +170,8 @@ def _is_drift(index: Index, changes: int) -> bool:
 def _needs_cells(index: Index) -> bool:
     """Whether an index that had too few distinct bags for cells now needs them, as it can with little drift."""
     now = index_row(index.tx, index.id)
-    return not (now.cells or index.tables.has_graph) and now.next_bag - now.built_texts > SCANNED_BAGS
+    would_have = cell_count(now.next_bag - now.built_texts, now.next_word, index.space.dimensions) > 0
+    return would_have and not (now.cells or index.tables.has_graph)
 
 
 def _rebuild(step: Step, index: Index, parent: int | None) -> int:

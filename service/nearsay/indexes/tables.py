@@ -21,8 +21,6 @@ SQL = Statements(__file__)
 # The layout of the tables that a build makes. Each version records its own, and earlier ones must stay readable. Layout
 # 2 added the table of spellings and the index of odd numbers. Layout 3 replaced the HNSW graph with cells.
 LAYOUT = 3
-# Set by judgement. With fewer dimensions, words are far from orthogonal and sign bits say little, so a graph is used.
-_LEAST_CELL_DIMENSIONS = 16
 
 # ODD_NUMBERS finds the metadata keys whose number is not spelled the shortest way, such as "007", "+7" or "7.0".
 _ODD_SPELLING = "^([+]|-?[.]|-?0[0-9]|-0$|-?[0-9]+([.][0-9]*0$|[.]$|[.]?[0-9]*[eE][-+0-9]))"
@@ -37,10 +35,6 @@ _WORD_COLUMNS = {
     "unit": "vector",
     "word": "text",
 }
-
-
-def layout_for(dimensions: int) -> int:
-    return LAYOUT if dimensions >= _LEAST_CELL_DIMENSIONS else 2
 
 
 @dataclass(frozen=True)

@@ -46,19 +46,19 @@ END $$;
 
 -- Rank a shortlist from the cells together with `sharing`, the filtered bags from the postings. Return the `wanted`
 -- nearest, and the next `extra` of `sharing`. Each removed bag in `sharing` gives its place to one more of the nearest.
--- Return NULL if so few bags pass that scanning them would cost less. `near` is the first shortlist, if already made.
+-- Return NULL if so few bags pass that scanning them would cost less.
 CREATE OR REPLACE FUNCTION _nearest_in_cells(
-    ix index_version, main text, probe halfvec, wanted integer, predicate text,
-    sharing bigint[], extra integer, near bigint[]
+    ix index_version, main text, probe halfvec, wanted integer, predicate text, sharing bigint[], extra integer
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     enough CONSTANT integer := @enough_per_candidate@ * greatest(wanted, @candidates@);
     reach float8 := CASE WHEN predicate IS NULL THEN 1 ELSE 2 END;
+    near bigint[];
     found_bags bigint[];
     had integer;
 BEGIN
     LOOP
-        near := _first_passing(ix, coalesce(near, _shortlist(ix, probe, wanted, reach)), predicate, 3 * enough);
+        near := _first_passing(ix, _shortlist(ix, probe, wanted, reach), predicate, 3 * enough);
         EXECUTE format('SELECT ARRAY(SELECT id FROM i%s_bag WHERE id = ANY ($2) ORDER BY %I <#> $1, id)', ix.id, main)
         INTO found_bags USING probe, near || sharing;
         had := cardinality(found_bags) - (SELECT count(*) FROM (SELECT unnest(sharing) EXCEPT SELECT unnest(near)) s);
@@ -68,7 +68,6 @@ BEGIN
                 SELECT bag FROM unnest(found_bags[wanted + 1:]) bag WHERE bag IN (SELECT unnest(sharing) OFFSET 0) IS TRUE LIMIT extra);
         END IF;
         reach := reach * 3 * enough / greatest(had, 1);
-        near := NULL;
         -- About one bag in `reach` passes the filter, and scanning one costs about as much as handling two here.
         IF reach * enough > ix.texts / reach THEN
             RETURN NULL;

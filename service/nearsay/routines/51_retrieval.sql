@@ -46,14 +46,13 @@ BEGIN
 END $$;
 
 -- The bags whose main centroids are nearest: `wanted` of them whenever that many pass the filter. The bags of `sharing`
--- are added, or with cells only the `extra` nearest of those. `near` is passed on to _nearest_in_cells.
+-- are added, or with cells only the `extra` nearest of those. The choice of way is that of engine.planned.
 CREATE OR REPLACE FUNCTION _nearest(
     ix index_version, main text, probe halfvec, wanted integer, predicate text,
-    sharing bigint[] DEFAULT NULL, extra integer DEFAULT 0, near bigint[] DEFAULT NULL
+    sharing bigint[] DEFAULT NULL, extra integer DEFAULT 0
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    -- Up to this many texts, a scan costs about as much as the cells or the graph, and is exact.
-    few CONSTANT integer := 5000;
+    few CONSTANT integer := @few_passing@;
     scope text := 'true';
     passing bigint[];
     found_bags bigint[];
@@ -66,11 +65,11 @@ BEGIN
     END IF;
     IF ix.draft_of IS NULL AND probe IS NOT NULL AND coalesce(cardinality(passing), ix.texts) > few THEN
         IF ix.cells > 0 THEN
-            found_bags := _nearest_in_cells(ix, main, probe, wanted, predicate, sharing, extra, near);
+            found_bags := _nearest_in_cells(ix, main, probe, wanted, predicate, sharing, extra);
             IF found_bags IS NOT NULL THEN
                 RETURN found_bags;
             END IF;
-        ELSIF ix.layout < 3 THEN
+        ELSIF ix.layout < 3 AND ix.texts > @scanned_bags@ THEN
             found_bags := _nearest_in_graph(ix, main, probe, wanted, predicate);
             IF cardinality(found_bags) = wanted THEN
                 RETURN found_bags || sharing;
@@ -108,11 +107,11 @@ END $$;
 
 -- The candidates that pass the filter: the `wanted` nearest bags, and some of the first 2 * `wanted` of `sharing`.
 CREATE OR REPLACE FUNCTION _candidates(
-    ix index_version, main text, probe halfvec, sharing bigint[], wanted integer, extra integer, predicate text, near bigint[]
+    ix index_version, main text, probe halfvec, sharing bigint[], wanted integer, extra integer, predicate text
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     sharing := (_first_passing(ix, sharing, predicate, 2 * wanted))[:2 * wanted];
-    RETURN _nearest(ix, main, probe, wanted, predicate, sharing, extra, near);
+    RETURN _nearest(ix, main, probe, wanted, predicate, sharing, extra);
 END $$;
 
 CREATE OR REPLACE FUNCTION _all_bags(ix index_version, predicate text) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
@@ -128,6 +127,8 @@ CREATE TYPE _bag_hit AS (id text, text text, score float8, metadata jsonb, bag b
 -- Among equal scores, the query's own text comes first (0), then the same but for ASCII case and punctuation (1).
 CREATE OR REPLACE FUNCTION _tie_rank(stored text, query text) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN stored = query THEN 0
+                -- This is implied by the last test, and much quicker.
+                WHEN ascii(ltrim(stored, @tie_marks@)) | 32 <> ascii(ltrim(query, @tie_marks@)) | 32 THEN 2
                 WHEN length(stored) > 2 * length(query) THEN 2
                 WHEN translate(lower(stored COLLATE "C"), @tie_marks@, '') = translate(lower(query COLLATE "C"), @tie_marks@, '')
                 THEN 1 ELSE 2 END

@@ -42,7 +42,7 @@ BEGIN
             bags := _sharing_words(ix, ids, weights, @postings_per_candidate@ * wanted, @sharing_per_candidate@ * wanted);
         END IF;
         bags := _candidates(ix, main, l2_normalize(_sum(query, main))::halfvec, bags, wanted,
-                            CASE WHEN uses_main THEN wanted / @candidates_per_extra@ ELSE 2 * wanted END, predicate, NULL);
+                            CASE WHEN uses_main THEN wanted / @candidates_per_extra@ ELSE 2 * wanted END, predicate);
     END IF;
     chosen := format(
         'SELECT b.id, b.words, coalesce(1 - (b.%I <=> $2), 0) AS cosine FROM i%s_bag b WHERE %s', centroid, ix.id,

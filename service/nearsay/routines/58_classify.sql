@@ -36,19 +36,14 @@ BEGIN
     RAISE WARNING USING MESSAGE = complaint;
 END $$;
 
--- The bags that vote. Up to some size they are found by a scan, so that they are just those that a batch finds.
+-- The bags that vote.
 CREATE OR REPLACE FUNCTION _nearest_labelled(ix index_version, main text, probe halfvec, predicate text)
 RETURNS TABLE (bag bigint, cosine float8) LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    found_bags bigint[] := CASE WHEN ix.texts > 30000 THEN _nearest(ix, main, probe, 2 * @voters@, predicate) END;
 BEGIN
     RETURN QUERY EXECUTE format($q$
-        SELECT * FROM (
-            SELECT id, _rounded(coalesce(1 - (%I <=> $1), 0)) FROM i%s_bag WHERE _bag_length(id) > 0 AND %s
-            ORDER BY 2 DESC, 1 OFFSET 0) b
-        WHERE %s LIMIT @voters@$q$,
-        main, ix.id, CASE WHEN found_bags IS NULL THEN 'true' ELSE 'id = ANY ($2)' END, _passing(ix, 'b.id', predicate))
-    USING probe, found_bags;
+        SELECT id, _rounded(coalesce(1 - (%I <=> $1), 0)) FROM i%s_bag WHERE _bag_length(id) > 0 AND id = ANY ($2)
+        ORDER BY 2 DESC, 1 LIMIT @voters@$q$, main, ix.id)
+    USING probe, _nearest(ix, main, probe, 2 * @voters@, predicate);
 END $$;
 
 -- A label's `odds` are against the leader's, and `nearness` is its best neighbour's score.

@@ -14,7 +14,7 @@ from nearsay.indexes.index import Index, find_index
 from nearsay.search import ranking
 from nearsay.search.options import SearchOptions
 from nearsay.search.pairs import PairScorer
-from nearsay.search.query import Query
+from nearsay.search.queries import Queries
 from nearsay.search.results import Comparison, SearchResult
 from nearsay.spaces.space import Space, find_space
 from nearsay.store.cancellation import cancellable
@@ -34,11 +34,11 @@ def embed(db: Database, index: str, text: str, measure: str | None) -> Vectors |
     if measure not in _CENTROIDS:
         raise InputError(f"{measure!r} has no vector; choose centroid or idf-centroid")
     limits.checked_text(text)
-    return reading(
-        db,
-        index,
-        lambda opened: Query(opened, text).centroid(_CENTROIDS[measure] or main_centroid(opened.space.weights)),
-    )
+
+    def centroid(opened: Index) -> Vectors | None:
+        return Queries(opened, [text], {0: {}}).centroid(_CENTROIDS[measure] or main_centroid(opened.space.weights))
+
+    return reading(db, index, centroid)
 
 
 def compare(

@@ -1,36 +1,44 @@
-"""From scored bags to their best texts."""
+"""The collector, which turns each query's best bags into its best texts."""
+
+import json
+from dataclasses import dataclass
 
 from nearsay import limits
-from nearsay.algorithms.arrays import among_best
-from nearsay.algorithms.bags import Integers, Numbers
-from nearsay.algorithms.measures import DECIMALS
-from nearsay.errors import InputError
-from nearsay.search.query import Query
+from nearsay.algorithms.scored import Scored
+from nearsay.search.queries import QueryError
 from nearsay.search.results import Hit
+from nearsay.search.searched import IndexBags
 from nearsay.store import binary
 from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
 
-def ranked(query: Query, bags: Integers, scores: Numbers, k: int, predicate: str | None) -> list[Hit]:
-    """Offer SQL the best bags, ties included, and more of them until k texts are live and pass the filter."""
-    scores, size = scores.round(DECIMALS) + 0.0, k + 8
-    while True:
-        whole, best = size >= len(scores), among_best(scores, size)
-        hits = query.index.tx.rows(
-            Hit,
-            SQL.ranked,
-            index=query.index.id,
-            bags=binary.array(bags[best], ">i8"),
-            scores=binary.array(scores[best], ">f8"),
-            k=k,
-            predicate=predicate,
-            query=query.text.encode(errors="replace").decode().replace("\0", " "),
-            most=limits.HITS_BYTES,
-        )
-        if hits and hits[0].text is None:
-            raise InputError(f"the hits hold over the limit of {limits.HITS_BYTES >> 20} MiB; ask for fewer")
-        if whole or len(hits) == k:
-            return hits
-        size *= 8
+@dataclass(slots=True)
+class _Row:
+    query: int
+    id: str
+    text: str | None
+    score: float
+    metadata: str | None
+
+
+def collected(searched: IndexBags, best: Scored, texts: dict[int, str], k: int) -> list[list[Hit]]:
+    """Return the hits of each query. `texts` has the queries, which break ties, by their places among all."""
+    index, places = searched.index, [*texts]
+    rows = index.tx.rows(
+        _Row,
+        index.sql(SQL.hits).format(passes=(searched.predicate or "true").replace("%", "%%"), k=int(k)),
+        bags=binary.array(best.bags, ">i8"),
+        scores=binary.array(best.scores, ">f8"),
+        offsets=binary.array(best.offsets(len(texts)), ">i4"),
+        queries=[text.encode(errors="replace").decode().replace("\0", " ") for text in texts.values()],
+        most=limits.HITS_BYTES,
+    )
+    hits: list[list[Hit]] = [[] for _ in texts]
+    for row in rows:
+        if row.text is None:
+            cause = f"the hits hold over the limit of {limits.HITS_BYTES >> 20} MiB; ask for fewer"
+            raise QueryError(places[row.query], cause)
+        hits[row.query].append(Hit(row.id, row.text, row.score, json.loads(row.metadata) if row.metadata else {}))
+    return hits

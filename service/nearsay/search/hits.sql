@@ -1,8 +1,12 @@
--- name: ranked
--- Texts past the limit come back NULL, so that the client never has to hold them.
-SELECT id, CASE WHEN fits THEN text END AS text, score, CASE WHEN fits THEN metadata END AS metadata
-FROM (
-    SELECT h.*, sum(octet_length(h.text) + pg_column_size(h.metadata || '{}')) OVER () <= %(most)s AS fits
-    FROM index_version i, _ranked(i, %(bags)s::bigint[], %(scores)s::float8[], %(k)s, %(predicate)s, %(query)s) h
-    WHERE i.id = %(index)s
-) sized
+-- name: hits
+-- The order is that of _ranked. Texts past the limit come back NULL, so that the client never has to hold them.
+SELECT n::integer - 1 AS query, id, CASE WHEN fits THEN text END AS text, score,
+       CASE WHEN fits AND metadata <> jsonb_build_object() THEN metadata::text END AS metadata
+FROM unnest(%(queries)b::text[]) WITH ORDINALITY q (query, n),
+     LATERAL (SELECT (%(offsets)s::integer[])[n] + 1, (%(offsets)s::integer[])[n + 1]) own (first, last),
+     LATERAL (
+         SELECT *, sum(octet_length(text) + pg_column_size(metadata || jsonb_build_object())) OVER () <= %(most)s AS fits
+         FROM (SELECT t.id, t.text, s.score, t.metadata
+               FROM unnest((%(bags)s::bigint[])[first:last], (%(scores)s::float8[])[first:last]) s (bag, score),
+                    LATERAL (SELECT * FROM {i}_text t WHERE t.bag = s.bag AND {passes} OFFSET 0) t
+               ORDER BY s.score DESC, _tie_rank(t.text, query), t.id LIMIT {k}) best) h

@@ -28,8 +28,9 @@ def neighbours_of(index: Index, words: Words, rows: Integers) -> list[dict[int, 
     by_id = {row.word: dict(zip(row.words, row.cosines, strict=True)) for row in listed}
     found = [by_id.get(word, {}) for word in ids.tolist()]
     if len(rare := np.flatnonzero(~is_listed)):
+        unit = words.lexicon.unit[rows[rare]].astype(np.float32)
         table = index.lexicon(np.arange(common)).unit[:common]
-        for at, (near, cosines) in zip(rare, neighbours(words.lexicon.unit[rows[rare]], ids[rare], table), strict=True):
+        for at, (near, cosines) in zip(rare, neighbours(unit, ids[rare], table), strict=True):
             found[at] = dict(zip(near.tolist(), cosines.tolist(), strict=True))
     return found
 

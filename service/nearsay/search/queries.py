@@ -1,17 +1,18 @@
-"""Many texts as an index sees them, each just as `Query` would see it alone."""
+"""Texts as an index sees them when they are queries."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearsay import limits
-from nearsay.algorithms.bags import Integers, Vectors, centroids, directions
-from nearsay.algorithms.many_to_many import Scorable
+from nearsay.algorithms.bags import Integers, Vectors, centroids
 from nearsay.algorithms.retrieval import Centroid
+from nearsay.algorithms.scoring import Asked
 from nearsay.errors import InputError
 from nearsay.indexes.index import Index
-from nearsay.search.typos import corrections_of_many
+from nearsay.search.candidates import Block
+from nearsay.search.typos import corrections_of
 from nearsay.spaces.space import Coverage
 
 
@@ -32,34 +33,43 @@ class Queries:
         corrected = {typo: word for each in self.corrections for typo, word in each.items()}
         self._found = index.space.analyse(index.tx, self.texts, lambda _: corrected)
         bags = self._found.bags
+        self.words = index.words(self._found.words)
+        # The rows of the texts that have any words.
+        self.worded: Integers = np.flatnonzero(bags.lengths)
+
+    def checked(self) -> "Queries":
+        """Refuse a text that has more distinct words than a query may have."""
+        bags = self._found.bags
         for row in np.flatnonzero(bags.lengths > limits.QUERY_DISTINCT_WORDS):
             try:
                 limits.check_distinct_words(len(np.unique(bags.take(np.array([row])).words)))
             except InputError as error:
                 raise QueryError(self.places[row], str(error)) from None
-        self.words = index.words(self._found.words)
-        # The rows of the texts that have any words.
-        self.worded: Integers = np.flatnonzero(bags.lengths)
+        return self
 
-    def centroids(self, column: Centroid) -> Vectors:
-        """The centroids of the texts that have words, rounded to half precision as when Postgres compares them."""
+    def block(self, run: slice, columns: Collection[Centroid]) -> Block:
+        """Return some of the texts that have words, in the form that the engine takes."""
+        rows = self.worded[run]
+        bags, words, pairs = self._found.bags.take(rows), self.words, self._found.pairs
+        asked = Asked.of(bags, words.lexicon, columns, pairs.take(rows).sums() if pairs else None)
+        return Block(asked, words.ids[asked.rows], words.df[asked.rows])
+
+    def centroid(self, column: Centroid) -> Vectors | None:
+        """Return the first text's unit centroid, or None if it has no words or their vectors cancel out."""
         found = self._found
-        unit, _ = centroids(found.bags, self.words.lexicon, by_idf=column == "idf_centroid", pairs=found.pair_sums())
-        return unit[self.worded].astype(np.float16).astype(np.float32)
+        unit, length = centroids(
+            found.bags, self.words.lexicon, by_idf=column == "idf_centroid", pairs=found.pair_sums()
+        )
+        return unit[0] if length[0] else None
 
-    def scorable(self, column: Centroid) -> Scorable:
-        """The texts that have words, in the form that a scan scores."""
-        bags, weights = self._found.bags.take(self.worded), self.index.space.weights
-        return Scorable.of(directions(self.centroids(column))[0], bags, self.words.lexicon, weights)
-
-    def distinct_words(self) -> list[tuple[Integers, Integers]]:
-        """For each text that has words, the rows in `words` of its distinct words, and how often each occurs."""
-        bags = self._found.bags.take(self.worded)
-        return [np.unique(bags.words[start:end], return_counts=True) for start, end in pairwise(bags.offsets)]
+    def are_stop_words(self, rows: Integers) -> NDArray[np.bool_]:
+        """Return whether `sts-query` leaves out each of these rows of `words`."""
+        stop_words = {*self.index.space.query_stop_words}
+        return np.array([self._found.words[row] in stop_words for row in rows.tolist()], bool)
 
     def coverage(self) -> list[Coverage]:
         space, found = self.index.space, self._found
-        held = found.bags.total(space.holds(self.index.tx, found.words)[found.bags.words].astype(float))
+        held = found.bags.total(self.index.look_up(found.words)[2][found.bags.words].astype(float))
         counts = [*zip(held.tolist(), found.bags.lengths.tolist(), found.skipped.tolist(), strict=True)]
         shares = {each: space.coverage(*each) for each in set(counts)}
         return [shares[each] for each in counts]
@@ -72,5 +82,5 @@ def analysed(index: Index, texts: Sequence[str], *, correct: bool = True) -> Ite
             limits.checked_text(text, limits.QUERY_CHARACTERS)
         except InputError as error:
             raise QueryError(place, str(error)) from None
-    groups = corrections_of_many(index, texts) if correct else [{place: {} for place in range(len(texts))}]
-    return (Queries(index, texts, group) for group in groups if group)
+    groups = corrections_of(index, texts) if correct else [{place: {} for place in range(len(texts))}]
+    return (Queries(index, texts, group).checked() for group in groups if group)

@@ -1,62 +1,88 @@
-"""One query against one index, by the retrieval that its measure declares."""
+"""Searching an index for some texts, by the retrieval that the measure declares."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import assert_never
+from itertools import chain
 
 from nearsay import limits
 from nearsay.algorithms.measures import MEASURES
-from nearsay.algorithms.retrieval import SHORT_LIST, Nearest, Postings, ShortList, tie_rank
+from nearsay.algorithms.retrieval import CANDIDATES, SHORT_LIST, Nearest, ShortList, tie_rank
+from nearsay.errors import InputError
 from nearsay.indexes.index import Index
-from nearsay.search.nearest import nearest_hits
+from nearsay.search import engine
+from nearsay.search.hits import collected
 from nearsay.search.options import SearchOptions, about_keys, predicate_of
 from nearsay.search.pairs import PairScorer
-from nearsay.search.postings import postings_hits
-from nearsay.search.query import Query
+from nearsay.search.postings import best_by_postings
+from nearsay.search.queries import Queries, QueryError, analysed
 from nearsay.search.results import Hit, SearchResult
+from nearsay.search.searched import IndexBags
 
 
 def search(index: Index, text: str, options: SearchOptions) -> SearchResult:
-    query = Query(index, limits.checked_text(text, limits.QUERY_CHARACTERS), correct=options.correct)
-    limits.check_distinct_words(size := len(query.repeats))
-    predicate, measure = predicate_of(index.tx, options.where, index.row.layout), options.measure
-    hits = _hits(query, options, predicate) if size else []
-    warnings = about_keys(index, options.where, hits)
-    if options.min_score is not None:
-        hits = [hit for hit in hits if hit.score >= options.min_score]
-    if options.explain:
-        hits = explained(index, query.text, query.corrections, hits, options)
-    coverage = query.coverage()
-    return SearchResult(
-        text,
-        index.reference,
-        measure,
-        hits,
-        index.space.reference,
-        coverage.known,
-        composed=coverage.composed,
-        corrections=query.corrections,
-        warnings=warnings,
-    )
+    try:
+        return search_all(index, [text], options)[0]
+    except QueryError as error:
+        raise InputError(error.cause) from None
 
 
-def _hits(query: Query, options: SearchOptions, predicate: str | None) -> list[Hit]:
-    match retrieval := MEASURES[options.measure].retrieval:
-        case Nearest():
-            return nearest_hits(query, retrieval, options, predicate)
-        case Postings():
-            return postings_hits(query, options, predicate)
-        case ShortList():
-            return _reranked(query, options, predicate)
-    assert_never(retrieval)
+def search_all(index: Index, texts: Sequence[str], options: SearchOptions) -> list[SearchResult]:
+    searched = IndexBags(index, predicate_of(index.tx, options.where, index.row.layout))
+    results: dict[int, SearchResult] = {}
+    for queries in analysed(index, texts, correct=options.correct):
+        results.update(_results(searched, queries, options))
+    return [results[place] for place in range(len(texts))]
 
 
-def _reranked(query: Query, options: SearchOptions, predicate: str | None) -> list[Hit]:
-    size = min(options.wanted(SHORT_LIST), limits.K)
-    short_list = _hits(query, replace(options, measure="blend", k=size, candidates=None), predicate)
-    scorer = _scorer(query.index, query.text, query.corrections, short_list)
-    scores = scorer.scores(options.measure, options.constants).tolist()
-    hits = [replace(hit, score=score) for hit, score in zip(short_list, scores, strict=True)]
-    return best_first(hits, query.text)[: options.k]
+def _results(searched: IndexBags, queries: Queries, options: SearchOptions) -> Iterator[tuple[int, SearchResult]]:
+    index = searched.index
+    found = dict(zip(queries.worded.tolist(), _hits(searched, queries, options), strict=True))
+    warnings = about_keys(index, options.where, next(iter(found.values()), []))
+    for row, (text, typos, coverage) in enumerate(
+        zip(queries.texts, queries.corrections, queries.coverage(), strict=True)
+    ):
+        hits = found.get(row, [])
+        if options.min_score is not None:
+            hits = [hit for hit in hits if hit.score >= options.min_score]
+        if options.explain:
+            hits = explained(index, text, typos, hits, options)
+        about = (index.reference, options.measure, hits, index.space.reference, coverage.known)
+        result = SearchResult(text, *about, composed=coverage.composed, corrections=typos, warnings=[*warnings])
+        yield queries.places[row], result
+
+
+def _hits(searched: IndexBags, queries: Queries, options: SearchOptions) -> Iterator[list[Hit]]:
+    """Return the hits of each query that has words."""
+    measure, k, weights = MEASURES[options.measure], options.k, searched.weights
+    if isinstance(plan := measure.retrieval, ShortList):
+        return _reranked(searched, queries, options)
+    wanted = options.wanted(engine.usual_candidates(plan, weights) if isinstance(plan, Nearest) else CANDIDATES)
+
+    def work(run: slice) -> list[list[Hit]]:
+        rows = queries.worded[run]
+        if isinstance(plan, Nearest):
+            source, block = (
+                engine.planned(searched, exact=options.exact),
+                queries.block(run, engine.columns_of(plan, weights)),
+            )
+            best = engine.best_bags(searched, source, block, plan, k, wanted, measure.minimum)
+        else:
+            block = queries.block(run, ())
+            best = best_by_postings(searched, block, queries.are_stop_words(block.asked.rows), k, options.constants)
+        return collected(searched, best, {queries.places[row]: queries.texts[row] for row in rows.tolist()}, k)
+
+    # A query has far more postings than candidates, so its blocks are smaller.
+    effort = wanted if isinstance(plan, Nearest) else 8 * wanted
+    return chain.from_iterable(engine.in_blocks(len(queries.worded), effort, searched.index.row.texts, work))
+
+
+def _reranked(searched: IndexBags, queries: Queries, options: SearchOptions) -> Iterator[list[Hit]]:
+    by_blend = replace(options, measure="blend", k=min(options.wanted(SHORT_LIST), limits.K), candidates=None)
+    for row, short_list in zip(queries.worded.tolist(), [*_hits(searched, queries, by_blend)], strict=True):
+        scorer = _scorer(searched.index, queries.texts[row], queries.corrections[row], short_list)
+        scores = scorer.scores(options.measure, options.constants).tolist()
+        hits = [replace(hit, score=score) for hit, score in zip(short_list, scores, strict=True)]
+        yield best_first(hits, queries.texts[row])[: options.k]
 
 
 def best_first(hits: list[Hit], query: str) -> list[Hit]:

@@ -18,19 +18,21 @@ SQL = Statements(__file__)
 _MOST_SCANS = 40
 
 
-def corrections_of_one(index: Index, words: Sequence[str]) -> dict[str, str]:
-    """The typos among one query's distinct words, each with the index's word that it stands for."""
-    return index.tx.mapping(str, str, SQL.corrections, index=index.id, words=[*words], slice=max(len(words), 1))
-
-
-def corrections_of_many(index: Index, texts: Sequence[str]) -> list[dict[int, dict[str, str]]]:
+def corrections_of(index: Index, texts: Sequence[str]) -> list[dict[int, dict[str, str]]]:
     """Each text's corrections by its place, in groups of texts that can share one table of corrections.
 
     Only a query's first typos are corrected. A text with more is in a group of its own, since another text may have
     one of its later typos corrected.
     """
     words, bags = index.space.analyser(index.tx).words(texts)
-    typos = set(index.tx.column(str, SQL.typos, index=index.id, words=words))
+    # A word that the index or its space holds is no typo, which saves most queries a trip to the database.
+    ids, _, held = index.look_up(words)
+    unknown = [words[at] for at in np.flatnonzero((ids < 0) & (held == 0)).tolist()]
+    if not unknown:
+        return [{place: {} for place in range(len(texts))}]
+    if len(texts) == 1:
+        return [{0: index.tx.mapping(str, str, SQL.corrections, index=index.id, words=unknown, slice=len(unknown))}]
+    typos = set(index.tx.column(str, SQL.typos, index=index.id, words=unknown))
     of_text: list[dict[str, None]] = [{} for _ in texts]
     at = np.flatnonzero(np.array([word in typos for word in words], bool)[bags.words])
     for place, word in zip(bags.owners[at].tolist(), bags.words[at].tolist(), strict=True):

@@ -55,9 +55,9 @@ def half_vectors(matrix: Array, *, zero_is_null: bool = True) -> Fields:
     return fields
 
 
-def read_half_vectors(data: bytes | None, dimensions: int) -> NDArray[np.float32]:
+def read_half_vectors(data: bytes | None, dimensions: int, dtype: type = np.float32) -> Array:
     """Decode concatenated `halfvec_send()` results. Each has a header the size of two components."""
-    return np.frombuffer(data or b"", ">f2").reshape(-1, dimensions + 2)[:, 2:].astype(np.float32)
+    return np.frombuffer(data or b"", ">f2").reshape(-1, dimensions + 2)[:, 2:].astype(dtype)
 
 
 def bit_string(rows: Array) -> BinaryParameter:

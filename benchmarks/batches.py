@@ -1,0 +1,36 @@
+"""The speed of a batch in a new client process, which may be of this code or of a release."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+
+_PROGRAM = """
+import json, resource, sys, time
+import nearsay
+method, index, options, texts = json.load(sys.stdin)
+began = time.perf_counter()
+with nearsay.Client() as client:
+    results = getattr(client, method)(index, texts, **options)
+seconds = time.perf_counter() - began
+assert len(results) == len(texts)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(json.dumps([len(texts) / seconds, peak]))
+"""
+
+
+@dataclass(frozen=True)
+class Batch:
+    rate: float
+    peak_bytes: int
+
+    def __str__(self) -> str:
+        return f"{self.rate:,.0f} a second in {self.peak_bytes / 1e9:.2f} GB"
+
+
+def timed_batch(
+    method: str, index: str, texts: list[str], environment: dict[str, str] | None = None, **options: object
+) -> Batch:
+    """Time one of the client's methods from a list of texts to a list of results, connecting included."""
+    given = json.dumps([method, index, options, texts]).encode()
+    return Batch(*json.loads(subprocess.check_output([sys.executable, "-c", _PROGRAM], input=given, env=environment)))

@@ -1,0 +1,202 @@
+"""The four inner loops of a search, each for a block of queries.
+
+Each is written here in NumPy and in `compiled.py` for Numba, and the two give the same results. Numba's are several
+times faster, but take seconds to compile and half a second to load. So no search waits for them: a process that has
+enough work loads them in a thread, and uses NumPy until they are ready.
+"""
+
+import logging
+import threading
+from dataclasses import dataclass
+from importlib import import_module
+from itertools import pairwise
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearsay.algorithms.arrays import Array, blocks, equal_runs, slices
+from nearsay.algorithms.bags import Integers, Lists, Numbers, products
+from nearsay.algorithms.postings import LENGTH_BITS, bag_lengths
+from nearsay.algorithms.scored import Scored
+
+# A Hamming distance and a bag's id share one number, which sorts faster than two. The id has this many bits.
+ID_BITS = 51
+# A sum that is this close to the last one kept is kept too, since the two may be equal once they are rounded.
+SLACK = 1e-6
+
+# Loading the compiled loops pays once NumPy would have spent about this long.
+_WORTH_SECONDS = 2.0
+# A memory budget, which keeps NumPy's temporary arrays in the processor's cache.
+_NUMBERS_AT_ONCE = 200_000
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self.loops: ModuleType | None = None
+        self._seconds, self._thread = 0.0, threading.Thread(target=self.load, name="nearsay kernels")
+
+    def expect(self, seconds: float) -> None:
+        """Announce work that would take NumPy about this long."""
+        self._seconds += seconds
+        if self._seconds >= _WORTH_SECONDS and self._thread.ident is None:
+            try:
+                self._thread.start()
+            except RuntimeError:
+                # Another thread has just started it, or the interpreter is shutting down.
+                return
+
+    def load(self) -> None:
+        try:
+            self.loops = import_module("nearsay.algorithms.compiled")
+        except ImportError as error:
+            logging.getLogger(__name__).warning("searching with NumPy alone, which is slower: %s", error)
+
+
+COMPILED = _Loader()
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Lists that lie anywhere in one array. List i is the `lengths[i]` values from `starts[i]` on."""
+
+    values: Array
+    starts: Integers
+    lengths: Integers
+
+    @staticmethod
+    def of(lists: Lists) -> "Spans":
+        return Spans(lists.values, lists.offsets[:-1], lists.lengths)
+
+    def take(self, rows: Integers | slice) -> "Spans":
+        return Spans(self.values, self.starts[rows], self.lengths[rows])
+
+    def views(self) -> list[Array]:
+        ends = (self.starts + self.lengths).tolist()
+        return [self.values[start:end] for start, end in zip(self.starts.tolist(), ends, strict=True)]
+
+    def lists(self) -> Lists:
+        """Copy the lists end to end, which is quicker than `views` where they are short."""
+        shift = self.starts - (np.cumsum(self.lengths) - self.lengths)
+        return Lists(self.values[np.repeat(shift, self.lengths) + np.arange(self.lengths.sum())], self.lengths)
+
+
+def nearest_entries(parts: Spans, offsets: Integers, planes: NDArray[np.uint64], kept: int) -> list[Integers]:
+    """For each query, return the `kept` entries of its parts that are nearest, and perhaps a few more.
+
+    A part holds its bags' ids, and then each 64 bits of their signs in turn. An entry is returned as one number, with
+    its distance above its bag's id. The distance is the sum of the Hamming distances from the query's three bit planes,
+    weighted 4, 2 and 1, so it falls as the query's product with the signs rises.
+    """
+    height = planes.shape[2] + 1
+    if loops := COMPILED.loops:
+        keys, ends = np.empty(parts.lengths.sum() // height, np.int64), np.zeros(len(offsets), np.int64)
+        loops.nearest_entries(parts.values, *_wide(parts.starts, parts.lengths, offsets), planes, kept, keys, ends)
+        return [keys[start:end] for start, end in pairwise(ends.tolist())]
+    found, tables = [], [view.reshape(height, -1) for view in parts.views()]
+    for own, (start, end) in zip(planes, pairwise(offsets.tolist()), strict=True):
+        table = np.concatenate([np.zeros((height, 0), np.uint64), *tables[start:end]], axis=1)
+        distances = np.zeros(table.shape[1], np.uint16)
+        for plane in own:
+            distances *= 2
+            distances += np.bitwise_count(table[1:] ^ plane[:, None]).sum(axis=0, dtype=np.uint16)
+        keys = distances.astype(np.int64) << ID_BITS | table[0].view(np.int64)
+        found.append(np.partition(keys, kept)[:kept] if kept < len(keys) else keys)
+    return found
+
+
+def cosines(table: NDArray[np.float16], rows: Integers, queries: Integers, probes: Numbers) -> Numbers:
+    """Return the cosine of `table[rows[i]]` with the unit vector `probes[queries[i]]`, or 0 for a row of zeros."""
+    found = np.empty(len(rows))
+    if loops := COMPILED.loops:
+        loops.cosines(table.view(np.uint16), *_wide(rows, queries), probes, found)
+        return found
+    for run in equal_runs(queries):
+        own, probe = found[run], probes[queries[run.start]]
+        for some in blocks(len(own), len(probe), _NUMBERS_AT_ONCE):
+            vectors = table.take(rows[run][some], 0).astype(np.float64)
+            own[some] = np.vecdot(vectors, probe) / np.sqrt(np.vecdot(vectors, vectors)).clip(min=1e-30)
+    return found
+
+
+def alignments(
+    asked: Lists, asked_unit: Numbers, shares: Numbers, queries: Integers, texts: Spans, unit: Numbers, g: Numbers,
+    matches: Numbers,
+) -> tuple[Numbers, Numbers]:  # fmt: skip
+    """Return the precision and the recall of `align`, for query `queries[i]` against text i.
+
+    `asked` lists each query's distinct words as rows of `asked_unit`, and `shares` has each one's share of its query's
+    importance. The texts' words are rows of `unit` and of their importances `g`, and every text has one. Unless
+    `matches` is empty, it receives pair by pair each query word's best cosine in the text.
+    """
+    precision, recall = np.zeros(len(queries)), np.zeros(len(queries))
+    if loops := COMPILED.loops:
+        places = _wide(asked.values, asked.offsets, queries, texts.starts, texts.lengths)
+        loops.alignments(
+            *places,
+            np.ascontiguousarray(texts.values, np.int32),
+            asked_unit,
+            shares,
+            unit,
+            g,
+            precision,
+            recall,
+            matches,
+        )
+        return precision, recall
+    filled = 0
+    for run in equal_runs(queries):
+        own, theirs = slice(*asked.offsets[queries[run.start] :][:2]), texts.take(run).lists()
+        query, (words, repeats) = asked_unit[asked.values[own]], np.unique(theirs.values, return_inverse=True)
+        vectors, starts, best = unit.take(words, 0).astype(np.float64), theirs.offsets[:-1], np.zeros(len(words))
+        table = matches[filled : (filled := filled + len(query) * len(theirs))].reshape(-1, len(query))
+        for rows in slices(len(query), max(_NUMBERS_AT_ONCE // len(repeats), 8)):
+            similar = products(query[rows], vectors).clip(0, 1)
+            matched = np.maximum.reduceat(similar.take(repeats, 1), starts, 1)
+            precision[run] += np.einsum("w,wt->t", shares[own][rows], matched)
+            np.maximum(best, similar.max(0), out=best)
+            table[:, rows] = matched.T[: len(table)]
+        weights = g[theirs.values]
+        recall[run] = np.add.reduceat(weights * best[repeats], starts) / np.add.reduceat(weights, starts)
+    return precision, recall
+
+
+def summed_postings(postings: Spans, queries: Integers, terms: Integers, fractions: Numbers, most: int) -> Scored:
+    """Add up posting lists, and return each query's `most` best bags, with any that come within `SLACK` of the last.
+
+    List i belongs to `queries[i]` and to the query's word `terms[i]`, and a word's lists are adjacent, the best first.
+    A bag gains once for each word, from the first list that holds it. It gains a / (b + c · its length), where
+    `fractions[i]` has a, b and c.
+    """
+    if loops := COMPILED.loops:
+        room = int(postings.lengths.sum())
+        found = Scored(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
+        lists = _wide(postings.starts, postings.lengths, queries, terms)
+        size = loops.summed_postings(postings.values, *lists, fractions, most, *vars(found).values())
+        return found.take(np.arange(size))
+    parts = []
+    for run in equal_runs(queries):
+        # The lists are taken in reverse, so that a bag's best match is written last.
+        own = np.arange(run.start, run.stop)[::-1]
+        ids, sizes = np.concatenate(postings.take(own).views()), postings.lengths[own]
+        a, b, c = (np.repeat(column, sizes) for column in fractions[own].T)
+        gains, offsets = a / (b + c * bag_lengths(ids)), np.append(0, np.cumsum(sizes))
+        # Sorting would take most of the time. Instead, one of each bag's postings stands for the bag.
+        serials, places = ids >> LENGTH_BITS, np.arange(len(ids), dtype=np.int32)
+        place_of = np.empty(serials.max(initial=0) + 1, np.int32)
+        place_of[serials] = places
+        owners, sums, best = place_of[serials].astype(np.intp), np.zeros(len(ids)), np.empty(len(ids))
+        for word in equal_runs(terms[own])[::-1]:
+            span = slice(offsets[word.start], offsets[word.stop])
+            best[owners[span]] = gains[span]
+            sums[owners[span]] += best[owners[span]]
+        kept = np.flatnonzero(owners == places)
+        if len(kept) > most:
+            kept = kept[sums[kept] >= np.partition(sums[kept], -most)[-most] - SLACK]
+        parts.append(Scored(np.full(len(kept), queries[run.start]), ids[kept], sums[kept]))
+    return Scored.joined(parts)
+
+
+def _wide(*arrays: Integers) -> list[NDArray[np.int64]]:
+    """The compiled loops take contiguous 64-bit integers."""
+    return [np.ascontiguousarray(array, np.int64) for array in arrays]

@@ -1,0 +1,62 @@
+"""Scored pairs of a query and a bag, which is what each stage of a search hands to the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nearsay.algorithms.arrays import Columns, ranks_in_runs
+from nearsay.algorithms.bags import Integers, Numbers
+
+
+@dataclass(frozen=True)
+class Scored(Columns):
+    """The pairs are in order of their queries, which are numbered from 0. A higher score is better."""
+
+    queries: Integers
+    bags: Integers
+    scores: Numbers
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        whole = super().joined([cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0)), *parts])
+        return whole.take(np.argsort(whole.queries, kind="stable"))
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    def offsets(self, queries: int) -> Integers:
+        """Return where each query's pairs begin, and where the last query's end."""
+        return np.searchsorted(self.queries, np.arange(queries + 1))
+
+    def counts(self, queries: int) -> Integers:
+        return np.diff(self.offsets(queries))
+
+    def kth_scores(self, k: int | Integers, queries: int) -> Numbers:
+        """Return each query's k-th best score, or minus infinity if it has fewer pairs. Each may have its own k."""
+        offsets, kth = self.offsets(queries), np.full(queries, -np.inf)
+        places = np.diff(offsets) - k
+        for query in np.flatnonzero(places >= 0).tolist():
+            kth[query] = np.partition(self.scores[offsets[query] : offsets[query + 1]], places[query])[places[query]]
+        return kth
+
+    def among_best(self, k: int | Integers, queries: int) -> Self:
+        """Keep each query's k best pairs, and any that tie with the last of them."""
+        return self.take(np.flatnonzero(self.scores >= self.kth_scores(k, queries)[self.queries]))
+
+    def best(self, k: int | Integers, queries: int) -> Self:
+        """Keep each query's k best pairs, best first. Among equal scores the lower bag id wins."""
+        kept = self.among_best(k, queries)
+        kept = kept.take(np.lexsort((kept.bags, -kept.scores, kept.queries)))
+        return kept.take(np.flatnonzero(ranks_in_runs(kept.queries) < np.broadcast_to(k, queries)[kept.queries]))
+
+    def without(self, others: Self) -> Self:
+        """Leave out the pairs that `others` has too."""
+        if not len(self) or not len(others):
+            return self
+        span = max(int(self.bags.max()), int(others.bags.max())) + 1
+        theirs, own = np.sort(others.queries * span + others.bags), self.queries * span + self.bags
+        return self.take(np.flatnonzero(theirs.take(np.searchsorted(theirs, own), mode="clip") != own))

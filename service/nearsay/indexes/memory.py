@@ -1,0 +1,155 @@
+"""What a process keeps in memory of the indexes that it has searched.
+
+A word, a bag, a part of a cell and a build's posting list never change once they are written, so nothing here goes
+stale. Each is read when a search first needs it, and the system commits only the pages that are filled.
+"""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import TypeVar, cast
+
+import numpy as np
+
+from nearsay.algorithms.arrays import Array, distinct, slices
+from nearsay.algorithms.bags import Integers, Lexicon
+from nearsay.algorithms.kernels import Spans
+from nearsay.embedded.sizing import memory_bytes
+
+T = TypeVar("T")
+
+# The memory budget for all indexes together. Words' vectors come on top of it.
+BUDGET_BYTES = memory_bytes() // 8
+
+_KEYS_AT_ONCE = 2_000
+_RECENT_VALUES = 8
+
+# Returns the lists of some sorted ids: their values end to end, and their lengths.
+Read = Callable[[Integers], tuple[Array, Integers]]
+
+
+class _Page:
+    def __init__(self, like: Array, room: int, keys: int) -> None:
+        self.values = np.empty((room, *like.shape[1:]), like.dtype)
+        # Place 0 is left unused, so that a start of 0 marks a list that has not been read.
+        self.starts, self.lengths, self._used = np.zeros(keys, np.int64), np.zeros(keys, np.int32), 1
+        self._lock = threading.Lock()
+
+    def fill(self, ids: Integers, shift: int, read: Read, turn: threading.Lock) -> bool:
+        """Return whether all the lists fit."""
+        if ids.max(initial=0) >> shift >= len(self.starts):
+            return False
+        missing = distinct(ids[self.starts[ids >> shift] == 0])
+        for run in slices(len(missing), _KEYS_AT_ONCE):
+            with turn:
+                # Another thread may have read some while this one waited.
+                some = missing[run][self.starts[missing[run] >> shift] == 0]
+                if len(some) and not self._keep(some >> shift, *read(some)):
+                    return False
+        return True
+
+    def _keep(self, keys: Integers, values: Array, lengths: Integers) -> bool:
+        with self._lock:
+            first, self._used = self._used, self._used + len(values)
+            if self._used > len(self.values):
+                return False
+            self.values[first : self._used], self.lengths[keys] = values, lengths
+            self.starts[keys] = first + np.cumsum(lengths) - lengths
+        return True
+
+
+class Shelf:
+    """Lists under whole numbers, kept in one array so that a compiled loop can reach them all.
+
+    When the array is full, it is replaced by an empty one. Whoever is still reading the old one keeps it alive.
+    """
+
+    def __init__(self, like: Array) -> None:
+        self._page = _Page(like, 1, 0)
+
+    def get(self, ids: Integers, read: Read, turn: threading.Lock, room: int, bound: int, shift: int = 0) -> Spans:
+        """Return some lists, calling `read` under the lock `turn` for those that are missing.
+
+        `room` is the number of values that may be kept. A list's key is its id less the `shift` lowest bits, and every
+        key is below `bound`.
+        """
+        page, is_kept = self._page, True
+        while not page.fill(ids, shift, read, turn):
+            page = _Page(page.values, room, 2 * bound + 1)
+            if is_kept:
+                self._page = page
+            # Lists that do not fit an empty array either get a larger one, which is not kept.
+            room, is_kept = 4 * room, False
+        keys = ids >> shift
+        return Spans(page.values, page.starts[keys], page.lengths[keys])
+
+
+class Vocabulary:
+    """A table of words by their ids."""
+
+    def __init__(self, dimensions: int) -> None:
+        self._lexicon = Lexicon.blank(0, dimensions)
+        self._lock = threading.Lock()
+
+    def lexicon(self, ids: Integers, read: Callable[[Integers], Lexicon], bound: int) -> Lexicon:
+        """Return the table, with at least `ids` filled in. The index has about `bound` words."""
+        with self._lock:
+            self._grow(max(int(ids.max(initial=-1)) + 1, bound))
+            # A word's length is never zero, so that marks what has not been read.
+            missing = distinct(ids[self._lexicon.length[ids] == 0])
+        for some in (missing[run] for run in slices(len(missing), _KEYS_AT_ONCE)):
+            found = read(some)
+            with self._lock:
+                self._lexicon.put(some, found)
+        return self._lexicon
+
+    def _grow(self, size: int) -> None:
+        old = self._lexicon
+        if size > len(old.length):
+            new, filled = Lexicon.blank(2 * size, old.unit.shape[1]), np.flatnonzero(old.length)
+            new.put(filled, old.take(filled))
+            self._lexicon = new
+
+
+@dataclass
+class Memory:
+    """What is kept of one version of an index. Its shelves may come to hold `bytes` in all."""
+
+    vocabulary: Vocabulary
+    bytes: int = 0
+    shelves: dict[str, Shelf] = field(default_factory=dict)
+    # A part of a cell only ever grows, so its cell, its first bag and its size say what is in it. This numbers them.
+    part_numbers: dict[tuple[int, int, int], int] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    _recent: OrderedDict[Hashable, object] = field(default_factory=OrderedDict)
+
+    def recent(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Keep the last few values that hold for one revision only, such as which bags pass a filter."""
+        made = self._recent.get(key) or make()
+        with self.lock:
+            self._recent[key] = made
+            self._recent.move_to_end(key)
+            if len(self._recent) > _RECENT_VALUES:
+                self._recent.popitem(last=False)
+        return cast(T, made)
+
+
+class Memories:
+    """The memories of all versions. Those that were used longest ago are forgotten to stay within the budget."""
+
+    def __init__(self) -> None:
+        self._versions: OrderedDict[Hashable, Memory] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def of(self, version: Hashable, dimensions: int, size: int) -> Memory:
+        with self._lock:
+            memory = self._versions.pop(version, None) or Memory(Vocabulary(dimensions))
+            memory.bytes = size = min(size, BUDGET_BYTES)
+            while self._versions and (
+                len(self._versions) >= _RECENT_VALUES
+                or size + sum(each.bytes for each in self._versions.values()) > BUDGET_BYTES
+            ):
+                self._versions.popitem(last=False)
+            self._versions[version] = memory
+        return memory

@@ -1,0 +1,181 @@
+"""The sources of candidates. Each yields, for a block of queries, the bags that are worth scoring.
+
+`routines/51_retrieval.sql` and `51_cells.sql` find the same ones for a query in SQL.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nearsay.algorithms import kernels, retrieval
+from nearsay.algorithms.arrays import slices
+from nearsay.algorithms.bags import Integers, Numbers, Vectors, products
+from nearsay.algorithms.postings import afforded
+from nearsay.algorithms.probing import ENOUGH_PER_CANDIDATE, Effort, likeliest
+from nearsay.algorithms.retrieval import Centroid, Nearest, main_centroid
+from nearsay.algorithms.scored import Scored
+from nearsay.algorithms.scoring import Asked
+from nearsay.search.searched import IndexBags, Searched
+from nearsay.store import binary
+
+_IN_GRAPH = """
+    SELECT array_send(_nearest(i, %(column)s, %(probe)s::vector::halfvec, %(wanted)s, %(predicate)s))
+    FROM index_version i WHERE id = %(index)s
+"""
+# Memory budgets: the cosines in one table, and the centroids that it is made from.
+_COSINES_AT_ONCE = 1_000_000
+_BAGS_AT_ONCE = 16_000
+# An exact search scores this many bags first. Their best scores then rule out most of the others.
+_FIRST_BAGS = 1_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some queries, with the id or -1 and the document frequency that each row of their lexicon has among the bags."""
+
+    asked: Asked
+    ids: Integers
+    df: Integers
+
+    def __len__(self) -> int:
+        return len(self.asked)
+
+
+@dataclass(frozen=True)
+class Need:
+    """How the candidates will be scored, and about how many are `wanted` for each query.
+
+    `floors` has the score that a bag must reach for each query. It rises as the candidates are scored.
+    """
+
+    plan: Nearest
+    wanted: int
+    floors: Numbers
+
+
+# The scores of the pairs that a source yields mean nothing to the scorer.
+Source = Callable[[Block, Need], Iterator[Scored]]
+
+
+def everything(searched: Searched, block: Block, need: Need) -> Iterator[Scored]:
+    """Yield every bag whose centroid is near enough for it to be among the best."""
+    ids, column, size = searched.listed(), need.plan.column(searched.weights), _bags_at_once(block)
+    rest = ids[_FIRST_BAGS:]
+    for some in (ids[:_FIRST_BAGS], *(rest[run] for run in slices(len(rest), size))):
+        is_near = np.ones((len(block), len(some)), bool)
+        if need.plan.cosine and np.isfinite(need.floors).any():
+            least = np.array([need.plan.least_cosine(floor) for floor in need.floors.tolist()])
+            is_near = _products(searched, block.asked.probes[column], some, column) >= least[:, None]
+        queries, places = np.nonzero(is_near)
+        yield Scored(queries, some[places], np.zeros(len(places)))
+
+
+def by_scan(searched: Searched, block: Block, need: Need) -> Iterator[Scored]:
+    """Yield the bags with the nearest centroids of all, and those that share most words."""
+    near = _scanned(searched, block.asked.probes[main_centroid(searched.weights)], need.wanted)
+    yield near if len(searched.listed()) <= need.wanted else _with_sharing(searched, block, need, near)
+
+
+def by_graph(searched: IndexBags, block: Block, need: Need) -> Iterator[Scored]:
+    """Do the same for an index of layout 1 or 2, whose HNSW graph only SQL can search."""
+    index, column, found = searched.index, main_centroid(searched.weights), []
+    for query, probe in enumerate(block.asked.probes[column].astype(np.float32)):
+        given = {"column": column, "probe": probe if probe.any() else None, "predicate": searched.predicate}
+        near = binary.read_array(
+            index.tx.optional(bytes, _IN_GRAPH, index=index.id, wanted=need.wanted, **given), ">i8"
+        )
+        found.append(Scored(np.full(len(near), query), near, np.zeros(len(near))))
+    yield _with_sharing(searched, block, need, Scored.joined(found))
+
+
+def by_cells(searched: IndexBags, block: Block, need: Need) -> Iterator[Scored]:
+    """Yield the nearest of the bags that the cells and the postings put forward, and the postings' next nearest."""
+    column, size, wanted = main_centroid(searched.weights), len(block), need.wanted
+    probes, offered = block.asked.probes[column], _sharing_words(searched, block, need)
+    sharing = with_cosines(searched, probes, _kept(searched, offered), column)
+    # A removed bag from the postings gives its place to one more of the nearest.
+    places = wanted + offered.counts(size) - sharing.counts(size)
+    near = with_cosines(searched, probes, _enough(searched, probes, wanted), column).among_best(places, size)
+    nearest = Scored.joined([near, sharing.without(near)]).best(places, size)
+    extra = wanted // retrieval.CANDIDATES_PER_EXTRA if need.plan.uses_main(searched.weights) else 2 * wanted
+    yield Scored.joined([nearest, sharing.without(nearest).best(max(extra, 1), size)])
+
+
+def with_cosines(searched: Searched, probes: Numbers, pairs: Scored, column: Centroid) -> Scored:
+    """Score the pairs by the cosines of their centroids."""
+    centroids = searched.centroids(pairs.bags, column)
+    return replace(pairs, scores=kernels.cosines(centroids.values, centroids.starts, pairs.queries, probes))
+
+
+def shortlists(searched: IndexBags, probes: Numbers, wanted: int, reach: float) -> Scored:
+    """Return the bags whose sign bits agree best with each probe. Some may be removed, or fail the filter."""
+    row, cells = searched.index.row, searched.index.cells()
+    effort, single = Effort.of(row.built_texts, row.cells, wanted, reach), probes.astype(np.float32)
+    parts = searched.parts().probed(products(single, cells.centres), effort)
+    return likeliest(searched.entries(parts.values), parts.offsets, products(single, cells.axes), effort.kept)
+
+
+def _enough(searched: IndexBags, probes: Numbers, wanted: int, reach: float | None = None) -> Scored:
+    """Return those of the shortlists that pass the filter. If too few do, more cells are read."""
+    reach, enough = reach or 1 + searched.is_filtered, ENOUGH_PER_CANDIDATE * max(wanted, retrieval.CANDIDATES)
+    # About one bag in `reach` passes the filter, and scanning one costs about as much as handling two here.
+    if reach > 2 and reach * enough > searched.index.row.texts / reach:
+        return _scanned(searched, probes, wanted)
+    found, size = _kept(searched, shortlists(searched, probes, wanted, reach)), len(probes)
+    if searched.is_filtered:
+        found = found.best(3 * enough, size)
+    had = found.counts(size)
+    if had.min() >= enough:
+        return found
+    wider = [found.take(np.flatnonzero(had[found.queries] >= enough))]
+    for query in np.flatnonzero(had < enough).tolist():
+        again = _enough(searched, probes[[query]], wanted, reach * 3 * enough / max(had[query], 1))
+        wider.append(replace(again, queries=again.queries + query))
+    return Scored.joined(wider)
+
+
+def _scanned(searched: Searched, probes: Numbers, wanted: int) -> Scored:
+    ids, column, best = searched.listed(), main_centroid(searched.weights), Scored.joined([])
+    for run in slices(len(ids), max(_bags_at_once(probes), wanted)):
+        table = _products(searched, probes, ids[run], column)
+        kth = min(wanted, table.shape[1])
+        queries, places = np.nonzero(table >= np.partition(table, -kth, axis=1)[:, -kth, None])
+        best = Scored.joined([best, Scored(queries, ids[run][places], table[queries, places].astype(float))])
+        best = best.among_best(wanted, len(probes))
+    return best.best(wanted, len(probes)) if len(best) > wanted * len(probes) else best
+
+
+def _sharing_words(searched: Searched, block: Block, need: Need) -> Scored:
+    """Return the bags that share most weight with each query for their length. With no filter, some may be removed."""
+    if not need.plan.align and need.plan.uses_main(searched.weights):
+        return Scored.joined([])
+    words, wanted = block.asked.words, need.wanted
+    ids, df = block.ids[words.values], block.df[words.values]
+    read = afforded(words.owners, ids, df, retrieval.POSTINGS_PER_CANDIDATE * wanted)
+    queries = words.owners[read]
+    fractions = np.column_stack(
+        [block.asked.importances(searched.weights)[read], words.lengths[queries], np.ones(len(read))]
+    )
+    most = (retrieval.SHARING_PER_CANDIDATE if searched.is_filtered else 2) * wanted
+    found = kernels.summed_postings(searched.postings(ids[read]), queries, read, fractions, most).best(most, len(block))
+    return _kept(searched, found).best(2 * wanted, len(block)) if searched.is_filtered else found
+
+
+def _with_sharing(searched: Searched, block: Block, need: Need, near: Scored) -> Scored:
+    return Scored.joined([near, _kept(searched, _sharing_words(searched, block, need)).without(near)])
+
+
+def _kept(searched: Searched, pairs: Scored) -> Scored:
+    is_kept = searched.has(pairs.bags)
+    return pairs if is_kept.all() else pairs.take(np.flatnonzero(is_kept))
+
+
+def _products(searched: Searched, probes: Numbers, ids: Integers, column: Centroid) -> Vectors:
+    """Return a row for each probe, with its products with the bags' centroids, in single precision."""
+    centroids = searched.centroids(ids, column)
+    return products(probes.astype(np.float32), centroids.values.take(centroids.starts, 0).astype(np.float32))
+
+
+def _bags_at_once(queries: Block | Numbers) -> int:
+    return min(_COSINES_AT_ONCE // len(queries), _BAGS_AT_ONCE)

@@ -1,0 +1,241 @@
+"""The bags that a search looks through: those of an index that pass a filter, or some that are in no index."""
+
+import threading
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearsay.algorithms.arrays import Array, distinct, slices
+from nearsay.algorithms.bags import Bags, Integers, Lexicon, Lists, Vectors, centroid_weights
+from nearsay.algorithms.kernels import COMPILED, Spans
+from nearsay.algorithms.postings import LENGTH_BITS, bag_ids, bag_lengths, inverted
+from nearsay.algorithms.probing import Parts
+from nearsay.algorithms.retrieval import FEW_PASSING, Centroid
+from nearsay.indexes import memory
+from nearsay.indexes.bags import StoredBags, passing_bags
+from nearsay.indexes.cells import read_entries, read_parts
+from nearsay.indexes.index import Index
+from nearsay.store import binary
+from nearsay.store.statements import Statements
+
+SQL = Statements(__file__)
+
+# A shelf has room for this many values more than the index has now, and for a quarter as many again.
+_SPARE_ROOM = 4_096
+_BAGS_AT_ONCE = 50_000  # a memory budget
+
+
+class Searched(Protocol):
+    """Bags are named by their ids, and words by their rows in the lexicon."""
+
+    weights: str
+    is_filtered: bool
+
+    def listed(self) -> Integers:
+        """Return all the bags, in order."""
+
+    def has(self, ids: Integers) -> NDArray[np.bool_]:
+        """Return whether each bag is among them. Postings and cells also name bags that are not."""
+
+    def centroids(self, ids: Integers, column: Centroid) -> Spans:
+        """Return each bag's centroid, as one row of a table in half precision."""
+
+    def words(self, ids: Integers) -> tuple[Spans, Lexicon]:
+        """Return the words of bags that have some."""
+
+    def postings(self, words: Integers) -> Spans:
+        """Return the bags that hold each word."""
+
+
+@dataclass
+class _Passing:
+    """What is known of a filter at one revision. `verdicts` has, by serial number, 1, -1, or 0 for an untested bag."""
+
+    verdicts: NDArray[np.int8]
+    listed: Integers | None = None
+    are_few: bool | None = None
+
+
+@dataclass(frozen=True)
+class _Segments:
+    words: bytes | None
+    sizes: bytes | None
+    bags: bytes | None
+
+
+class IndexBags:
+    """An index's bags that pass a filter, read through the process's memory. The transaction must be a snapshot.
+
+    Threads may share one of these.
+    """
+
+    def __init__(self, index: Index, predicate: str | None) -> None:
+        self.index, self.predicate, self._memory = index, predicate, index.memory()
+        self.weights, self.is_filtered, row = index.space.weights, predicate is not None, index.row
+        self._passing = self._memory.recent(
+            (row.revision, predicate), lambda: _Passing(np.zeros(row.next_bag, np.int8))
+        )
+        self._reading, self._deriving = threading.Lock(), threading.Lock()
+
+    def listed(self) -> Integers:
+        if self._passing.listed is None:
+            self._list(passing_bags(self.index, self.predicate))
+        assert self._passing.listed is not None
+        return self._passing.listed
+
+    def are_few(self) -> bool:
+        """Return whether at most `FEW_PASSING` texts pass the filter."""
+        index, passing = self.index, self._passing
+        if self.predicate is None:
+            return index.row.texts <= FEW_PASSING
+        if passing.are_few is None:
+            statement = index.sql(SQL.first_passing).format(passes=self.predicate, most=FEW_PASSING + 1)
+            bags = binary.read_array(index.tx.optional(bytes, statement), ">i8")
+            if len(bags) <= FEW_PASSING:
+                self._list(distinct(bags))
+            passing.are_few = len(bags) <= FEW_PASSING
+        return passing.are_few
+
+    def has(self, ids: Integers) -> NDArray[np.bool_]:
+        index, verdicts, serials = self.index, self._passing.verdicts, ids >> LENGTH_BITS
+        if self.predicate is None and not index.row.changes:
+            return np.ones(len(ids), bool)
+        untested = distinct(ids[verdicts[serials] == 0]) if self._passing.listed is None else ids[:0]
+        for some in (untested[run] for run in slices(len(untested), _BAGS_AT_ONCE)):
+            asked = {"index": index.id, "bags": binary.array(some, ">i8"), "predicate": self.predicate or "true"}
+            passed = binary.read_array(index.tx.optional(bytes, SQL.passing_among, **asked), ">i8")
+            verdicts[some >> LENGTH_BITS] = np.where(np.isin(some, passed), 1, -1)
+        return np.asarray(verdicts[serials] > 0)
+
+    def centroids(self, ids: Integers, column: Centroid) -> Spans:
+        index, loops = self.index, COMPILED.loops
+        like = np.zeros((0, index.space.dimensions), np.float16)
+
+        def read(some: Integers) -> tuple[Array, Integers]:
+            found, stored = (
+                np.zeros((len(some), like.shape[1]), like.dtype),
+                StoredBags(index, some, "centroids", column=column),
+            )
+            found[np.searchsorted(some, stored.ids)] = stored.centroids()
+            return found, np.ones(len(some), np.int64)
+
+        def derive(some: Integers) -> tuple[Array, Integers]:
+            assert loops is not None
+            found, (words, lexicon) = np.empty((len(some), like.shape[1]), like.dtype), self.words(some)
+            weights = centroid_weights(lexicon, by_idf=column == "idf_centroid")
+            lengths = words.lengths.astype(np.int64)
+            loops.centroids(words.values, words.starts, lengths, lexicon.unit, weights, found.view(np.uint16))
+            return found, np.ones(len(some), np.int64)
+
+        # A long batch comes to need most bags' words anyway. A fitted space's centroids also need word pairs.
+        if loops and len(ids) > _BAGS_AT_ONCE and not index.space.pairs and index.row.avgtl < like.shape[1] / 4:
+            return self._of_bags(column, like, ids, derive, self._deriving, 1)
+        return self._of_bags(column, like, ids, read, self._reading, 1)
+
+    def words(self, ids: Integers) -> tuple[Spans, Lexicon]:
+        def read(some: Integers) -> tuple[Array, Integers]:
+            words = StoredBags(self.index, some, "words").words().words
+            self._lexicon(words)
+            return words, bag_lengths(some)
+
+        found = self._of_bags("words", np.zeros(0, np.int32), ids, read, self._reading, self.index.row.avgtl)
+        return found, self._lexicon(ids[:0])
+
+    def postings(self, words: Integers) -> Spans:
+        def read(some: Integers, segments: str = "segment < 0") -> tuple[Array, Integers]:
+            statement = self.index.sql(SQL.postings).format(segments=segments)
+            packed = self.index.tx.row(_Segments, statement, words=binary.array(some, ">i4"))
+            places = np.searchsorted(some, binary.read_array(packed.words, ">i4"))
+            lengths = np.bincount(places, binary.read_array(packed.sizes, ">i4"), len(some)).astype(np.int64)
+            return binary.read_elements(packed.bags, ">i8"), lengths
+
+        row, like = self.index.row, np.zeros(0, np.int64)
+        built = self._shelf("postings", like).get(words, read, self._reading, self._room(row.avgtl), row.next_word)
+        if row.next_bag == row.built_texts:
+            return built
+        # A refresh rewrites its segments, so they are read each time.
+        each, places = np.unique(words, return_index=True)
+        fresh, built = Spans.of(Lists(*read(each, "segment >= 0"))), built.take(places)
+        both = [part for pair in zip(built.views(), fresh.views(), strict=True) for part in pair]
+        joined = Lists(np.concatenate([like, *both]), built.lengths + fresh.lengths)
+        return Spans.of(joined).take(np.searchsorted(each, words))
+
+    def parts(self) -> Parts:
+        """Return the parts of all the cells."""
+        return self._numbered_parts()[0]
+
+    def entries(self, rows: Integers) -> Spans:
+        """Return the entries of some of those parts."""
+        (parts, numbers, row_of), height = self._numbered_parts(), len(self.index.cells().axes) // 64 + 1
+
+        def read(some: Integers) -> tuple[Array, Integers]:
+            return read_entries(self.index.tables, parts, row_of[some])
+
+        room = self._room(height * parts.sizes.sum() / max(self.index.row.texts, 1))
+        return self._shelf("entries", np.zeros(0, np.uint64)).get(numbers[rows], read, self._reading, room, len(row_of))
+
+    def _numbered_parts(self) -> tuple[Parts, Integers, Integers]:
+        """Return the parts, the number under which each is kept, and the part that has each number."""
+
+        def read() -> tuple[Parts, Integers, Integers]:
+            parts, known = read_parts(self.index.tables), self._memory.part_numbers
+            keys = zip(parts.cells.tolist(), parts.firsts.tolist(), parts.sizes.tolist(), strict=True)
+            with self._memory.lock:
+                numbers = np.array([known.setdefault(key, len(known)) for key in keys], np.int64)
+            row_of = np.zeros(numbers.max(initial=0) + 1, np.int64)
+            row_of[numbers] = np.arange(len(numbers))
+            return parts, numbers, row_of
+
+        return self._memory.recent(self.index.row.next_bag, read)
+
+    def _list(self, bags: Integers) -> None:
+        self._passing.verdicts[bags >> LENGTH_BITS] = 1
+        self._passing.listed = bags
+
+    def _lexicon(self, words: Integers) -> Lexicon:
+        return self._memory.vocabulary.lexicon(words, self.index.tables.read_words, self.index.row.next_word)
+
+    def _of_bags(
+        self, name: str, like: Array, ids: Integers, read: memory.Read, turn: threading.Lock, values_each: float
+    ) -> Spans:
+        """Get a list for each bag from a shelf, where it lies under the bag's serial number."""
+        room, bound = self._room(values_each), self.index.row.next_bag
+        return self._shelf(name, like).get(ids, read, turn, room, bound, LENGTH_BITS)
+
+    def _shelf(self, name: str, like: Array) -> memory.Shelf:
+        return self._memory.shelves.get(name) or self._memory.shelves.setdefault(name, memory.Shelf(like))
+
+    def _room(self, values_each: float) -> int:
+        """In an index that is over the memory budget, every shelf holds the same share of it."""
+        share = min(1.25, memory.BUDGET_BYTES / max(self.index.bytes_in_memory, 1))
+        return int(self.index.row.texts * values_each * share) + _SPARE_ROOM
+
+
+class LooseBags:
+    """Bags that are in no index. The one at place i has the id `ids[i]`."""
+
+    is_filtered = False
+
+    def __init__(self, bags: Bags, lexicon: Lexicon, weights: str, centroids: Vectors) -> None:
+        self.weights, self.ids = weights, bag_ids(np.arange(len(bags)), bags.lengths)
+        self._words, self._lexicon = Spans.of(Bags(bags.words.astype(np.int32), bags.lengths)), lexicon
+        self._centroids = Spans.of(Lists(centroids.astype(np.float16), np.ones(len(bags), np.int64)))
+        self._held, postings = inverted(bags, self.ids)
+        self._postings = Spans.of(postings)
+
+    def listed(self) -> Integers:
+        return self.ids
+
+    def has(self, ids: Integers) -> NDArray[np.bool_]:
+        return np.ones(len(ids), bool)
+
+    def centroids(self, ids: Integers, column: Centroid) -> Spans:
+        return self._centroids.take(ids >> LENGTH_BITS)
+
+    def words(self, ids: Integers) -> tuple[Spans, Lexicon]:
+        return self._words.take(ids >> LENGTH_BITS), self._lexicon
+
+    def postings(self, words: Integers) -> Spans:
+        return self._postings.take(np.searchsorted(self._held, words))
