@@ -1,5 +1,6 @@
 """A search's inner loops, in NumPy and in Numba, against worked values and plain loops."""
 
+import os
 import subprocess
 import sys
 
@@ -35,7 +36,8 @@ def test_cosines_are_those_of_the_rows_as_they_are_stored(seed, loops):
 
 
 @SEEDS
-def test_alignments_match_each_word_to_its_best(seed, loops):
+def test_alignments_match_each_word_to_its_best(seed, loops, monkeypatch):
+    monkeypatch.setattr(kernels, "_SHARED_COSINES", seed % 2 * 10_000)
     rng = np.random.default_rng(seed)
     unit, theirs = (directions(rng.normal(size=(n, 9)))[0] for n in (80, 60))
     # Some queries have more words than the compiled loop takes in one pass, and the fourth has no text.
@@ -100,3 +102,22 @@ def test_numba_is_not_loaded_for_a_few_searches(live, name):
     live.indexed(name, ["a lost card", "a new loan"])
     program = f"import sys, nearsay; nearsay.Client().search({name!r}, 'card'); print('numba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], env=live.environment, text=True) == "False\n"
+
+
+def test_another_process_compiles_the_loops_and_this_one_then_loads_them(tmp_path, new_home):
+    """It needs no home, but is too slow for the quick tests."""
+    pytest.importorskip("numba")
+    program = """
+import time
+from nearsay.algorithms.kernels import COMPILED
+while not COMPILED.loops:
+    COMPILED.expect(10)
+    time.sleep(0.05)
+stats = COMPILED.loops.alignments.stats
+print(len(stats.cache_hits), len(stats.cache_misses))
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment, timeout=300).split() == [
+        b"2",
+        b"0",
+    ]

@@ -30,10 +30,14 @@ _STRIDE = 7_919
 
 
 def _compiled(arguments: str, *, reorder: bool = True) -> Callable:
-    """Compile for the argument types named in `_TYPES`. With `reorder`, a sum may be added up in any order."""
+    """Compile for the argument types named in `_TYPES`, where `real` stands for a table in either precision.
+
+    With `reorder`, a sum may be added up in any order.
+    """
 
     def decorate(function: Callable) -> Callable:
-        signature = tuple(_TYPES[name] for name in arguments.split())
+        variants = dict.fromkeys(arguments.replace("real", table) for table in ("unit", "ff"))
+        signature = [tuple(_TYPES[name] for name in variant.split()) for variant in variants]
         options = {
             "nogil": True,
             "error_model": "numpy",
@@ -123,21 +127,22 @@ def nearest_entries(values, starts, lengths, offsets, planes, kept, keys, ends):
         ends[query + 1] = filled
 
 
-@_compiled("halves i i ff f")
+@_compiled("halves i i real f")
 def cosines(table, rows, queries, probes, found):
     for pair in range(len(rows)):
         _fetch_row(table.ctypes.data, rows[min(pair + _AHEAD, len(rows) - 1)], table.strides[0])
-        vector, probe, product, square = table[rows[pair]], probes[queries[pair]], 0.0, 0.0
+        vector, probe = table[rows[pair]], probes[queries[pair]]
+        product = square = probe.dtype.type(0)
         for at in range(len(probe)):
-            value = np.float64(_from_half(vector[at]))
+            value = probe.dtype.type(_from_half(vector[at]))
             product += value * probe[at]
             square += value * value
         found[pair] = product / square**0.5 if square else 0.0
 
 
-@_compiled("i ff unit i ff")
+@_compiled("i real unit i real")
 def _similarities(asked, asked_unit, unit, words, similar):
-    """Fill in the cosine of each of `words` with each of `asked`, clipped to between 0 and 1, two by four at a time."""
+    """Fill in the cosine of each of `words` with each of `asked`, two by four at a time."""
     last, last_asked = len(words) - 1, len(asked) - 1
     for word in range(0, len(words), 2):
         for ahead in range(word + _AHEAD, min(word + _AHEAD + 2, len(words))):
@@ -146,16 +151,17 @@ def _similarities(asked, asked_unit, unit, words, similar):
         for lane in range(0, len(asked), 4):
             a, b = asked_unit[asked[lane]], asked_unit[asked[min(lane + 1, last_asked)]]
             c, d = asked_unit[asked[min(lane + 2, last_asked)]], asked_unit[asked[min(lane + 3, last_asked)]]
-            xa = xb = xc = xd = ya = yb = yc = yd = 0.0
+            xa = xb = xc = xd = ya = yb = yc = yd = a.dtype.type(0)
             for at in range(len(first)):
-                x, y = np.float64(first[at]), np.float64(second[at])
+                x, y = first[at], second[at]
                 xa, xb, xc, xd = xa + x * a[at], xb + x * b[at], xc + x * c[at], xd + x * d[at]
                 ya, yb, yc, yd = ya + y * a[at], yb + y * b[at], yc + y * c[at], yd + y * d[at]
-            for at, value in enumerate((xa, xb, xc, xd, ya, yb, yc, yd)):
-                similar[word + at // 4, lane + at % 4] = min(max(value, 0.0), 1.0)
+            xs, ys = similar[word], similar[word + 1]
+            xs[lane], xs[lane + 1], xs[lane + 2], xs[lane + 3] = xa, xb, xc, xd
+            ys[lane], ys[lane + 1], ys[lane + 2], ys[lane + 3] = ya, yb, yc, yd
 
 
-@_compiled("i i i i i words ff f unit f f f f")
+@_compiled("i i i i i words real f unit f f f f")
 def alignments(
     asked, offsets, queries, starts, lengths, values, asked_unit, shares, unit, g, precision, recall, matches
 ):
@@ -165,7 +171,8 @@ def alignments(
     # A query's texts have some distinct `words`. `place_of` is only to be trusted where `words` points back.
     place_of, places = np.empty(len(unit), np.int32), np.empty(tokens, np.int32)
     words, best = np.empty(tokens, np.int64), np.empty(tokens)
-    similar, matched = np.empty((min(tokens, len(unit)) + 1, _LANES)), np.empty(_LANES)
+    similar = np.empty((min(tokens, len(unit)) + 1, _LANES), asked_unit.dtype)
+    matched = np.empty(_LANES, asked_unit.dtype)
     end = filled = 0
     while end < len(queries):
         first, distinct, token = end, 0, 0
@@ -184,8 +191,10 @@ def alignments(
             lanes, token = min(size - done, _LANES), 0
             _similarities(asked[own + done : own + done + lanes], asked_unit, unit, words[:distinct], similar)
             for place in range(distinct):
+                row, most = similar[place], best[place]
                 for lane in range(lanes):
-                    best[place] = max(best[place], similar[place, lane])
+                    most = row[lane] if row[lane] > most else most
+                best[place] = min(most, 1.0)
             for pair in range(first, end):
                 matched.fill(0.0)
                 for place in places[token : token + lengths[pair]]:
@@ -194,9 +203,9 @@ def alignments(
                         matched[lane] = row[lane] if row[lane] > matched[lane] else matched[lane]
                 token += lengths[pair]
                 for lane in range(lanes):
-                    precision[pair] += shares[own + done + lane] * matched[lane]
+                    precision[pair] += shares[own + done + lane] * min(matched[lane], 1.0)
                     if len(matches):
-                        matches[filled + (pair - first) * size + done + lane] = matched[lane]
+                        matches[filled + (pair - first) * size + done + lane] = min(matched[lane], 1.0)
         filled, token = filled + (end - first) * size, 0
         for pair in range(first, end):
             covered = whole = 0.0

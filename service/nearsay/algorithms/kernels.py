@@ -2,11 +2,16 @@
 
 Each is written here in NumPy and in `compiled.py` for Numba, and the two give the same results. Numba's are several
 times faster, but take seconds to compile and half a second to load. So no search waits for them: a process that has
-enough work loads them in a thread, and uses NumPy until they are ready.
+enough work loads them in a thread, and uses NumPy until they are ready. If Numba has not cached them yet, another
+process compiles them, since a thread would hold the GIL and delay this one's exit.
 """
 
 import logging
+import subprocess
+import sys
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from itertools import pairwise
@@ -15,7 +20,7 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import NDArray
 
-from nearsay.algorithms.arrays import Array, blocks, equal_runs, slices
+from nearsay.algorithms.arrays import Array, blocks, distinct, equal_runs, slices
 from nearsay.algorithms.bags import Integers, Lists, Numbers, products
 from nearsay.algorithms.postings import LENGTH_BITS, bag_lengths
 from nearsay.algorithms.scored import Scored
@@ -25,32 +30,60 @@ ID_BITS = 51
 # A sum that is this close to the last one kept is kept too, since the two may be equal once they are rounded.
 SLACK = 1e-6
 
-# Loading the compiled loops pays once NumPy would have spent about this long.
+_COMPILED = "nearsay.algorithms.compiled"
+# Loading the compiled loops pays once they would have saved about this long.
 _WORTH_SECONDS = 2.0
 # A memory budget, which keeps NumPy's temporary arrays in the processor's cache.
 _NUMBERS_AT_ONCE = 200_000
+# Up to this many cosines, one table for all a block's words is quicker in NumPy than a table for each query.
+_SHARED_COSINES = 1_500_000
+
+
+class _NotCachedError(Exception):
+    pass
 
 
 class _Loader:
     def __init__(self) -> None:
         self.loops: ModuleType | None = None
-        self._seconds, self._thread = 0.0, threading.Thread(target=self.load, name="nearsay kernels")
+        self._seconds, self._turn = 0.0, threading.Lock()
+        self._compiler: subprocess.Popen[bytes] | None = None
 
     def expect(self, seconds: float) -> None:
-        """Announce work that would take NumPy about this long."""
+        """Announce work on which the compiled loops would save about this long."""
         self._seconds += seconds
-        if self._seconds >= _WORTH_SECONDS and self._thread.ident is None:
-            try:
-                self._thread.start()
-            except RuntimeError:
-                # Another thread has just started it, or the interpreter is shutting down.
-                return
+        is_compiling = self._compiler is not None and self._compiler.poll() is None
+        if self._seconds >= _WORTH_SECONDS and not is_compiling and self._turn.acquire(blocking=False):
+            # No thread can be started once the interpreter is shutting down.
+            with suppress(RuntimeError):
+                threading.Thread(target=self._load_or_compile, name="nearsay kernels").start()
 
-    def load(self) -> None:
+    def load(self, *, may_compile: bool = True) -> None:
         try:
-            self.loops = import_module("nearsay.algorithms.compiled")
+            from numba.core import event
+
+            thread = threading.current_thread()
+
+            class Refusal(event.Listener):
+                def on_start(self, _: object) -> None:
+                    if not may_compile and threading.current_thread() is thread:
+                        raise _NotCachedError
+
+                on_end = on_start
+
+            with event.install_listener("numba:compile", Refusal()):
+                self.loops = import_module(_COMPILED)
         except ImportError as error:
-            logging.getLogger(__name__).warning("searching with NumPy alone, which is slower: %s", error)
+            logging.getLogger(__name__).info("searching with NumPy alone, which is slower: %s", error)
+
+    def _load_or_compile(self) -> None:
+        try:
+            # If the other process has run and left no cache, as where no folder can be written, this one compiles.
+            self.load(may_compile=self._compiler is not None)
+        except _NotCachedError:
+            command, nothing = [sys.executable, "-c", f"import {_COMPILED}"], subprocess.DEVNULL
+            self._compiler = subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing)
+            self._turn.release()
 
 
 COMPILED = _Loader()
@@ -106,7 +139,10 @@ def nearest_entries(parts: Spans, offsets: Integers, planes: NDArray[np.uint64],
 
 
 def cosines(table: NDArray[np.float16], rows: Integers, queries: Integers, probes: Numbers) -> Numbers:
-    """Return the cosine of `table[rows[i]]` with the unit vector `probes[queries[i]]`, or 0 for a row of zeros."""
+    """Return the cosine of `table[rows[i]]` with the unit vector `probes[queries[i]]`, or 0 for a row of zeros.
+
+    It is worked out in the precision of `probes`.
+    """
     found = np.empty(len(rows))
     if loops := COMPILED.loops:
         loops.cosines(table.view(np.uint16), *_wide(rows, queries), probes, found)
@@ -114,7 +150,7 @@ def cosines(table: NDArray[np.float16], rows: Integers, queries: Integers, probe
     for run in equal_runs(queries):
         own, probe = found[run], probes[queries[run.start]]
         for some in blocks(len(own), len(probe), _NUMBERS_AT_ONCE):
-            vectors = table.take(rows[run][some], 0).astype(np.float64)
+            vectors = table.take(rows[run][some], 0).astype(probe.dtype)
             own[some] = np.vecdot(vectors, probe) / np.sqrt(np.vecdot(vectors, vectors)).clip(min=1e-30)
     return found
 
@@ -127,7 +163,8 @@ def alignments(
 
     `asked` lists each query's distinct words as rows of `asked_unit`, and `shares` has each one's share of its query's
     importance. The texts' words are rows of `unit` and of their importances `g`, and every text has one. Unless
-    `matches` is empty, it receives pair by pair each query word's best cosine in the text.
+    `matches` is empty, it receives pair by pair each query word's best cosine in the text. The cosines are worked out
+    in the precision of `asked_unit`.
     """
     precision, recall = np.zeros(len(queries)), np.zeros(len(queries))
     if loops := COMPILED.loops:
@@ -144,21 +181,40 @@ def alignments(
             matches,
         )
         return precision, recall
-    filled = 0
+    tokens = texts.lists()
+    similarities = _similarities(asked_unit, unit, tokens.values)
+    best, filled = np.zeros(len(tokens.values)), 0
     for run in equal_runs(queries):
-        own, theirs = slice(*asked.offsets[queries[run.start] :][:2]), texts.take(run).lists()
-        query, (words, repeats) = asked_unit[asked.values[own]], np.unique(theirs.values, return_inverse=True)
-        vectors, starts, best = unit.take(words, 0).astype(np.float64), theirs.offsets[:-1], np.zeros(len(words))
-        table = matches[filled : (filled := filled + len(query) * len(theirs))].reshape(-1, len(query))
-        for rows in slices(len(query), max(_NUMBERS_AT_ONCE // len(repeats), 8)):
-            similar = products(query[rows], vectors).clip(0, 1)
-            matched = np.maximum.reduceat(similar.take(repeats, 1), starts, 1)
+        own, span = slice(*asked.offsets[queries[run.start] :][:2]), slice(*tokens.offsets[[run.start, run.stop]])
+        words, starts = asked.values[own], tokens.offsets[run] - span.start
+        table = matches[filled : (filled := filled + len(words) * len(starts))].reshape(-1, len(words))
+        for rows in slices(len(words), max(_NUMBERS_AT_ONCE // (span.stop - span.start), 8)):
+            similar = similarities(words[rows], span)
+            matched = np.maximum.reduceat(similar, starts, 1)
             precision[run] += np.einsum("w,wt->t", shares[own][rows], matched)
-            np.maximum(best, similar.max(0), out=best)
+            np.maximum(best[span], similar.max(0), out=best[span])
             table[:, rows] = matched.T[: len(table)]
-        weights = g[theirs.values]
-        recall[run] = np.add.reduceat(weights * best[repeats], starts) / np.add.reduceat(weights, starts)
-    return precision, recall
+    weights = g[tokens.values]
+    return precision, tokens.total(weights * best) / tokens.total(weights)
+
+
+def _similarities(asked_unit: Numbers, unit: Numbers, tokens: Integers) -> Callable[[Integers, slice], Numbers]:
+    """Make a function that gives the clipped cosines of some rows of `asked_unit` with a span of the tokens."""
+
+    def among(asked: Numbers, words: Integers) -> Numbers:
+        return products(asked, unit.take(words, 0).astype(asked.dtype, copy=False)).clip(0, 1)
+
+    def each_apart(rows: Integers, span: slice) -> Numbers:
+        words, repeats = np.unique(tokens[span], return_inverse=True)
+        return among(asked_unit[rows], words).take(repeats, 1)
+
+    words = distinct(tokens)
+    if len(words) * len(asked_unit) > _SHARED_COSINES:
+        return each_apart
+    places = np.empty(len(unit), np.intp)
+    places[words] = np.arange(len(words))
+    table, repeats = among(asked_unit, words), places[tokens]
+    return lambda rows, span: table.take(rows, 0).take(repeats[span], 1)
 
 
 def summed_postings(postings: Spans, queries: Integers, terms: Integers, fractions: Numbers, most: int) -> Scored:

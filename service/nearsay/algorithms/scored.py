@@ -47,11 +47,19 @@ class Scored(Columns):
         """Keep each query's k best pairs, and any that tie with the last of them."""
         return self.take(np.flatnonzero(self.scores >= self.kth_scores(k, queries)[self.queries]))
 
+    def first(self, k: int | Integers, queries: int) -> Self:
+        """Keep each query's k best pairs, in the order that they have. Among equal scores the lower bag id wins."""
+        kth = self.kth_scores(k, queries)[self.queries]
+        is_kept, tied = self.scores > kth, np.flatnonzero(self.scores == kth)
+        tied = tied[np.lexsort((self.bags[tied], self.queries[tied]))]
+        places = k - np.bincount(self.queries[is_kept], minlength=queries)
+        is_kept[tied[ranks_in_runs(self.queries[tied]) < places[self.queries[tied]]]] = True
+        return self.take(np.flatnonzero(is_kept))
+
     def best(self, k: int | Integers, queries: int) -> Self:
-        """Keep each query's k best pairs, best first. Among equal scores the lower bag id wins."""
-        kept = self.among_best(k, queries)
-        kept = kept.take(np.lexsort((kept.bags, -kept.scores, kept.queries)))
-        return kept.take(np.flatnonzero(ranks_in_runs(kept.queries) < np.broadcast_to(k, queries)[kept.queries]))
+        """Keep the same pairs, best first."""
+        kept = self.first(k, queries)
+        return kept.take(np.lexsort((kept.bags, -kept.scores, kept.queries)))
 
     def without(self, others: Self) -> Self:
         """Leave out the pairs that `others` has too."""

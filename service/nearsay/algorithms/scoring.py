@@ -1,7 +1,7 @@
 """The one scorer of candidates: a weighted sum of `align` and the cosine of two centroids."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from nearsay.algorithms.bags import Bags, Integers, Lexicon, Lists, Numbers, Vec
 from nearsay.algorithms.kernels import Spans
 from nearsay.algorithms.measures import DECIMALS, harmonic_mean, importance
 from nearsay.algorithms.retrieval import Centroid, Nearest
+
+ROUGH_ERROR = 1e-5
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Asked:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def roughly(self) -> "Asked":
+        """Return the queries in single precision, which is twice as fast. A score is then within `ROUGH_ERROR`."""
+        return replace(self, lexicon=replace(self.lexicon, unit=self.lexicon.unit.astype(np.float32)))
 
     def importances(self, weights: str) -> Numbers:
         """Return g(w) times its repeats, for each entry of `words`."""

@@ -124,16 +124,19 @@ def _trials(index: Index, keys: list[str], progress: Callable[[float], None]) ->
         words=limits.QUERY_DISTINCT_WORDS,
     )
     truth = {row.bag: row.labels for row in sampled}
-    outcomes: dict[str, list[tuple[float, float, bool]]] = {key: [] for key in keys}
-    for bag, at, vote, names in _votes(index, np.array(sorted(truth), np.int64), keys, condition, progress):
-        outcomes[keys[at]].append((vote.lead, vote.nearness, names[vote.labels[0]] == truth[bag][at]))
-    return {key: np.array(rows, float).reshape(-1, 3).T for key, rows in outcomes.items()}
+    bags = np.array(sorted(truth), np.int64)
+    outcomes: dict[str, list[np.ndarray]] = {key: [np.zeros((3, 0))] for key in keys}
+    for at, votes, names in _votes(index, bags, keys, condition, progress):
+        given = zip(bags[votes.queries].tolist(), votes.leaders.tolist(), strict=True)
+        right = [truth[bag][at] == names[leader] for bag, leader in given]
+        outcomes[keys[at]].append(np.array([votes.leads, votes.nearness, right]))
+    return {key: np.hstack(parts) for key, parts in outcomes.items()}
 
 
 def _votes(
     index: Index, bags: Integers, keys: list[str], condition: str, progress: Callable[[float], None]
-) -> Iterator[tuple[int, int, voting.Vote, list[str]]]:
-    """Yield a bag, a key's place, the other bags' vote on it, and the labels' names. A text's copies do not vote."""
+) -> Iterator[tuple[int, voting.Votes, list[str]]]:
+    """Yield a key's place, the other bags' votes on some bags, and the labels' names. A text's copies do not vote."""
     searched = IndexBags(index, condition)
 
     def blocks(run: slice, columns: Collection[Centroid]) -> Block:
@@ -145,6 +148,6 @@ def _votes(
 
     near = neighbourhood.nearest(searched, blocks, len(bags), bags, progress)
     labels = [neighbourhood.Labels(index, neighbourhood.Voters.now(index, key), near.bags) for key in keys]
-    for row, theirs, neighbours in neighbourhood.neighbours(searched, blocks, len(bags), near):
-        for at, each in enumerate(labels):
-            yield int(bags[row]), at, voting.vote(neighbours, *each.of(theirs)), each.names
+    for block in neighbourhood.votes(searched, blocks, len(bags), near, labels):
+        for at, votes in enumerate(block):
+            yield at, votes, labels[at].names

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from nearsay.algorithms import voting
+from nearsay.algorithms.arrays import equal_runs
 from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.confidence import CONFIDENCE_DECIMALS, LEAST_HELD_OUT, USUAL, Calibration
 from nearsay.classification import neighbourhood
@@ -94,27 +96,29 @@ class Classifier:
         without = held_out_bags[queries.places][queries.worded] if len(held_out_bags) else None
         near = neighbourhood.nearest(searched, queries.block, size, without, progress)
         labels = neighbourhood.Labels(index, self._voters, near.bags)
-        decided = []
-        for row, bags, neighbours in neighbourhood.neighbours(searched, queries.block, size, near):
-            theirs, shares = labels.of(bags)
-            vote = voting.vote(neighbours, theirs, shares)
-            backers = theirs.owners[theirs.values == vote.labels[0]]
-            best = sorted(zip((-neighbours.scores[backers]).tolist(), bags[backers].tolist(), strict=True))
-            decided.append((queries.worded[row], self._ranked(vote, labels.names), best[: voting.SHOWN]))
-        witnesses = self._witnesses({(bag, ranked[0].label) for _, ranked, best in decided for _, bag in best})
+        decided: list[tuple[int, list[Alternative], list[tuple[int, float]]]] = []
+        for votes in chain.from_iterable(neighbourhood.votes(searched, queries.block, size, near, [labels])):
+            backers = [*zip(votes.backers.bags.tolist(), votes.backers.scores.tolist(), strict=True)]
+            each = (backers[run] for run in equal_runs(votes.backers.queries))
+            decided += zip(queries.worded[votes.queries].tolist(), self._ranked(votes, labels.names), each, strict=True)
+        witnesses = self._witnesses({(bag, ranked[0].label) for _, ranked, best in decided for bag, _ in best})
         for at, ranked, best in decided:
-            shown = [(witnesses[bag, ranked[0].label], -score) for score, bag in best]
-            evidence = [Evidence(witness.id, witness.text, score + 0.0) for witness, score in shown]
+            shown = [(witnesses[bag, ranked[0].label], score) for bag, score in best]
+            evidence = [Evidence(witness.id, witness.text, score) for witness, score in shown]
             yield queries.places[at], self._answer(queries.texts[at], ranked, evidence, queries.corrections[at])
 
-    def _ranked(self, vote: voting.Vote, names: list[str]) -> list[Alternative]:
+    def _ranked(self, votes: voting.Votes, names: list[str]) -> list[list[Alternative]]:
         """The runners-up divide the chance that the leader is wrong, and never pass it."""
-        nearness, shown = np.array(vote.nearness), slice(voting.SHOWN + 1)
-        right = self._calibration.right(np.array(vote.lead), nearness)
-        chances = np.minimum(right, (1 - right) * vote.odds[shown] / vote.rest)
-        chances[0] = right
-        chances = (chances * self._calibration.familiar(nearness)).round(CONFIDENCE_DECIMALS)
-        return [Alternative(names[at], chance) for at, chance in zip(vote.labels[shown], chances.tolist(), strict=True)]
+        shown = np.flatnonzero(votes.labels.places <= voting.SHOWN)
+        owners = votes.labels.owners[shown]
+        right = self._calibration.right(votes.leads, votes.nearness)[owners]
+        others = np.minimum(right, (1 - right) * votes.odds[shown] / votes.rest[owners])
+        chances = (
+            np.where(votes.labels.places[shown], others, right) * self._calibration.familiar(votes.nearness)[owners]
+        )
+        labels = (names[at] for at in votes.labels.values[shown].tolist())
+        found = [*map(Alternative, labels, chances.round(CONFIDENCE_DECIMALS).tolist())]
+        return [found[run] for run in equal_runs(owners)]
 
     def _witnesses(self, wanted: set[tuple[int, str]]) -> dict[tuple[int, str], _Witness]:
         """The first text of each bag that has the label."""

@@ -1,14 +1,12 @@
 """The labelled bags nearest to each of some queries, and their votes."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 from psycopg import sql
 
 from nearsay.algorithms import voting
-from nearsay.algorithms.arrays import equal_runs
 from nearsay.algorithms.bags import Integers, Lists, Numbers
 from nearsay.algorithms.retrieval import BLEND, Centroid, Nearest, main_centroid
 from nearsay.algorithms.scored import Scored
@@ -59,7 +57,7 @@ def nearest(
     searched: IndexBags, blocks: Blocks, queries: int, without: Integers | None, progress: Callable[[float], None]
 ) -> Scored:
     """Return each query's neighbours and their cosines. `without` has a bag for each query, which is left out."""
-    k, wanted = voting.NEIGHBOURS, 2 * voting.NEIGHBOURS
+    k, wanted = voting.NEIGHBOURS, voting.CANDIDATES if searched.index.row.cells else voting.SCANNED_CANDIDATES
 
     def work(run: slice) -> Scored:
         block, source = blocks(run, [main_centroid(searched.weights)]), engine.planned(searched)
@@ -70,33 +68,31 @@ def nearest(
         return replace(near, queries=near.queries + run.start)
 
     found: list[Scored] = []
-    for near in engine.in_blocks(queries, wanted, searched.index.row.texts, work):
+    engine.prepare(searched, queries)
+    for near in engine.in_blocks(queries, wanted, work):
         found.append(near)
         progress(near.queries.max(initial=0) / queries)
     return Scored.joined(found)
 
 
-def neighbours(
-    searched: IndexBags, blocks: Blocks, queries: int, near: Scored
-) -> Iterator[tuple[int, Integers, voting.Neighbours]]:
-    """Score the neighbours by `blend`. Yield the number of each query that has any, their bags and their scores."""
+def votes(
+    searched: IndexBags, blocks: Blocks, queries: int, near: Scored, keys: Sequence["Labels"]
+) -> Iterator[list[voting.Votes]]:
+    """Score the neighbours by `blend`, and yield each block's votes under each key. Some queries may get none."""
     offsets, weights = near.offsets(queries), searched.weights
 
-    def work(run: slice) -> list[tuple[int, Integers, voting.Neighbours]]:
+    def work(run: slice) -> list[voting.Votes]:
         asked, pairs = blocks(run, ()).asked, near.take(slice(offsets[run.start], offsets[run.stop]))
-        rows, shares = pairs.queries - run.start, asked.shares(weights)
-        ends = np.append(0, np.cumsum(asked.words.lengths[rows]))
-        matches, (words, lexicon) = np.empty(ends[-1]), searched.words(pairs.bags)
-        scores = pair_scores(BLEND, asked, rows, words, lexicon, weights, pairs.scores, matches)
-        found = []
-        for own in equal_runs(rows):
-            row, table = int(rows[own.start]), matches[ends[own.start] : ends[own.stop]]
-            own_shares = shares[asked.words.offsets[row] : asked.words.offsets[row + 1]]
-            scored = voting.Neighbours(scores[own], table.reshape(-1, len(own_shares)), own_shares)
-            found.append((run.start + row, pairs.bags[own], scored))
-        return found
+        if not len(pairs):
+            return []
+        rows, (words, lexicon) = pairs.queries - run.start, searched.words(pairs.bags)
+        own = Lists(np.arange(len(asked.words.values)), asked.words.lengths).take(rows)
+        matches = np.empty(len(own.values))
+        pairs = replace(pairs, scores=pair_scores(BLEND, asked, rows, words, lexicon, weights, pairs.scores, matches))
+        neighbours = voting.Neighbours(pairs, matches * asked.shares(weights)[own.values], own.lengths)
+        return [voting.votes(neighbours, *labels.of(pairs.bags)) for labels in keys]
 
-    return chain.from_iterable(engine.in_blocks(queries, voting.NEIGHBOURS, 0, work))
+    return engine.in_blocks(queries, voting.NEIGHBOURS, work)
 
 
 class Labels:

@@ -124,7 +124,7 @@ def _hits(tx: Transaction, space: Space, test: TestTexts) -> Iterator[tuple[Inte
         found = engine.best_bags(searched, source, block, BLEND, _K + 1, CANDIDATES)
         return Scored(rows[found.queries], found.bags >> LENGTH_BITS, found.scores)
 
-    found = Scored.joined([*engine.in_blocks(len(worded), CANDIDATES, 0, work)])
+    found = Scored.joined([*engine.in_blocks(len(worded), CANDIDATES, work)])
     found = found.take(np.flatnonzero(found.queries != found.bags)).best(_K, test.queries)
     for start, end in pairwise(found.offsets(test.queries).tolist()):
         yield found.bags[start:end], found.scores[start:end]

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearsay.algorithms.arrays import Array, slices
 from nearsay.algorithms.bags import Bags, Integers, Vectors, directions
-from nearsay.algorithms.postings import bag_lengths
+from nearsay.algorithms.postings import LENGTH_BITS, bag_lengths
 from nearsay.algorithms.retrieval import Centroid, main_centroid
 from nearsay.indexes.index import Index
 from nearsay.store import binary
@@ -47,12 +47,15 @@ class StoredBags:
         need_centroid: bool = False,
     ) -> None:
         column, self._dimensions = column or main_centroid(index.space.weights), index.space.dimensions
-        statement = index.sql(SQL.read).format(
+        # Bags with consecutive numbers are read as a range, which takes half as long.
+        is_range = len(ids) > 1 and bool((np.diff(ids >> LENGTH_BITS) == 1).all())
+        statement = index.sql(SQL.read_range if is_range else SQL.read).format(
             condition=f"{column} IS NOT NULL" if need_centroid else "_bag_length(id) > 0",
             **{name: value.format(column=column) if name in parts else "NULL::bytea" for name, value in _PARTS.items()},
         )
         zero = bytes(2 * self._dimensions + 4)
-        self._packed = index.tx.row(_Packed, statement, ids=binary.array(ids, ">i8"), zero=zero)
+        asked = {"first": int(ids[0]), "last": int(ids[-1])} if is_range else {"ids": binary.array(ids, ">i8")}
+        self._packed = index.tx.row(_Packed, statement, zero=zero, **asked)
         self.ids: Integers = binary.read_array(self._packed.ids, ">i8")
 
     def words(self) -> Bags:

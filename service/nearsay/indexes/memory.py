@@ -7,6 +7,7 @@ stale. Each is read when a search first needs it, and the system commits only th
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
@@ -22,11 +23,15 @@ T = TypeVar("T")
 # The memory budget for all indexes together. Words' vectors come on top of it.
 BUDGET_BYTES = memory_bytes() // 8
 
-_KEYS_AT_ONCE = 2_000
+# One statement reads the lists of this many bags or words. Postings and cells are far longer, and fewer are read at a
+# time, since the allocator seldom returns the memory that a large reply took.
+_KEYS_AT_ONCE, _LONG_LISTS_AT_ONCE = 2_000, 100
 _RECENT_VALUES = 8
 
 # Returns the lists of some sorted ids: their values end to end, and their lengths.
 Read = Callable[[Integers], tuple[Array, Integers]]
+# A lock, which keeps two threads from reading the same lists.
+Turn = AbstractContextManager[object]
 
 
 class _Page:
@@ -36,12 +41,12 @@ class _Page:
         self.starts, self.lengths, self._used = np.zeros(keys, np.int64), np.zeros(keys, np.int32), 1
         self._lock = threading.Lock()
 
-    def fill(self, ids: Integers, shift: int, read: Read, turn: threading.Lock) -> bool:
+    def fill(self, ids: Integers, shift: int, read: Read, turn: Turn, at_once: int) -> bool:
         """Return whether all the lists fit."""
         if ids.max(initial=0) >> shift >= len(self.starts):
             return False
         missing = distinct(ids[self.starts[ids >> shift] == 0])
-        for run in slices(len(missing), _KEYS_AT_ONCE):
+        for run in slices(len(missing), at_once):
             with turn:
                 # Another thread may have read some while this one waited.
                 some = missing[run][self.starts[missing[run] >> shift] == 0]
@@ -65,20 +70,23 @@ class Shelf:
     When the array is full, it is replaced by an empty one. Whoever is still reading the old one keeps it alive.
     """
 
-    def __init__(self, like: Array) -> None:
-        self._page = _Page(like, 1, 0)
+    def __init__(self, like: Array, *, long: bool) -> None:
+        self._page, self._at_once = _Page(like, 1, 0), _LONG_LISTS_AT_ONCE if long else _KEYS_AT_ONCE
 
-    def get(self, ids: Integers, read: Read, turn: threading.Lock, room: int, bound: int, shift: int = 0) -> Spans:
+    def get(self, ids: Integers, read: Read, turn: Turn, room: int, bound: int, shift: int = 0) -> Spans:
         """Return some lists, calling `read` under the lock `turn` for those that are missing.
 
         `room` is the number of values that may be kept. A list's key is its id less the `shift` lowest bits, and every
         key is below `bound`.
         """
         page, is_kept = self._page, True
-        while not page.fill(ids, shift, read, turn):
-            page = _Page(page.values, room, 2 * bound + 1)
-            if is_kept:
+        while not page.fill(ids, shift, read, turn, self._at_once):
+            full, page = page, _Page(page.values, room, 2 * bound + 1)
+            if is_kept and self._page is full:
                 self._page = page
+            elif is_kept:
+                # Another thread has just replaced it.
+                page = self._page
             # Lists that do not fit an empty array either get a larger one, which is not kept.
             room, is_kept = 4 * room, False
         keys = ids >> shift

@@ -56,7 +56,16 @@ DECLARE
     scope text := 'true';
     passing bigint[];
     found_bags bigint[];
+    is_broad boolean;
 BEGIN
+    -- Where every centroid is compared and nearly all texts pass, it is quicker to test only the nearest.
+    IF predicate IS NOT NULL AND ix.cells = 0 AND (ix.layout >= 3 OR ix.texts <= @scanned_bags@) THEN
+        EXECUTE format('SELECT count(*) > 30 FROM (SELECT * FROM i%s_text LIMIT 40) t WHERE %s', ix.id, predicate) INTO is_broad;
+        found_bags := CASE WHEN is_broad THEN _first_passing(ix, _nearest(ix, main, probe, 2 * wanted, NULL), predicate, wanted) END;
+        IF cardinality(found_bags) = wanted THEN
+            RETURN found_bags || sharing;
+        END IF;
+    END IF;
     IF predicate IS NOT NULL THEN
         EXECUTE format('SELECT ARRAY(SELECT t.bag FROM i%s_text t WHERE %s LIMIT %s)', ix.id, predicate, few + 1)
         INTO passing;

@@ -9,8 +9,31 @@ BEGIN
     END IF;
 END $$;
 
--- Hits by blend, align or a centroid measure. Each query word becomes a column, which is several times faster than
--- joining words to words.
+-- The start of a statement that scores the bags `b` which meet a condition, against a query of so many `words`. Its
+-- parameters are $2, the query's centroid; $3, its words' importances; $4, their sum; and $5, their unit vectors.
+-- In `aligned`, `best` has each query word's best cosine in the bag, and `align` is the measure of that name. Each query
+-- word becomes a column, which is several times faster than joining words to words.
+CREATE OR REPLACE FUNCTION _aligning(ix index_version, space space_version, words integer, centroid text, condition text)
+RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN (SELECT format($q$
+        WITH chosen AS MATERIALIZED (
+            SELECT b.id, b.words, coalesce(1 - (b.%2$I <=> $2), 0) AS cosine FROM i%1$s_bag b WHERE %3$s
+        ), similar_words AS MATERIALIZED (
+            SELECT w.id, w.%4$I AS g, %5$s FROM i%1$s_word w WHERE w.id = ANY (ARRAY(SELECT DISTINCT unnest(words) FROM chosen))
+        ), matched AS (
+            SELECT held.id, min(held.cosine) AS cosine, ARRAY[%6$s] AS best, sum(g * greatest(0, %7$s)) / sum(g) AS r
+            FROM (SELECT id, cosine, unnest(words) AS word FROM chosen) held JOIN similar_words s ON s.id = held.word
+            GROUP BY held.id OFFSET 0
+        ), aligned AS (
+            SELECT id, cosine, best, coalesce(2 * p * r / nullif(p + r, 0), 0) AS align
+            FROM (SELECT *, -(best::vector <#> $3::vector) / $4 AS p FROM matched OFFSET 0) sides
+        )$q$, ix.id, centroid, condition, space.weights, string_agg(format('-(w.unit <#> $5[%1$s]) AS s%1$s', n), ', '),
+        string_agg(format('greatest(0, max(s%s))', n), ', '), string_agg('s' || n, ', '))
+    FROM generate_series(1, words) n);
+END $$;
+
+-- Hits by blend, align or a centroid measure.
 CREATE OR REPLACE FUNCTION _vector_hits(
     ix index_version, space space_version, query _word[], raw text, measure _measure, k integer, predicate text,
     candidates integer, exact boolean
@@ -21,22 +44,15 @@ DECLARE
     words _word[] := _without_pairs(query);
     ids integer[];
     weights float8[];
-    cosines text;
-    names text;
-    best text;
+    units vector[];
     bags bigint[];
     scores float8[];
-    chosen text;
     uses_main boolean := measure.cosine > 0 AND centroid = main;
     usual integer := CASE WHEN uses_main THEN @candidates@ ELSE @candidates_off_centroid@ END;
     wanted integer := greatest(k, coalesce(candidates, greatest(usual, 2 * k)));
 BEGIN
-    SELECT array_agg((q).id), array_agg(_importance(q, space.weights)),
-           string_agg(format('-(w.unit <#> %L) AS s%s', (q).unit, n), ', '), string_agg('s' || n, ', '),
-           string_agg(format('greatest(0, max(s%s))', n), ', ')
-    INTO ids, weights, cosines, names, best
-    FROM (SELECT words[n] AS q, n FROM generate_subscripts(words, 1) n) numbered;
-
+    SELECT array_agg(q.id), array_agg(_importance(q, space.weights)), array_agg(q.unit) INTO ids, weights, units
+    FROM unnest(words) q;
     IF NOT exact THEN
         IF measure.align > 0 OR NOT uses_main THEN
             bags := _sharing_words(ix, ids, weights, @postings_per_candidate@ * wanted, @sharing_per_candidate@ * wanted);
@@ -44,30 +60,17 @@ BEGIN
         bags := _candidates(ix, main, l2_normalize(_sum(query, main))::halfvec, bags, wanted,
                             CASE WHEN uses_main THEN wanted / @candidates_per_extra@ ELSE 2 * wanted END, predicate);
     END IF;
-    chosen := format(
-        'SELECT b.id, b.words, coalesce(1 - (b.%I <=> $2), 0) AS cosine FROM i%s_bag b WHERE %s', centroid, ix.id,
-        CASE WHEN NOT exact THEN 'b.id = ANY ($1)' WHEN predicate IS NULL THEN 'true'
-        ELSE format('b.id IN (SELECT t.bag FROM i%s_text t WHERE %s)', ix.id, predicate) END);
-
-    EXECUTE format($q$
-        WITH chosen AS MATERIALIZED (%1$s), similar_words AS MATERIALIZED (
-            SELECT w.id, w.%2$I AS g, %3$s FROM i%4$s_word w
-            WHERE w.id = ANY (ARRAY(SELECT DISTINCT unnest(words) FROM chosen))
-        ), aligned AS (
-            SELECT held.id, min(held.cosine) AS cosine, -(ARRAY[%5$s]::vector <#> $3::vector) / $4 AS p,
-                   sum(g * greatest(0, %6$s)) / sum(g) AS r
-            FROM (SELECT id, cosine, unnest(words) AS word FROM chosen) held JOIN similar_words s ON s.id = held.word
-            GROUP BY held.id
-        )
+    EXECUTE _aligning(ix, space, cardinality(words), centroid, CASE
+        WHEN NOT exact THEN 'b.id = ANY ($1)' WHEN predicate IS NULL THEN 'true'
+        ELSE format('b.id IN (SELECT t.bag FROM i%s_text t WHERE %s)', ix.id, predicate) END
+    ) || format($q$
         SELECT array_agg(id), array_agg(_rounded(score))
-        FROM (%7$s UNION ALL SELECT id, $5 FROM chosen WHERE words = '{}') scored (id, score)$q$,
-        chosen, space.weights, cosines, ix.id, best, names, CASE
-            WHEN measure.align > 0
-            THEN 'SELECT id, $6 * coalesce(2 * p * r / nullif(p + r, 0), 0) + $7 * cosine FROM aligned'
+        FROM (%s UNION ALL SELECT id, $8 FROM chosen WHERE words = '{}') scored (id, score)$q$, CASE
+            WHEN measure.align > 0 THEN 'SELECT id, $6 * align + $7 * cosine FROM aligned'
             ELSE 'SELECT id, $7 * cosine FROM chosen WHERE cardinality(words) > 0' END)
     INTO bags, scores
-    USING bags, l2_normalize(_sum(query, centroid))::halfvec, weights, (SELECT sum(w) FROM unnest(weights) w),
-          measure.minimum, measure.align, measure.cosine;
+    USING bags, l2_normalize(_sum(query, centroid))::halfvec, weights, (SELECT sum(w) FROM unnest(weights) w), units,
+          measure.align, measure.cosine, measure.minimum;
     RETURN QUERY SELECT * FROM _ranked(ix, bags, scores, k, predicate, raw);
 END $$;
 

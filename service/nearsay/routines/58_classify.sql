@@ -36,59 +36,35 @@ BEGIN
     RAISE WARNING USING MESSAGE = complaint;
 END $$;
 
--- The bags that vote.
-CREATE OR REPLACE FUNCTION _nearest_labelled(ix index_version, main text, probe halfvec, predicate text)
-RETURNS TABLE (bag bigint, cosine float8) LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN QUERY EXECUTE format($q$
-        SELECT id, _rounded(coalesce(1 - (%I <=> $1), 0)) FROM i%s_bag WHERE _bag_length(id) > 0 AND id = ANY ($2)
-        ORDER BY 2 DESC, 1 LIMIT @voters@$q$, main, ix.id)
-    USING probe, _nearest(ix, main, probe, 2 * @voters@, predicate);
-END $$;
-
 -- A label's `odds` are against the leader's, and `nearness` is its best neighbour's score.
 CREATE OR REPLACE FUNCTION _votes(ix index_version, space space_version, query _word[], key text, predicate text)
 RETURNS TABLE (label text, odds float8, nearness float8, bags bigint[], scores float8[]) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     main text := _main_centroid(space);
+    probe halfvec := l2_normalize(_sum(query, main));
+    weights float8[];
+    units vector[];
 BEGIN
-    RETURN QUERY EXECUTE format($q$
-        WITH near AS MATERIALIZED (SELECT * FROM _nearest_labelled($1, $2, $3, $4)), asked AS MATERIALIZED (
-            SELECT n, ($5)[n].unit, _importance(($5)[n], %2$L) / sum(_importance(($5)[n], %2$L)) OVER () AS share
-            FROM generate_subscripts($5, 1) n
-        ), held AS MATERIALIZED (
-            SELECT bag, word FROM near, LATERAL (SELECT unnest(words) AS word FROM i%1$s_bag WHERE id = bag OFFSET 0) b
-        ), similar_words AS MATERIALIZED (
-            SELECT w.id AS word, w.%2$I AS g, a.*
-            FROM i%1$s_word w, LATERAL (
-                SELECT array_agg(sem ORDER BY n) AS sems, max(sem) AS best
-                FROM (SELECT n, least(1, greatest(0, -(w.unit <#> unit))) AS sem FROM asked OFFSET 0) s) a
-            WHERE w.id = ANY (ARRAY(SELECT DISTINCT word FROM held))
-        ), matched AS MATERIALIZED (
-            SELECT bag, n, share, max(sems[n]) AS sem, sum(g * best) / sum(g) AS r
-            FROM held JOIN similar_words USING (word), asked GROUP BY bag, n, share
-        ), scored AS (
-            SELECT bag, _rounded(@blend_align@ * coalesce(2 * p * r / nullif(p + r, 0), 0) + @blend_cosine@ * cosine) AS score
-            FROM (SELECT bag, sum(share * sem) AS p, min(r) AS r FROM matched GROUP BY bag) sides JOIN near USING (bag)
-        ), voters AS MATERIALIZED (
-            SELECT bag, score, l.label, l.texts / sum(l.texts) OVER (PARTITION BY bag) AS part
-            FROM scored s, LATERAL (
-                SELECT _label(t.metadata, $6) AS label, count(*)::float8 AS texts FROM i%1$s_text t
-                WHERE t.bag = s.bag AND %3$s GROUP BY 1) l
-        ), covered AS (
-            SELECT label, sum(part) AS cover
-            FROM (SELECT label, share * max(sem) AS part FROM voters JOIN matched USING (bag) GROUP BY label, n, share) w
-            GROUP BY label
+    SELECT array_agg(_importance(q, space.weights)), array_agg(q.unit) INTO weights, units FROM unnest(_without_pairs(query)) q;
+    RETURN QUERY EXECUTE _aligning(ix, space, cardinality(units), main, format(
+        '_bag_length(b.id) > 0 AND b.id = ANY ($1) ORDER BY _rounded(coalesce(1 - (b.%I <=> $2), 0)) DESC, b.id LIMIT @voters@', main)
+    ) || format($q$, voters AS (
+            SELECT s.id AS bag, _rounded(@blend_align@ * align + @blend_cosine@ * cosine) AS score, best, l.*
+            FROM aligned s, LATERAL (
+                SELECT _label(t.metadata, $6) AS label, count(*) / sum(count(*)::float8) OVER () AS part FROM i%s_text t
+                WHERE t.bag = s.id AND %s GROUP BY 1) l
         ), strengths AS (
-            SELECT label, max(score) AS nearness,
-                   _rounded(@vote_weight@ * ln(sum(part * exp(score / @temperature@))) + @cover_weight@ * cover) AS strength,
-                   (array_agg(bag ORDER BY score DESC, bag))[:@shown@] AS bags,
-                   (array_agg(score ORDER BY score DESC))[:@shown@] AS scores
-            FROM voters JOIN covered USING (label) GROUP BY label, cover
+            SELECT label, max(score) AS nearness, (array_agg(bag ORDER BY score DESC, bag))[:@shown@] AS bags,
+                   (array_agg(score ORDER BY score DESC))[:@shown@] AS scores,
+                   _rounded(@vote_weight@ * ln(sum(part * exp(score / @temperature@)))
+                            - @cover_weight@ * (ARRAY[%s]::vector <#> $3::vector) / $4) AS strength
+            FROM voters GROUP BY label
         )
         SELECT label, exp(strength - max(strength) OVER ()), nearness, bags, scores FROM strengths
-        ORDER BY strength DESC, label COLLATE "C"$q$, ix.id, space.weights, predicate)
-    USING ix, main, l2_normalize(_sum(query, main))::halfvec, predicate, _without_pairs(query), key;
+        ORDER BY strength DESC, label COLLATE "C"$q$, ix.id, predicate,
+        (SELECT string_agg(format('max(best[%s])', n), ', ') FROM generate_subscripts(units, 1) n))
+    USING _nearest(ix, main, probe, CASE ix.cells WHEN 0 THEN @scanned_voter_candidates@ ELSE @voter_candidates@ END, predicate),
+          probe, weights, (SELECT sum(w) FROM unnest(weights) w), units, key;
 END $$;
 
 CREATE OR REPLACE FUNCTION _logistic(odds float8) RETURNS float8 LANGUAGE sql IMMUTABLE

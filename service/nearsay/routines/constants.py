@@ -101,6 +101,8 @@ CONSTANTS: dict[str, object] = {
     "filter_depth": limits.METADATA_DEPTH + 4,
     "blank_label": rf'^{_BLANK}(\[((null|"{_BLANK}"),? ?)*\]|\{{\}})?$',
     "voters": voting.NEIGHBOURS,
+    "voter_candidates": voting.CANDIDATES,
+    "scanned_voter_candidates": voting.SCANNED_CANDIDATES,
     "temperature": voting.TEMPERATURE,
     "vote_weight": voting.VOTE_WEIGHT,
     "cover_weight": voting.COVER_WEIGHT,

@@ -5,6 +5,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -24,7 +25,7 @@ _IN_GRAPH = """
     FROM index_version i WHERE id = %(index)s
 """
 # Memory budgets: the cosines in one table, and the centroids that it is made from.
-_COSINES_AT_ONCE = 1_000_000
+_COSINES_AT_ONCE = 1_600_000
 _BAGS_AT_ONCE = 16_000
 # An exact search scores this many bags first. Their best scores then rule out most of the others.
 _FIRST_BAGS = 1_000
@@ -60,15 +61,14 @@ Source = Callable[[Block, Need], Iterator[Scored]]
 
 def everything(searched: Searched, block: Block, need: Need) -> Iterator[Scored]:
     """Yield every bag whose centroid is near enough for it to be among the best."""
-    ids, column, size = searched.listed(), need.plan.column(searched.weights), _bags_at_once(block)
-    rest = ids[_FIRST_BAGS:]
-    for some in (ids[:_FIRST_BAGS], *(rest[run] for run in slices(len(rest), size))):
-        is_near = np.ones((len(block), len(some)), bool)
+    ids, column = searched.listed(), need.plan.column(searched.weights)
+    for start, end in pairwise([0, *range(_FIRST_BAGS, len(ids), _bags_at_once(block)), len(ids)]):
+        is_near = np.ones((len(block), end - start), bool)
         if need.plan.cosine and np.isfinite(need.floors).any():
             least = np.array([need.plan.least_cosine(floor) for floor in need.floors.tolist()])
-            is_near = _products(searched, block.asked.probes[column], some, column) >= least[:, None]
+            is_near = _products(searched, block.asked.probes[column], slice(start, end), column) >= least[:, None]
         queries, places = np.nonzero(is_near)
-        yield Scored(queries, some[places], np.zeros(len(places)))
+        yield Scored(queries, ids[start + places], np.zeros(len(places)))
 
 
 def by_scan(searched: Searched, block: Block, need: Need) -> Iterator[Scored]:
@@ -92,14 +92,14 @@ def by_graph(searched: IndexBags, block: Block, need: Need) -> Iterator[Scored]:
 def by_cells(searched: IndexBags, block: Block, need: Need) -> Iterator[Scored]:
     """Yield the nearest of the bags that the cells and the postings put forward, and the postings' next nearest."""
     column, size, wanted = main_centroid(searched.weights), len(block), need.wanted
-    probes, offered = block.asked.probes[column], _sharing_words(searched, block, need)
+    probes, offered = block.asked.probes[column].astype(np.float32), _sharing_words(searched, block, need)
     sharing = with_cosines(searched, probes, _kept(searched, offered), column)
     # A removed bag from the postings gives its place to one more of the nearest.
     places = wanted + offered.counts(size) - sharing.counts(size)
     near = with_cosines(searched, probes, _enough(searched, probes, wanted), column).among_best(places, size)
-    nearest = Scored.joined([near, sharing.without(near)]).best(places, size)
+    nearest = Scored.joined([near, sharing.without(near)]).first(places, size)
     extra = wanted // retrieval.CANDIDATES_PER_EXTRA if need.plan.uses_main(searched.weights) else 2 * wanted
-    yield Scored.joined([nearest, sharing.without(nearest).best(max(extra, 1), size)])
+    yield Scored.joined([nearest, sharing.without(nearest).first(max(extra, 1), size)])
 
 
 def with_cosines(searched: Searched, probes: Numbers, pairs: Scored, column: Centroid) -> Scored:
@@ -124,7 +124,7 @@ def _enough(searched: IndexBags, probes: Numbers, wanted: int, reach: float | No
         return _scanned(searched, probes, wanted)
     found, size = _kept(searched, shortlists(searched, probes, wanted, reach)), len(probes)
     if searched.is_filtered:
-        found = found.best(3 * enough, size)
+        found = found.first(3 * enough, size)
     had = found.counts(size)
     if had.min() >= enough:
         return found
@@ -138,12 +138,12 @@ def _enough(searched: IndexBags, probes: Numbers, wanted: int, reach: float | No
 def _scanned(searched: Searched, probes: Numbers, wanted: int) -> Scored:
     ids, column, best = searched.listed(), main_centroid(searched.weights), Scored.joined([])
     for run in slices(len(ids), max(_bags_at_once(probes), wanted)):
-        table = _products(searched, probes, ids[run], column)
+        table = _products(searched, probes, run, column)
         kth = min(wanted, table.shape[1])
-        queries, places = np.nonzero(table >= np.partition(table, -kth, axis=1)[:, -kth, None])
-        best = Scored.joined([best, Scored(queries, ids[run][places], table[queries, places].astype(float))])
-        best = best.among_best(wanted, len(probes))
-    return best.best(wanted, len(probes)) if len(best) > wanted * len(probes) else best
+        queries, places = np.divmod(np.flatnonzero(table >= np.partition(table, -kth)[:, -kth, None]), table.shape[1])
+        found = Scored(queries, ids[run][places], table[queries, places].astype(float))
+        best = Scored.joined([best, found]).among_best(wanted, len(probes)) if len(best) else found
+    return best.first(wanted, len(probes)) if len(best) > wanted * len(probes) else best
 
 
 def _sharing_words(searched: Searched, block: Block, need: Need) -> Scored:
@@ -158,8 +158,10 @@ def _sharing_words(searched: Searched, block: Block, need: Need) -> Scored:
         [block.asked.importances(searched.weights)[read], words.lengths[queries], np.ones(len(read))]
     )
     most = (retrieval.SHARING_PER_CANDIDATE if searched.is_filtered else 2) * wanted
-    found = kernels.summed_postings(searched.postings(ids[read]), queries, read, fractions, most).best(most, len(block))
-    return _kept(searched, found).best(2 * wanted, len(block)) if searched.is_filtered else found
+    found = kernels.summed_postings(searched.postings(ids[read]), queries, read, fractions, most).first(
+        most, len(block)
+    )
+    return _kept(searched, found).first(2 * wanted, len(block)) if searched.is_filtered else found
 
 
 def _with_sharing(searched: Searched, block: Block, need: Need, near: Scored) -> Scored:
@@ -171,10 +173,9 @@ def _kept(searched: Searched, pairs: Scored) -> Scored:
     return pairs if is_kept.all() else pairs.take(np.flatnonzero(is_kept))
 
 
-def _products(searched: Searched, probes: Numbers, ids: Integers, column: Centroid) -> Vectors:
-    """Return a row for each probe, with its products with the bags' centroids, in single precision."""
-    centroids = searched.centroids(ids, column)
-    return products(probes.astype(np.float32), centroids.values.take(centroids.starts, 0).astype(np.float32))
+def _products(searched: Searched, probes: Numbers, run: slice, column: Centroid) -> Vectors:
+    """Return a row for each probe, with its products with a run of the bags' centroids, in single precision."""
+    return products(probes.astype(np.float32), searched.table(run, column))
 
 
 def _bags_at_once(queries: Block | Numbers) -> int:

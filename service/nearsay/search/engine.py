@@ -4,27 +4,26 @@ The plan depends on the index, the filter and the options, and never on the numb
 answer alone as in any batch.
 """
 
-import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from operator import call
 from typing import TypeVar
 
 import numpy as np
-from psycopg.errors import InFailedSqlTransaction
 
-from nearsay.algorithms import retrieval
+from nearsay.algorithms import probing, retrieval
 from nearsay.algorithms.arrays import slices, slices_within
 from nearsay.algorithms.bags import Numbers
 from nearsay.algorithms.kernels import COMPILED
 from nearsay.algorithms.postings import bag_lengths
 from nearsay.algorithms.retrieval import Centroid, Nearest, main_centroid
 from nearsay.algorithms.scored import Scored
-from nearsay.algorithms.scoring import pair_scores, rounded
+from nearsay.algorithms.scoring import ROUGH_ERROR, pair_scores, rounded
 from nearsay.search import candidates
 from nearsay.search.candidates import Block, Need, Source
 from nearsay.search.searched import IndexBags, Searched
+from nearsay.search.threads import side_by_side
 
 T = TypeVar("T")
 
@@ -32,12 +31,12 @@ T = TypeVar("T")
 QUERIES = 4_096
 
 # Memory budgets: the candidates of one block of queries, and the words of the bags that are scored at once.
-_CANDIDATES_AT_ONCE = 25_600
+_CANDIDATES_AT_ONCE = 12_800
 _WORDS_AT_ONCE = 2_000_000
-# Threads share the transaction's connection and the GIL, so more than these gain little.
-_MOST_THREADS = 4
-# Roughly what NumPy takes for a block, and for each query of a small index and of a large one.
-_BLOCK_SECONDS, _SMALL_SECONDS, _LARGE_SECONDS = 0.03, 0.0002, 0.002
+# In an index of up to this many texts, a few searches read most bags anyway.
+_LOADED_TEXTS = 50_000
+# Roughly what the compiled loops save on a batch, and for each query of a small index and of a large one.
+_BLOCK_SECONDS, _SMALL_SECONDS, _LARGE_SECONDS = 0.03, 0.0001, 0.002
 
 
 def planned(searched: IndexBags, *, exact: bool = False) -> Source:
@@ -74,44 +73,40 @@ def best_bags(
             wordless, pairs = pairs.take(np.flatnonzero(lengths == 0)), pairs.take(np.flatnonzero(lengths))
             found += [] if minimum is None else [replace(wordless, scores=np.full(len(wordless), float(minimum)))]
         for run in slices_within(bag_lengths(pairs.bags), _WORDS_AT_ONCE):
-            found.append(_scored(searched, block, plan, pairs.take(run)))
+            found.append(_scored(searched, block, plan, pairs.take(run), k))
         best = Scored.joined([each for each in found if len(each)])
         need.floors[:] = best.kth_scores(k, size)
         best = best.take(np.flatnonzero(best.scores >= need.floors[best.queries]))
     return best
 
 
-def _scored(searched: Searched, block: Block, plan: Nearest, pairs: Scored) -> Scored:
-    column = plan.column(searched.weights)
+def _scored(searched: Searched, block: Block, plan: Nearest, pairs: Scored, k: int) -> Scored:
+    """Score at least those of the pairs that are among each query's k best."""
+    column, asked, weights = plan.column(searched.weights), block.asked, searched.weights
     cosines: Numbers = np.zeros(len(pairs))
     if plan.cosine:
-        cosines = candidates.with_cosines(searched, block.asked.probes[column], pairs, column).scores
+        cosines = candidates.with_cosines(searched, asked.probes[column], pairs, column).scores
     if not plan.align:
         return replace(pairs, scores=rounded(plan.cosine * cosines))
     words, lexicon = searched.words(pairs.bags)
-    return replace(
-        pairs, scores=pair_scores(plan, block.asked, pairs.queries, words, lexicon, searched.weights, cosines)
-    )
+    if len(block) > 1 and len(pairs) > 4 * k * len(block):
+        rough = pair_scores(plan, asked.roughly(), pairs.queries, words, lexicon, weights, cosines)
+        least = replace(pairs, scores=rough).kth_scores(k, len(block)) - 2 * ROUGH_ERROR
+        rows = np.flatnonzero(rough >= least[pairs.queries])
+        pairs, words, cosines = pairs.take(rows), words.take(rows), cosines[rows]
+    return replace(pairs, scores=pair_scores(plan, asked, pairs.queries, words, lexicon, weights, cosines))
 
 
-def in_blocks(queries: int, wanted: int, texts: int, work: Callable[[slice], T]) -> Iterator[T]:
-    """Cut the queries into blocks, and yield what `work` makes of each, in order. The blocks run side by side.
+def prepare(searched: IndexBags, queries: int, *, by_centroid: bool = True) -> None:
+    """Get ready for so many queries. If they will need most bags of a large index, those are read in order at once."""
+    row = searched.index.row
+    COMPILED.expect(queries * _LARGE_SECONDS if row.cells else 0)
+    if by_centroid and row.cells and queries * probing.KEPT >= row.texts > _LOADED_TEXTS and not searched.are_few():
+        for _ in side_by_side(call, searched.loaders()):
+            pass
 
-    Each query has about `wanted` candidates among so many `texts`.
-    """
-    runs = slices(queries, _CANDIDATES_AT_ONCE // max(wanted, retrieval.CANDIDATES))
-    COMPILED.expect(_BLOCK_SECONDS + queries * (_LARGE_SECONDS if texts > retrieval.SCANNED_BAGS else _SMALL_SECONDS))
-    if len(runs) <= 1:
-        yield from map(work, runs)
-        return
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-        futures = [threads.submit(work, run) for run in runs]
-        try:
-            for future in futures:
-                yield future.result()
-        except InFailedSqlTransaction as error:
-            # A statement of another thread failed first, as by a timeout, and has the error worth raising.
-            errors = (future.exception() for future in futures)
-            raise next((e for e in errors if e and not isinstance(e, InFailedSqlTransaction)), error) from None
-        finally:
-            threads.shutdown(cancel_futures=True)
+
+def in_blocks(queries: int, wanted: int, work: Callable[[slice], T]) -> Iterator[T]:
+    """Cut the queries, which have about `wanted` candidates each, into blocks. Yield what `work` makes of each."""
+    COMPILED.expect(_BLOCK_SECONDS + queries * _SMALL_SECONDS)
+    return side_by_side(work, slices(queries, _CANDIDATES_AT_ONCE // max(wanted, retrieval.CANDIDATES)))

@@ -6,7 +6,7 @@ from itertools import chain
 
 from nearsay import limits
 from nearsay.algorithms.measures import MEASURES
-from nearsay.algorithms.retrieval import CANDIDATES, SHORT_LIST, Nearest, ShortList, tie_rank
+from nearsay.algorithms.retrieval import CANDIDATES, SHORT_LIST, Nearest, Postings, ShortList, tie_rank
 from nearsay.errors import InputError
 from nearsay.indexes.index import Index
 from nearsay.search import engine
@@ -29,6 +29,7 @@ def search(index: Index, text: str, options: SearchOptions) -> SearchResult:
 def search_all(index: Index, texts: Sequence[str], options: SearchOptions) -> list[SearchResult]:
     searched = IndexBags(index, predicate_of(index.tx, options.where, index.row.layout))
     results: dict[int, SearchResult] = {}
+    engine.prepare(searched, len(texts), by_centroid=not isinstance(MEASURES[options.measure].retrieval, Postings))
     for queries in analysed(index, texts, correct=options.correct):
         results.update(_results(searched, queries, options))
     return [results[place] for place in range(len(texts))]
@@ -73,7 +74,7 @@ def _hits(searched: IndexBags, queries: Queries, options: SearchOptions) -> Iter
 
     # A query has far more postings than candidates, so its blocks are smaller.
     effort = wanted if isinstance(plan, Nearest) else 8 * wanted
-    return chain.from_iterable(engine.in_blocks(len(queries.worded), effort, searched.index.row.texts, work))
+    return chain.from_iterable(engine.in_blocks(len(queries.worded), effort, work))
 
 
 def _reranked(searched: IndexBags, queries: Queries, options: SearchOptions) -> Iterator[list[Hit]]:

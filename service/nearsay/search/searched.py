@@ -1,7 +1,10 @@
 """The bags that a search looks through: those of an index that pass a filter, or some that are in no index."""
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -12,11 +15,12 @@ from nearsay.algorithms.bags import Bags, Integers, Lexicon, Lists, Vectors, cen
 from nearsay.algorithms.kernels import COMPILED, Spans
 from nearsay.algorithms.postings import LENGTH_BITS, bag_ids, bag_lengths, inverted
 from nearsay.algorithms.probing import Parts
-from nearsay.algorithms.retrieval import FEW_PASSING, Centroid
+from nearsay.algorithms.retrieval import FEW_PASSING, SCANNED_BAGS, Centroid, main_centroid
 from nearsay.indexes import memory
 from nearsay.indexes.bags import StoredBags, passing_bags
 from nearsay.indexes.cells import read_entries, read_parts
 from nearsay.indexes.index import Index
+from nearsay.indexes.memory import Turn
 from nearsay.store import binary
 from nearsay.store.statements import Statements
 
@@ -42,6 +46,9 @@ class Searched(Protocol):
     def centroids(self, ids: Integers, column: Centroid) -> Spans:
         """Return each bag's centroid, as one row of a table in half precision."""
 
+    def table(self, run: slice, column: Centroid) -> Vectors:
+        """Return the centroids of a run of all the bags, in single precision."""
+
     def words(self, ids: Integers) -> tuple[Spans, Lexicon]:
         """Return the words of bags that have some."""
 
@@ -56,6 +63,7 @@ class _Passing:
     verdicts: NDArray[np.int8]
     listed: Integers | None = None
     are_few: bool | None = None
+    tables: dict[Centroid, Vectors] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,7 +85,7 @@ class IndexBags:
         self._passing = self._memory.recent(
             (row.revision, predicate), lambda: _Passing(np.zeros(row.next_bag, np.int8))
         )
-        self._reading, self._deriving = threading.Lock(), threading.Lock()
+        self._reading = threading.Lock()
 
     def listed(self) -> Integers:
         if self._passing.listed is None:
@@ -110,38 +118,63 @@ class IndexBags:
         return np.asarray(verdicts[serials] > 0)
 
     def centroids(self, ids: Integers, column: Centroid) -> Spans:
-        index, loops = self.index, COMPILED.loops
-        like = np.zeros((0, index.space.dimensions), np.float16)
+        return self._centroids(ids, column, partial(self._read_centroids, column), self._reading)
 
-        def read(some: Integers) -> tuple[Array, Integers]:
-            found, stored = (
-                np.zeros((len(some), like.shape[1]), like.dtype),
-                StoredBags(index, some, "centroids", column=column),
-            )
-            found[np.searchsorted(some, stored.ids)] = stored.centroids()
-            return found, np.ones(len(some), np.int64)
+    def table(self, run: slice, column: Centroid) -> Vectors:
+        def read(some: Integers) -> Vectors:
+            found = self.centroids(some, column)
+            return found.values.take(found.starts, 0).astype(np.float32)
 
-        def derive(some: Integers) -> tuple[Array, Integers]:
-            assert loops is not None
-            found, (words, lexicon) = np.empty((len(some), like.shape[1]), like.dtype), self.words(some)
-            weights = centroid_weights(lexicon, by_idf=column == "idf_centroid")
-            lengths = words.lengths.astype(np.int64)
-            loops.centroids(words.values, words.starts, lengths, lexicon.unit, weights, found.view(np.uint16))
-            return found, np.ones(len(some), np.int64)
+        ids, tables = self.listed(), self._passing.tables
+        if len(ids) > SCANNED_BAGS:
+            return read(ids[run])
+        # Converting them takes far longer than comparing them with a query.
+        return (tables[column] if column in tables else tables.setdefault(column, read(ids)))[run]
 
-        # A long batch comes to need most bags' words anyway. A fitted space's centroids also need word pairs.
-        if loops and len(ids) > _BAGS_AT_ONCE and not index.space.pairs and index.row.avgtl < like.shape[1] / 4:
-            return self._of_bags(column, like, ids, derive, self._deriving, 1)
-        return self._of_bags(column, like, ids, read, self._reading, 1)
-
-    def words(self, ids: Integers) -> tuple[Spans, Lexicon]:
+    def words(self, ids: Integers, turn: Turn | None = None) -> tuple[Spans, Lexicon]:
         def read(some: Integers) -> tuple[Array, Integers]:
             words = StoredBags(self.index, some, "words").words().words
             self._lexicon(words)
             return words, bag_lengths(some)
 
-        found = self._of_bags("words", np.zeros(0, np.int32), ids, read, self._reading, self.index.row.avgtl)
+        found = self._of_bags("words", np.zeros(0, np.int32), ids, read, turn or self._reading, self.index.row.avgtl)
         return found, self._lexicon(ids[:0])
+
+    def loaders(self) -> list[Callable[[], object]]:
+        """Return calls that between them read all the words and bags, or none if those would not fit in memory."""
+        if self.index.bytes_in_memory > memory.BUDGET_BYTES:
+            return []
+        words, ids = np.arange(self.index.row.next_word), self.listed()
+        return [
+            *(partial(self._lexicon, words[run]) for run in slices(len(words), _BAGS_AT_ONCE)),
+            *(partial(self._load, ids[run]) for run in slices(len(ids), _BAGS_AT_ONCE)),
+        ]
+
+    def _load(self, ids: Integers) -> None:
+        """No other thread of this search reads these bags, so it need not wait its turn."""
+        index, column = self.index, main_centroid(self.weights)
+
+        def read(some: Integers) -> tuple[Array, Integers]:
+            words, lexicon = self.words(some, nullcontext())
+            # A fitted space's centroids also need word pairs, and a long text's are quicker to read than to add up.
+            if not COMPILED.loops or index.space.pairs or index.row.avgtl > index.space.dimensions / 4:
+                return self._read_centroids(column, some)
+            found = np.empty((len(some), index.space.dimensions), np.float16)
+            weights = centroid_weights(lexicon, by_idf=column == "idf_centroid")
+            given = (words.values, words.starts, words.lengths.astype(np.int64), lexicon.unit, weights)
+            COMPILED.loops.centroids(*given, found.view(np.uint16))
+            return found, np.ones(len(some), np.int64)
+
+        self._centroids(ids, column, read, nullcontext())
+
+    def _centroids(self, ids: Integers, column: Centroid, read: memory.Read, turn: Turn) -> Spans:
+        return self._of_bags(column, np.zeros((0, self.index.space.dimensions), np.float16), ids, read, turn, 1)
+
+    def _read_centroids(self, column: Centroid, ids: Integers) -> tuple[Array, Integers]:
+        stored = StoredBags(self.index, ids, "centroids", column=column)
+        found = np.zeros((len(ids), self.index.space.dimensions), np.float16)
+        found[np.searchsorted(ids, stored.ids)] = stored.centroids()
+        return found, np.ones(len(ids), np.int64)
 
     def postings(self, words: Integers) -> Spans:
         def read(some: Integers, segments: str = "segment < 0") -> tuple[Array, Integers]:
@@ -198,14 +231,15 @@ class IndexBags:
         return self._memory.vocabulary.lexicon(words, self.index.tables.read_words, self.index.row.next_word)
 
     def _of_bags(
-        self, name: str, like: Array, ids: Integers, read: memory.Read, turn: threading.Lock, values_each: float
+        self, name: str, like: Array, ids: Integers, read: memory.Read, turn: Turn, values_each: float
     ) -> Spans:
         """Get a list for each bag from a shelf, where it lies under the bag's serial number."""
         room, bound = self._room(values_each), self.index.row.next_bag
         return self._shelf(name, like).get(ids, read, turn, room, bound, LENGTH_BITS)
 
     def _shelf(self, name: str, like: Array) -> memory.Shelf:
-        return self._memory.shelves.get(name) or self._memory.shelves.setdefault(name, memory.Shelf(like))
+        shelves = self._memory.shelves
+        return shelves.get(name) or shelves.setdefault(name, memory.Shelf(like, long=name in ("postings", "entries")))
 
     def _room(self, values_each: float) -> int:
         """In an index that is over the memory budget, every shelf holds the same share of it."""
@@ -222,6 +256,7 @@ class LooseBags:
         self.weights, self.ids = weights, bag_ids(np.arange(len(bags)), bags.lengths)
         self._words, self._lexicon = Spans.of(Bags(bags.words.astype(np.int32), bags.lengths)), lexicon
         self._centroids = Spans.of(Lists(centroids.astype(np.float16), np.ones(len(bags), np.int64)))
+        self._table = self._centroids.values.astype(np.float32)
         self._held, postings = inverted(bags, self.ids)
         self._postings = Spans.of(postings)
 
@@ -233,6 +268,9 @@ class LooseBags:
 
     def centroids(self, ids: Integers, column: Centroid) -> Spans:
         return self._centroids.take(ids >> LENGTH_BITS)
+
+    def table(self, run: slice, column: Centroid) -> Vectors:
+        return self._table[run]
 
     def words(self, ids: Integers) -> tuple[Spans, Lexicon]:
         return self._words.take(ids >> LENGTH_BITS), self._lexicon

@@ -4,18 +4,27 @@ SQL also finds their corrections, except in a batch with many typos, where it is
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
-from nearsay.algorithms.arrays import blocks
-from nearsay.analysis.typos import MOST_TYPOS, TWO_EDITS_FROM
+from nearsay.algorithms.arrays import Array
+from nearsay.analysis.typos import MOST_TYPOS, TWO_EDITS_FROM, letter_mask
 from nearsay.indexes.index import Index
+from nearsay.store import binary
 from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
 # SQL scans the index's spellings once for each typo. Beyond this many scans, reading them all once is quicker.
 _MOST_SCANS = 40
+
+
+@dataclass(frozen=True)
+class _Spellings:
+    words: str | None
+    masks: bytes | None
 
 
 def corrections_of(index: Index, texts: Sequence[str]) -> list[dict[int, dict[str, str]]]:
@@ -52,17 +61,24 @@ def _nearest_words(index: Index, typos: Collection[str]) -> dict[str, str]:
     if len(typos) <= _MOST_SCANS:
         return index.tx.mapping(str, str, SQL.corrections, index=index.id, words=[*typos], slice=MOST_TYPOS)
     from rapidfuzz.distance import OSA
-    from rapidfuzz.process import cdist
+    from rapidfuzz.process import extractOne
 
-    words = (index.tx.optional(str, index.sql(SQL.spellings)) or "").split(" ")
-    lengths, found = np.array([*map(len, words)]), {}
-    for length in {*map(len, typos)}:
-        edits, alike = 1 + (length >= TWO_EDITS_FROM), [typo for typo in typos if len(typo) == length]
-        choices = [words[at] for at in np.flatnonzero(abs(lengths - length) <= edits).tolist()]
-        for rows in blocks(len(alike), len(choices)) if choices else ():
-            distances = cdist(alike[rows], choices, scorer=OSA.distance, score_cutoff=edits, dtype=np.uint8, workers=-1)
+    words, masks, lengths = index.memory().recent(("spellings", index.row.next_word), lambda: _spellings(index))
+    found = {}
+    for length, alike in groupby(sorted(typos, key=len), len):
+        edits = 1 + (length >= TWO_EDITS_FROM)
+        rows = np.flatnonzero(abs(lengths - length) <= edits)
+        theirs = masks[rows]
+        for typo in alike:
+            choices = words[rows[np.bitwise_count(theirs ^ letter_mask(typo)) <= 2 * edits]]
             # The words are in order of frequency, so the first of the nearest is the commonest.
-            for typo, row, best in zip(alike[rows], distances, distances.argmin(axis=1).tolist(), strict=True):
-                if row[best] <= edits:
-                    found[typo] = choices[best]
+            if nearest := extractOne(typo, choices.tolist(), scorer=OSA.distance, score_cutoff=edits):
+                found[typo] = nearest[0]
     return found
+
+
+def _spellings(index: Index) -> tuple[Array, Array, Array]:
+    """Return the words that a typo can be corrected to, the commonest first, with their masks and their lengths."""
+    packed = index.tx.row(_Spellings, index.sql(SQL.spellings))
+    words = packed.words.split(" ") if packed.words else []
+    return np.array(words, object), binary.read_array(packed.masks, ">i8"), np.array([*map(len, words)])

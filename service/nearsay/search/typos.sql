@@ -10,4 +10,4 @@ FROM index_version i WHERE i.id = %(index)s
 
 -- name: spellings
 -- No word has a space in it.
-SELECT string_agg(word, ' ' ORDER BY id) FROM {i}_spelling
+SELECT string_agg(word, ' ') AS words, array_send(array_agg(mask)) AS masks FROM (SELECT * FROM {i}_spelling ORDER BY id) s
