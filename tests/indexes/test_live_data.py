@@ -51,7 +51,7 @@ def test_kept_postings_hide_no_later_change(live, name, monkeypatch, room):
     def found():
         return [hit.id for hit in live.client.search(name, "zebra", measure="sts-query").hits if hit.score]
 
-    monkeypatch.setattr("nearsay.indexes.memory.BUDGET_BYTES", room)
+    monkeypatch.setattr("nearsay.indexes.memory.budget_bytes", lambda: room)
     live.indexed(name, [{"id": "old", "text": "a zebra ran off"}, {"id": "other", "text": "tax forms"}])
     assert found() == found() == ["old"]
     live.client.corpora.add(name, [{"id": "new", "text": "zebra"}]).wait()

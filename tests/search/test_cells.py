@@ -2,6 +2,7 @@
 
 import random
 import string
+import threading
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import nearsay
 import toy
 from deployment import eventually
 from nearsay.indexes.index import find_index
-from nearsay.search import candidates, engine, typos
+from nearsay.search import candidates, engine, typos, warming
 from nearsay.search.queries import Queries
 from nearsay.search.searched import IndexBags
 
@@ -105,11 +106,23 @@ def test_the_cells_answer_a_batch_alike_whatever_its_blocks_loops_and_memory(liv
     monkeypatch.setattr(candidates, "everything", None)
     monkeypatch.setattr(engine, "_CANDIDATES_AT_ONCE", 500)
     monkeypatch.setattr(engine, "_WORDS_AT_ONCE", 1_000)
-    monkeypatch.setattr("nearsay.search.searched._BAGS_AT_ONCE", 3_000)
-    monkeypatch.setattr("nearsay.indexes.memory.BUDGET_BYTES", 1_000_000)
+    monkeypatch.setattr("nearsay.indexes.memory.budget_bytes", lambda: 1_000_000)
     with nearsay.Client(live.database_url) as client:
         assert client.search_many(index, QUERIES) == singles
         assert [result.hits for result in client.search_many(index, [""] * 30)] == [[]] * 30
+
+
+def test_an_index_that_is_read_ahead_gives_the_same_hits(live, index, monkeypatch, loops):
+    queries = [*QUERIES, OLD[3] + "x"]
+    singles = [live.client.search(index, query) for query in queries]
+    monkeypatch.setattr(warming, "_LEAST_TEXTS", 0)
+    monkeypatch.setattr("nearsay.search.searched._BAGS_AT_ONCE", 3_000)
+    with nearsay.Client(live.database_url) as for_batch, nearsay.Client(live.database_url) as for_singles:
+        assert for_batch.search_many(index, queries) == singles
+        assert [for_singles.search(index, query) for query in queries[:3]] == singles[:3]
+        eventually(lambda: not any(thread.name == "nearsay read-ahead" for thread in threading.enumerate()))
+        monkeypatch.setattr("nearsay.search.searched.StoredBags", None)
+        assert [for_singles.search(index, query) for query in queries] == singles
 
 
 def test_a_text_gets_the_same_label_alone_in_a_batch_and_in_sql(live, index):

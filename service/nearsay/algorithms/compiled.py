@@ -25,8 +25,6 @@ _TYPES |= {"bits": types.uint64[::1], "planes": types.uint64[:, :, ::1]}
 _LANES = 32
 # A row is asked of the memory this many rows before it is needed.
 _AHEAD = 6
-# The step to the next slot of a hash table. It is odd, so it comes to every slot, and long, since ids come in runs.
-_STRIDE = 7_919
 
 
 def _compiled(arguments: str, *, reorder: bool = True) -> Callable:
@@ -230,39 +228,29 @@ def _least_of_best(scores, heap):
     return heap[0]
 
 
-@_compiled("i i i i i ff int i i f", reorder=False)
-def summed_postings(values, starts, lengths, queries, terms, fractions, most, found_queries, found_bags, sums):
-    # `slots` is a hash table, which has each bag's place among its query's results.
-    slots, last_term = np.empty(4 * len(sums) + 1, np.int32), np.empty(len(sums), np.int32)
+@_compiled("i i i i i ff int ff i i f", reorder=False)
+def summed_postings(values, starts, lengths, queries, terms, fractions, most, tallies, found_queries, found_bags, sums):
+    # By serial number, `tallies` has a bag's sum and the last word that added to it. It is all zeros before and after.
     heap, end, filled = np.empty(min(most, len(sums) + 1)), 0, 0
     while end < len(queries):
-        first, postings, mask, distinct = end, 0, 0, 0
+        first, distinct, own_bags, own_sums = end, 0, found_bags[filled:], sums[filled:]
         while end < len(queries) and queries[end] == queries[first]:
-            postings, end = postings + lengths[end], end + 1
-        while mask + 1 < 2 * postings:
-            mask = 2 * mask + 1
-        slots[: mask + 1].fill(-1)
-        own_bags, own_sums = found_bags[filled:], sums[filled:]
-        for at in range(first, end):
-            a, b, c, term = fractions[at, 0], fractions[at, 1], fractions[at, 2], terms[at]
-            for bag in values[starts[at] : starts[at] + lengths[at]]:
-                slot, gain = bag >> LENGTH_BITS & mask, a / (b + c * (bag & LENGTH_MASK))
-                while slots[slot] >= 0 and own_bags[slots[slot]] != bag:
-                    slot = (slot + _STRIDE) & mask
-                place = slots[slot]
-                if place < 0:
-                    slots[slot], own_bags[distinct], own_sums[distinct], last_term[distinct] = distinct, bag, gain, term
-                    distinct += 1
-                elif last_term[place] != term:
-                    own_sums[place], last_term[place] = own_sums[place] + gain, term
+            a, b, c, term = fractions[end, 0], fractions[end, 1], fractions[end, 2], terms[end] + 1.0
+            for bag in values[starts[end] : starts[end] + lengths[end]]:
+                serial = np.uint64(bag >> LENGTH_BITS)
+                last, own_bags[distinct] = tallies[serial, 1], bag
+                tallies[serial, 0] += a / (b + c * (bag & LENGTH_MASK)) * (last != term)
+                tallies[serial, 1] = term
+                distinct += last == 0
+            end += 1
+        for place in range(distinct):
+            serial = np.uint64(own_bags[place] >> LENGTH_BITS)
+            own_sums[place], tallies[serial, 0], tallies[serial, 1] = tallies[serial, 0], 0, 0
         least = _least_of_best(own_sums[:distinct], heap) - SLACK
         for place in range(distinct):
             if own_sums[place] >= least:
-                found_queries[filled], found_bags[filled], sums[filled] = (
-                    queries[first],
-                    own_bags[place],
-                    own_sums[place],
-                )
+                found_queries[filled], found_bags[filled] = queries[first], own_bags[place]
+                sums[filled] = own_sums[place]
                 filled += 1
     return filled
 

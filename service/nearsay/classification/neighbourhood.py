@@ -12,7 +12,7 @@ from nearsay.algorithms.retrieval import BLEND, Centroid, Nearest, main_centroid
 from nearsay.algorithms.scored import Scored
 from nearsay.algorithms.scoring import pair_scores
 from nearsay.indexes.index import Index
-from nearsay.search import engine
+from nearsay.search import engine, warming
 from nearsay.search.candidates import Block
 from nearsay.search.options import Filter, predicate_of
 from nearsay.search.searched import IndexBags
@@ -68,7 +68,7 @@ def nearest(
         return replace(near, queries=near.queries + run.start)
 
     found: list[Scored] = []
-    engine.prepare(searched, queries)
+    warming.prepare(searched, queries)
     for near in engine.in_blocks(queries, wanted, work):
         found.append(near)
         progress(near.queries.max(initial=0) / queries)

@@ -80,7 +80,7 @@ class Index:
         self.reference = f"{row.name}@{row.version}"
         self.space: Space = db.cached((row.token, "space"), lambda: load_space(db, tx, row.space_id))
         self.tables = Tables(tx, row.id, self.space.dimensions, row.layout)
-        self._db = db
+        self.db = db
         self._looked_up: dict[str, tuple[int, int, int]] = {}
 
     @property
@@ -89,7 +89,7 @@ class Index:
         return int(self.row.texts * (2 * self.space.dimensions + _BYTES_PER_WORD * self.row.avgtl))
 
     def memory(self) -> Memory:
-        return self._db.cached(Memories, Memories).of(self.row.token, self.space.dimensions, self.bytes_in_memory)
+        return self.db.cached(Memories, Memories).of(self.row.token, self.space.dimensions, self.bytes_in_memory)
 
     def lexicon(self, ids: Integers) -> Lexicon:
         """Return a table by word id, in which at least `ids` are filled in."""
@@ -97,7 +97,7 @@ class Index:
 
     def cells(self) -> Cells:
         """Return the centres and axes of an index that has cells."""
-        return self._db.cached((self.row.token, "cells"), lambda: read_cells(self.tables))
+        return self.db.cached((self.row.token, "cells"), lambda: read_cells(self.tables))
 
     def sql(self, statement: str) -> str:
         return self.tables.sql(statement)

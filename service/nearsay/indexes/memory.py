@@ -9,6 +9,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TypeVar, cast
 
 import numpy as np
@@ -17,11 +18,9 @@ from nearsay.algorithms.arrays import Array, distinct, slices
 from nearsay.algorithms.bags import Integers, Lexicon
 from nearsay.algorithms.kernels import Spans
 from nearsay.embedded.sizing import memory_bytes
+from nearsay.settings import positive_number
 
 T = TypeVar("T")
-
-# The memory budget for all indexes together. Words' vectors come on top of it.
-BUDGET_BYTES = memory_bytes() // 8
 
 # One statement reads the lists of this many bags or words. Postings and cells are far longer, and fewer are read at a
 # time, since the allocator seldom returns the memory that a large reply took.
@@ -32,6 +31,12 @@ _RECENT_VALUES = 8
 Read = Callable[[Integers], tuple[Array, Integers]]
 # A lock, which keeps two threads from reading the same lists.
 Turn = AbstractContextManager[object]
+
+
+@cache
+def budget_bytes() -> int:
+    """Return the memory budget for all indexes together. Words' vectors come on top of it."""
+    return int(positive_number("SEARCH_MEMORY_MB", memory_bytes() // 8 >> 20) * 2**20)
 
 
 class _Page:
@@ -129,6 +134,11 @@ class Memory:
     shelves: dict[str, Shelf] = field(default_factory=dict)
     # A part of a cell only ever grows, so its cell, its first bag and its size say what is in it. This numbers them.
     part_numbers: dict[tuple[int, int, int], int] = field(default_factory=dict)
+    # The nearest words to some words, by their ids.
+    neighbours: dict[int, dict[int, float]] = field(default_factory=dict)
+    # How many queries have searched it, and whether a thread has been started to read all of it.
+    queries: int = 0
+    is_read_ahead: bool = False
     lock: threading.Lock = field(default_factory=threading.Lock)
     _recent: OrderedDict[Hashable, object] = field(default_factory=OrderedDict)
 
@@ -153,10 +163,10 @@ class Memories:
     def of(self, version: Hashable, dimensions: int, size: int) -> Memory:
         with self._lock:
             memory = self._versions.pop(version, None) or Memory(Vocabulary(dimensions))
-            memory.bytes = size = min(size, BUDGET_BYTES)
+            memory.bytes = size = min(size, budget_bytes())
             while self._versions and (
                 len(self._versions) >= _RECENT_VALUES
-                or size + sum(each.bytes for each in self._versions.values()) > BUDGET_BYTES
+                or size + sum(each.bytes for each in self._versions.values()) > budget_bytes()
             ):
                 self._versions.popitem(last=False)
             self._versions[version] = memory

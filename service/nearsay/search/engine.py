@@ -7,12 +7,11 @@ answer alone as in any batch.
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from operator import call
 from typing import TypeVar
 
 import numpy as np
 
-from nearsay.algorithms import probing, retrieval
+from nearsay.algorithms import retrieval
 from nearsay.algorithms.arrays import slices, slices_within
 from nearsay.algorithms.bags import Numbers
 from nearsay.algorithms.kernels import COMPILED
@@ -33,10 +32,8 @@ QUERIES = 4_096
 # Memory budgets: the candidates of one block of queries, and the words of the bags that are scored at once.
 _CANDIDATES_AT_ONCE = 12_800
 _WORDS_AT_ONCE = 2_000_000
-# In an index of up to this many texts, a few searches read most bags anyway.
-_LOADED_TEXTS = 50_000
-# Roughly what the compiled loops save on a batch, and for each query of a small index and of a large one.
-_BLOCK_SECONDS, _SMALL_SECONDS, _LARGE_SECONDS = 0.03, 0.0001, 0.002
+# Roughly what the compiled loops save on a batch, and on each of its queries.
+_BLOCK_SECONDS, _QUERY_SECONDS = 0.03, 0.0001
 
 
 def planned(searched: IndexBags, *, exact: bool = False) -> Source:
@@ -97,16 +94,7 @@ def _scored(searched: Searched, block: Block, plan: Nearest, pairs: Scored, k: i
     return replace(pairs, scores=pair_scores(plan, asked, pairs.queries, words, lexicon, weights, cosines))
 
 
-def prepare(searched: IndexBags, queries: int, *, by_centroid: bool = True) -> None:
-    """Get ready for so many queries. If they will need most bags of a large index, those are read in order at once."""
-    row = searched.index.row
-    COMPILED.expect(queries * _LARGE_SECONDS if row.cells else 0)
-    if by_centroid and row.cells and queries * probing.KEPT >= row.texts > _LOADED_TEXTS and not searched.are_few():
-        for _ in side_by_side(call, searched.loaders()):
-            pass
-
-
 def in_blocks(queries: int, wanted: int, work: Callable[[slice], T]) -> Iterator[T]:
     """Cut the queries, which have about `wanted` candidates each, into blocks. Yield what `work` makes of each."""
-    COMPILED.expect(_BLOCK_SECONDS + queries * _SMALL_SECONDS)
+    COMPILED.expect(_BLOCK_SECONDS + queries * _QUERY_SECONDS)
     return side_by_side(work, slices(queries, _CANDIDATES_AT_ONCE // max(wanted, retrieval.CANDIDATES)))

@@ -10,6 +10,7 @@ from nearsay.algorithms.neighbours import neighbours
 from nearsay.indexes.index import Index, Words
 
 _LISTED = "SELECT word, words, cosines FROM {i}_neighbour WHERE word = ANY (%(words)s::integer[])"
+_MOST_KEPT = 20_000  # a memory budget, in words
 
 
 @dataclass(frozen=True)
@@ -21,17 +22,21 @@ class Listed:
 
 def neighbours_of(index: Index, words: Words, rows: Integers) -> list[dict[int, float]]:
     """For each of `rows` of `words`: the ids of its neighbours, with their cosines."""
-    common = index.row.common_words
-    ids = words.ids[rows]
-    is_listed = (ids >= 0) & (ids < common)
-    listed = index.tx.rows(Listed, index.sql(_LISTED), words=ids[is_listed].tolist())
-    by_id = {row.word: dict(zip(row.words, row.cosines, strict=True)) for row in listed}
-    found = [by_id.get(word, {}) for word in ids.tolist()]
-    if len(rare := np.flatnonzero(~is_listed)):
+    common, kept, ids = index.row.common_words, index.memory().neighbours, words.ids[rows]
+    known = {word: each for word in ids.tolist() if (each := kept.get(word)) is not None}
+    if unread := [word for word in ids.tolist() if 0 <= word < common and word not in known]:
+        listed = index.tx.rows(Listed, index.sql(_LISTED), words=unread)
+        known |= {word: {} for word in unread}
+        known |= {row.word: dict(zip(row.words, row.cosines, strict=True)) for row in listed}
+    found = [known.get(word, {}) for word in ids.tolist()]
+    if len(rare := np.flatnonzero([word not in known for word in ids.tolist()])):
         unit = words.lexicon.unit[rows[rare]].astype(np.float32)
         table = index.lexicon(np.arange(common)).unit[:common]
         for at, (near, cosines) in zip(rare, neighbours(unit, ids[rare], table), strict=True):
             found[at] = dict(zip(near.tolist(), cosines.tolist(), strict=True))
+    if len(kept) > _MOST_KEPT:
+        kept.clear()
+    kept.update((word, near) for word, near in zip(ids.tolist(), found, strict=True) if word >= 0)
     return found
 
 

@@ -9,7 +9,7 @@ from nearsay.algorithms.measures import MEASURES
 from nearsay.algorithms.retrieval import CANDIDATES, SHORT_LIST, Nearest, Postings, ShortList, tie_rank
 from nearsay.errors import InputError
 from nearsay.indexes.index import Index
-from nearsay.search import engine
+from nearsay.search import engine, warming
 from nearsay.search.hits import collected
 from nearsay.search.options import SearchOptions, about_keys, predicate_of
 from nearsay.search.pairs import PairScorer
@@ -29,7 +29,8 @@ def search(index: Index, text: str, options: SearchOptions) -> SearchResult:
 def search_all(index: Index, texts: Sequence[str], options: SearchOptions) -> list[SearchResult]:
     searched = IndexBags(index, predicate_of(index.tx, options.where, index.row.layout))
     results: dict[int, SearchResult] = {}
-    engine.prepare(searched, len(texts), by_centroid=not isinstance(MEASURES[options.measure].retrieval, Postings))
+    if not isinstance(MEASURES[options.measure].retrieval, Postings):
+        warming.prepare(searched, len(texts))
     for queries in analysed(index, texts, correct=options.correct):
         results.update(_results(searched, queries, options))
     return [results[place] for place in range(len(texts))]

@@ -36,6 +36,8 @@ class Searched(Protocol):
 
     weights: str
     is_filtered: bool
+    # Every bag's serial number is below this.
+    bound: int
 
     def listed(self) -> Integers:
         """Return all the bags, in order."""
@@ -85,7 +87,7 @@ class IndexBags:
         self._passing = self._memory.recent(
             (row.revision, predicate), lambda: _Passing(np.zeros(row.next_bag, np.int8))
         )
-        self._reading = threading.Lock()
+        self.bound, self._reading = row.next_bag, threading.Lock()
 
     def listed(self) -> Integers:
         if self._passing.listed is None:
@@ -141,21 +143,21 @@ class IndexBags:
         return found, self._lexicon(ids[:0])
 
     def loaders(self) -> list[Callable[[], object]]:
-        """Return calls that between them read all the words and bags, or none if those would not fit in memory."""
-        if self.index.bytes_in_memory > memory.BUDGET_BYTES:
-            return []
-        words, ids = np.arange(self.index.row.next_word), self.listed()
+        """Return calls that between them read all the words, the bags and the cells."""
+        words, ids, parts = np.arange(self.index.row.next_word), self.listed(), np.arange(len(self.parts().cells))
         return [
             *(partial(self._lexicon, words[run]) for run in slices(len(words), _BAGS_AT_ONCE)),
+            partial(self.entries, parts),
             *(partial(self._load, ids[run]) for run in slices(len(ids), _BAGS_AT_ONCE)),
         ]
 
     def _load(self, ids: Integers) -> None:
         """No other thread of this search reads these bags, so it need not wait its turn."""
         index, column = self.index, main_centroid(self.weights)
+        self.words(ids, nullcontext())
 
         def read(some: Integers) -> tuple[Array, Integers]:
-            words, lexicon = self.words(some, nullcontext())
+            words, lexicon = self.words(some)
             # A fitted space's centroids also need word pairs, and a long text's are quicker to read than to add up.
             if not COMPILED.loops or index.space.pairs or index.row.avgtl > index.space.dimensions / 4:
                 return self._read_centroids(column, some)
@@ -243,7 +245,7 @@ class IndexBags:
 
     def _room(self, values_each: float) -> int:
         """In an index that is over the memory budget, every shelf holds the same share of it."""
-        share = min(1.25, memory.BUDGET_BYTES / max(self.index.bytes_in_memory, 1))
+        share = min(1.25, memory.budget_bytes() / max(self.index.bytes_in_memory, 1))
         return int(self.index.row.texts * values_each * share) + _SPARE_ROOM
 
 
@@ -257,6 +259,7 @@ class LooseBags:
         self._words, self._lexicon = Spans.of(Bags(bags.words.astype(np.int32), bags.lengths)), lexicon
         self._centroids = Spans.of(Lists(centroids.astype(np.float16), np.ones(len(bags), np.int64)))
         self._table = self._centroids.values.astype(np.float32)
+        self.bound = len(bags)
         self._held, postings = inverted(bags, self.ids)
         self._postings = Spans.of(postings)
 

@@ -39,7 +39,7 @@ def corrections_of(index: Index, texts: Sequence[str]) -> list[dict[int, dict[st
     unknown = [words[at] for at in np.flatnonzero((ids < 0) & (held == 0)).tolist()]
     if not unknown:
         return [{place: {} for place in range(len(texts))}]
-    if len(texts) == 1:
+    if len(texts) == 1 and not index.memory().is_read_ahead:
         return [{0: index.tx.mapping(str, str, SQL.corrections, index=index.id, words=unknown, slice=len(unknown))}]
     typos = set(index.tx.column(str, SQL.typos, index=index.id, words=unknown))
     of_text: list[dict[str, None]] = [{} for _ in texts]
@@ -58,7 +58,10 @@ def corrections_of(index: Index, texts: Sequence[str]) -> list[dict[int, dict[st
 
 def _nearest_words(index: Index, typos: Collection[str]) -> dict[str, str]:
     """For each typo that has one, the commonest of the index's words that are fewest edits away."""
-    if len(typos) <= _MOST_SCANS:
+    if not typos:
+        return {}
+    # A process that keeps the whole index keeps its spellings too, until a refresh adds some.
+    if len(typos) <= _MOST_SCANS and not (index.memory().is_read_ahead and not index.row.changes):
         return index.tx.mapping(str, str, SQL.corrections, index=index.id, words=[*typos], slice=MOST_TYPOS)
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import extractOne
