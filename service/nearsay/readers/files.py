@@ -2,8 +2,9 @@
 
 import os
 import re
+import unicodedata
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -55,6 +56,24 @@ def only_file(path: str | Path) -> File:
     if len(files) != 1:
         raise InputError(f"{shown(path)} holds {len(files)} files; name one, such as {shown([*files, 'a.txt'][0])}")
     return files[0]
+
+
+def common_folder(places: Sequence[File]) -> Path:
+    """Return the deepest folder that holds all the given files and folders. A folder counts as holding itself."""
+    folders = [_absolute(place if place.is_dir() else folder_of(place)).parts for place in places]
+    return Path(*os.path.commonprefix(folders))  # noqa: RUF071 (these are lists of whole names)
+
+
+def path_from(folder: Path, file: File) -> str | None:
+    """Return a file's path from a folder above it, spelled alike on every system. A pipe has none."""
+    if file is STANDARD_INPUT or not file.is_file():
+        return None
+    # macOS may store an accent apart from its letter.
+    return shown(unicodedata.normalize("NFC", "/".join(_absolute(file).parts[len(folder.parts) :])))
+
+
+def _absolute(place: File) -> Path:
+    return Path(os.path.abspath(str(place)))  # noqa: PTH100 (Path.resolve would follow links)
 
 
 def folder_of(file: File) -> File:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from nearsay.errors import InputError
-from nearsay.readers import delimited, json_values, parquet, sentences, wiki, workbooks
+from nearsay.readers import delimited, documents, json_values, parquet, sentences, wiki, workbooks
 from nearsay.readers.headers import Cells, Expected
-from nearsay.readers.rows import Fields, Row
+from nearsay.readers.rows import Fields, Row, Skipped
 from nearsay.readers.sources import Source
 
 
@@ -18,7 +18,7 @@ class Format:
 
     suffixes: tuple[str, ...] = ()
     opening: str | None = None  # a pattern that the file's first characters match
-    texts: Callable[[Source], Iterator[Row]] | None = None
+    texts: Callable[[Source], Iterator[Row | Skipped]] | None = None
     cells: Callable[[Source, Expected], Iterator[Cells]] | None = None
     records: Callable[[Source], Iterator[Fields]] | None = None
 
@@ -38,11 +38,16 @@ FORMATS = {
     "wiki": Format((), r"<doc id=", wiki.read),
     "conllu": Format((".conllu",), r"(#.*\n+)*1(-\d+)?(\t[^\t\n]+){5}\t(\d+|_)(\t[^\t\n]+){3}\n", sentences.conllu),
     "wacky": Format((".vert", ".vrt"), r"(<[^\t\n]*>\n+)*<s( [^\t\n]*)?>\n.*\t", sentences.wacky),
+    "document": Format((*documents.MARKDOWN, *documents.HTML), documents.HTML_OPENING, documents.read),
 }
 
 
 class NotTextError(InputError):
-    """A file holds neither text nor a table."""
+    """A file holds neither texts nor a table. In a folder, it is skipped for this `reason`."""
+
+    def __init__(self, source: Source, reason: str, remedy: str = "") -> None:
+        super().__init__(f"{source.name} is {reason}{remedy}")
+        self.reason = reason
 
 
 def format_of(source: Source) -> Format:
@@ -50,15 +55,15 @@ def format_of(source: Source) -> Format:
     if named := source.options.format:
         if named.lower() not in FORMATS:
             raise InputError(f"--format {named!r} is unknown; use one of {', '.join(FORMATS)}")
-        return FORMATS[named.lower()]
+        if named.lower() != "document" or not source.is_binary:
+            return FORMATS[named.lower()]
+        raise NotTextError(source, "not a text file", "; save it as Markdown, HTML or text")
     if source.head.startswith(b"PK\3\4") and (source.suffix in FORMATS["xlsx"].suffixes or b"xl/" in source.head):
         return FORMATS["xlsx"]
     if source.head.startswith(b"PAR1\x15"):
         return FORMATS["parquet"]
     if source.is_binary:
-        raise NotTextError(
-            f"{source.name} is not a text file; unpack it, save it as CSV or .xlsx, or name its --encoding"
-        )
+        raise NotTextError(source, "not a text file", "; unpack it, save it as CSV or .xlsx, or name its --encoding")
     by_suffix = (each for each in FORMATS.values() if source.suffix in each.suffixes)
     by_content = (each for each in FORMATS.values() if each.opening and re.match(each.opening, source.opening))
     return next(by_suffix, None) or next(by_content, FORMATS["lines"])

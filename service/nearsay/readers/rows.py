@@ -120,6 +120,11 @@ def checked(row: Row) -> Row | Skipped:
     return row
 
 
+def too_long_to_store(where: str, text: str) -> Skipped:
+    """For a whole file or message, which should not keep the others out as a row that is too long does."""
+    return Skipped(where, f"the text has {len(text):,} characters, past the limit of {limits.TEXT_CHARACTERS:,}")
+
+
 def unstorable(text: str) -> str | None:
     """Names the character in `text` that Postgres would refuse, if there is one."""
     if "\0" in text:

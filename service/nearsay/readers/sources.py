@@ -44,10 +44,13 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 class Source:
-    """An open file. Its start (`head`, `opening`) can be inspected at any time, but the whole can be read only once."""
+    """An open file. Its start (`head`, `opening`) can be inspected at any time, but the whole can be read only once.
 
-    def __init__(self, name: str, stream: IO[bytes], options: FileOptions) -> None:
-        self.name, self.options = name, options
+    `name` is for messages. `path` is the file's path from the folder that the user named, if that is known.
+    """
+
+    def __init__(self, name: str, stream: IO[bytes], options: FileOptions, path: str | None = None) -> None:
+        self.name, self.options, self.path = name, options, path
         self.head = stream.read(HEAD_BYTES)
         self.bytes = io.BufferedReader(_Rewound(self.head, stream, name), HEAD_BYTES)
         plain = Path(Path(name).stem if Path(name).suffix.lower() in _COMPRESSIONS else name)
@@ -126,7 +129,7 @@ def too_long(where: str, what: str) -> InputError:
 
 
 @contextmanager
-def open_source(file: File, options: FileOptions) -> Iterator[Source]:
+def open_source(file: File, options: FileOptions, path: str | None = None) -> Iterator[Source]:
     name = shown(file)
     with ExitStack() as stack:
         try:
@@ -142,7 +145,7 @@ def open_source(file: File, options: FileOptions) -> Iterator[Source]:
                     # Unpacking is far faster than parsing, so reading ahead exposes a decompression bomb at once.
                     ahead = limits.COMPRESSION_RATIO_FROM_BYTES + 1
                     stream = io.BufferedReader(_Rewound(b"", stream, name, packed), ahead)
-            yield Source(name, stream, options)
+            yield Source(name, stream, options, path)
         except UnicodeError as error:
             raise InputError(f"{name} cannot be decoded ({error}); check --encoding") from None
         except RuntimeError:  # how zipfile refuses a member

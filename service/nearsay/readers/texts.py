@@ -6,11 +6,12 @@ from pathlib import Path
 
 from nearsay.errors import InputError
 from nearsay.readers import rows
-from nearsay.readers.files import File, files_in, located, shown
-from nearsay.readers.formats import FORMATS, NotTextError, format_of
+from nearsay.readers.documents import MARKDOWN, PLAIN
+from nearsay.readers.files import File, common_folder, files_in, located, path_from, shown
+from nearsay.readers.formats import FORMATS, Format, NotTextError, format_of
 from nearsay.readers.headers import Expected, key
 from nearsay.readers.respelling import respelled
-from nearsay.readers.rows import EXACT, NO_OPTIONS, ExactRow, FileOptions, Parse, Row, Skipped, checked
+from nearsay.readers.rows import EXACT, NO_OPTIONS, ExactRow, FileOptions, Parse, Row, Skipped, checked, notify
 from nearsay.readers.sources import Source, open_source
 from nearsay.readers.tables import Table, table_of
 from nearsay.readers.values import as_text, trimmed
@@ -22,6 +23,12 @@ _TEXT_NAMES = (
 # These match a delimiter between cells. Prose has a space after a comma, or in Chinese and Japanese a letter each side.
 _PARTED = [re.compile(rf"[!-~]{mark}[^ ]|[^ ]{mark}[!-~]") for mark in (",", ";", r"\|")]
 
+_LINES, _DOCUMENT = FORMATS["lines"], FORMATS["document"]
+_HOW_READ = {
+    _LINES: "%s: read a text from each line, as of any file like it; --format document reads a file as one text",
+    _DOCUMENT: "%s: read as one text, as is any file like it; --format lines reads a text from each line",
+}
+
 
 def read_texts(
     paths: Sequence[str | Path],
@@ -32,35 +39,48 @@ def read_texts(
 ) -> Iterator[Row | Skipped]:
     """Streams the texts of files, folders, archives and "-" (standard input). A missing path is reported at once."""
 
+    places = list(map(located, paths))
+    asked = [*text_columns, *filter(None, [id_column])]
+    folder, told = common_folder(places), set()
+
     def read(file: File, was_named: bool) -> Iterator[Row | Skipped]:
         if not was_named and not file.is_file():
             yield Skipped(shown(file), "not a regular file")
             return
         try:
-            with open_source(file, options) as source:
-                yield from _read_source(source, text_columns, id_column)
-        except NotTextError:
+            with open_source(file, options, path_from(folder, file)) as source:
+                format = format_of(source)
+                if format is _DOCUMENT and not was_named and source.suffix not in (*format.suffixes, *PLAIN):
+                    raise NotTextError(source, "not Markdown, HTML or plain text")
+                if not format.texts or (not options.format and _is_table(source, format, asked)):
+                    yield from _table_texts(source, text_columns, id_column, asked)
+                    return
+                in_doubt = format is _DOCUMENT or (format is _LINES and not was_named and source.suffix == ".txt")
+                if in_doubt and not options.format and format not in told:
+                    told.add(format)
+                    notify(_HOW_READ[format], source.name)
+                yield from (checked(row) if isinstance(row, Row) else row for row in format.texts(source))
+        except NotTextError as error:
             if was_named:
                 raise
-            yield Skipped(shown(file), "not a text file")
+            yield Skipped(shown(file), error.reason)
 
-    places = list(map(located, paths))
     return (row for place in places for file in files_in(place) for row in read(file, file is place))
 
 
-def _read_source(source: Source, text_columns: Sequence[str], id_column: str | None) -> Iterator[Row | Skipped]:
-    format = format_of(source)
-    asked = [*text_columns, *filter(None, [id_column])]
-    if format.texts and not (format is FORMATS["lines"] and not source.options.format and (asked or _is_table(source))):
-        return map(checked, format.texts(source))
+def _table_texts(
+    source: Source, text_columns: Sequence[str], id_column: str | None, asked: Sequence[str]
+) -> Iterator[Row | Skipped]:
     table = table_of(source, Expected(asked, {"id", *_TEXT_NAMES}, 1, not any(map(str.isdecimal, asked))))
     return respelled(table_rows(table, text_columns, id_column), source.options, table.delimiter)
 
 
-def _is_table(source: Source) -> bool:
-    """Whether a file with no telling extension starts with a header, or has columns on most of its lines."""
+def _is_table(source: Source, format: Format, asked: Sequence[str]) -> bool:
+    """Whether a file that passes for plain text is asked for columns, starts with a header, or has them throughout."""
+    if format is not _LINES and (source.suffix not in MARKDOWN or source.opening.startswith(("#", "---", "+++"))):
+        return False
     lines = [line.strip() for line in source.opening.split("\n")[:200] if line.strip()]
-    if source.options.delimiter or 2 * sum("\t" in line for line in lines) > len(lines):
+    if asked or source.options.delimiter or 2 * sum("\t" in line for line in lines) > len(lines):
         return True
     if any(sum(bool(parted.search(line)) for line in lines) > max(1, 0.9 * len(lines)) for parted in _PARTED):
         return True
