@@ -280,7 +280,7 @@ MISTAKES = [
     ("a.csv", "apple\npear\n", "line 1: .*--header or --no-header"),
     ("a.jsonl", '{"text": "a"}\n{"text": }\n', "line 2: .*not valid JSON"),
     ("a.json", '[{"text": "a"},', "never closes"),
-    ("a.json", '{"data": [{"text": "a"}]}', "'data' holds a list"),
+    ("a.json", '{"data": ["a"]}', "'data' holds a list"),
     ("a.txt.gz", gzip.compress(b"text\n" * 999)[:-9], "cut short"),
     ("a.txt.zst", zstd.compress(b"text\n" * 999)[:6] + b"\xff" * 30, "damaged"),
     ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(500), "not a text file"),

@@ -22,11 +22,12 @@ def add(
     encoding: o.Encoding = None,
     delimiter: o.Delimiter = None,
     header: o.Header = None,
+    sheet: o.Sheet = None,
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
     """Add a dataset. The same content is the same version; any change is a new one."""
-    options = FileOptions(format, encoding, delimiter, header=header)
+    options = FileOptions(format, encoding, delimiter, header=header, sheet=sheet)
     job = o.client().datasets.add_files(name, *paths, queries=queries, columns=o.column_list(columns), options=options)
     finish(job, detach, json, _added)
 

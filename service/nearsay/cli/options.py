@@ -38,6 +38,7 @@ Encoding = Annotated[str | None, Option(help="Such as cp1251.", rich_help_panel=
 Delimiter = Annotated[str | None, Option(help="Such as ';'.", rich_help_panel=_READING)]
 Decimal = Annotated[str | None, Option(help="The decimal mark, . or , for 1,500.", rich_help_panel=_READING)]
 Header = Annotated[bool | None, Option(help="Whether the first row names the columns.", rich_help_panel=_READING)]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet, or a JSON object's list.", rich_help_panel=_READING)]
 Columns = Annotated[
     str | None, Option(help="Names or numbers of the columns to read, with commas.", rich_help_panel=_READING)
 ]
@@ -57,10 +58,11 @@ class TextFile:
     date_order: Annotated[str | None, Option(help="dmy or mdy, for 01/02/2025.", rich_help_panel=_READING)] = None
     decimal: Decimal = None
     header: Header = None
+    sheet: Sheet = None
 
     @property
     def options(self) -> FileOptions:
-        return FileOptions(self.format, self.encoding, self.delimiter, self.date_order, self.header, self.decimal)
+        return FileOptions(**{field.name: getattr(self, field.name) for field in fields(FileOptions)})
 
     def rows(self, path: str) -> Iterator[Row]:
         from nearsay.readers.texts import read_texts

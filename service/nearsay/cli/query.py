@@ -146,6 +146,7 @@ def compare(
     encoding: o.Encoding = None,
     delimiter: o.Delimiter = None,
     header: o.Header = None,
+    sheet: o.Sheet = None,
     output: o.OutputFile = None,
     json: o.Json = False,
 ) -> None:
@@ -154,7 +155,7 @@ def compare(
     if pairs is not None and not texts:
         from nearsay.readers.pairs import read_pairs
 
-        options = FileOptions(format, encoding, delimiter, header=header)
+        options = FileOptions(format, encoding, delimiter, header=header, sheet=sheet)
         read = list(read_pairs(pairs, columns=o.column_list(columns), options=options))
     elif pairs is None and texts and len(texts) == 2:
         read = [Pair(texts[0], texts[1])]

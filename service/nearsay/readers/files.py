@@ -16,6 +16,8 @@ File = Path | zipfile.Path
 STANDARD_INPUT = Path("/dev/stdin")
 
 _HIDDEN = (".", "~$", "__MACOSX")  # the second marks Excel's lock files
+# Spark and its relatives leave these beside the parts of a table.
+_BOOKKEEPING = re.compile(r"_(SUCCESS|(committed|started)_\w+|(common_)?metadata|spark_metadata|temporary)")
 _ABOUT_THE_DATA = re.compile(r"[\d_-]*(readme|licen[cs]e)(\.\w+)?", re.IGNORECASE)
 
 
@@ -43,6 +45,8 @@ def files_in(place: File) -> Iterator[File]:
     except OSError as error:
         raise InputError(f"{shown(place)} cannot be read ({error.strerror}); check its permissions") from None
     for entry in sorted(entries, key=lambda entry: entry.name):
+        if _BOOKKEEPING.fullmatch(entry.name):
+            continue
         if isinstance(entry, zipfile.Path) and _ABOUT_THE_DATA.fullmatch(entry.name):
             notify("%s: passed over, as a note about the data", shown(entry))
         elif isinstance(entry, Path) and entry.is_symlink() and entry.is_dir():

@@ -6,25 +6,36 @@ from dataclasses import dataclass
 from itertools import islice
 
 from nearsay.errors import InputError
-from nearsay.readers import delimited, documents, json_values, parquet, sentences, wiki, workbooks
+from nearsay.readers import delimited, documents, json_values, mail, parquet, sentences, wiki, workbooks
 from nearsay.readers.headers import Cells, Expected
 from nearsay.readers.rows import Fields, Row, Skipped
 from nearsay.readers.sources import Source
 
+_LABEL = re.compile(r"(?<![^\s,])__label__([^\s,]+)(?:\s?,(?=[\s_]))?\s*")
+_HEADERS = r"(?i)([\w-]+:.*\n([ \t].*\n)*)+?(message-id|mime-version):|(?=from:.*@)([\w-]+:.*\n){3,}\n"
+
 
 @dataclass(frozen=True)
 class Format:
-    """A format has exactly one of the three readers, which imports its library only when it is called."""
+    """A format that is read has one of the three readers, which imports its library only when it is called."""
 
     suffixes: tuple[str, ...] = ()
     opening: str | None = None  # a pattern that the file's first characters match
     texts: Callable[[Source], Iterator[Row | Skipped]] | None = None
     cells: Callable[[Source, Expected], Iterator[Cells]] | None = None
-    records: Callable[[Source], Iterator[Fields]] | None = None
+    records: Callable[[Source, Expected], Iterator[Fields]] | None = None
 
 
 def _lines(source: Source) -> Iterator[Row]:
     return (Row(where, text) for where, text in islice(source.filled_lines(), bool(source.options.header), None))
+
+
+def _labelled_lines(source: Source) -> Iterator[Row]:
+    """fastText's lines, in which any word that starts with __label__ is a label. Several labels make a list."""
+    for where, line in source.filled_lines():
+        labels = _LABEL.findall(line)
+        metadata = {"label": labels[0] if len(labels) == 1 else labels} if labels else {}
+        yield Row(where, _LABEL.sub("", line).strip(), None, metadata)
 
 
 FORMATS = {
@@ -39,6 +50,26 @@ FORMATS = {
     "conllu": Format((".conllu",), r"(#.*\n+)*1(-\d+)?(\t[^\t\n]+){5}\t(\d+|_)(\t[^\t\n]+){3}\n", sentences.conllu),
     "wacky": Format((".vert", ".vrt"), r"(<[^\t\n]*>\n+)*<s( [^\t\n]*)?>\n.*\t", sentences.wacky),
     "document": Format((*documents.MARKDOWN, *documents.HTML), documents.HTML_OPENING, documents.read),
+    "fasttext": Format((), r".*(?<!\S)__label__\S", _labelled_lines),
+    "mbox": Format((".mbox", ".mbx"), mail.SEPARATOR + r".*\n[\w-]+:", mail.read),
+    "eml": Format((".eml",), _HEADERS, mail.read),
+}
+
+# The lines of these formats are not texts.
+_UNREAD = {
+    "YAML": Format((".yaml", ".yml"), r"%YAML|--- *\n(- )?[\w-]+:\s"),
+    "XML": Format((".xml", ".rss", ".atom", ".svg", ".xlf", ".xliff", ".tmx"), r"<\?xml\b"),
+    "TOML": Format((".toml",)),
+    "an INI file": Format((".ini", ".cfg")),
+    "SQL": Format((".sql",), r"(--\n)?-- (PostgreSQL database|MySQL|MariaDB) dump"),
+    "RTF": Format((".rtf",), r"\{\\rtf"),
+    "a calendar or an address book": Format((".ics", ".vcf"), r"BEGIN:V(CALENDAR|CARD)"),
+    "a file of subtitles": Format((".srt", ".vtt"), r"WEBVTT"),
+    "a gettext catalogue": Format((".po", ".pot")),
+    "BibTeX": Format((".bib",)),
+    "ARFF": Format((".arff",)),
+    "CSS": Format((".css",)),
+    "JavaScript": Format((".js", ".mjs")),
 }
 
 
@@ -64,6 +95,14 @@ def format_of(source: Source) -> Format:
         return FORMATS["parquet"]
     if source.is_binary:
         raise NotTextError(source, "not a text file", "; unpack it, save it as CSV or .xlsx, or name its --encoding")
-    by_suffix = (each for each in FORMATS.values() if source.suffix in each.suffixes)
-    by_content = (each for each in FORMATS.values() if each.opening and re.match(each.opening, source.opening))
-    return next(by_suffix, None) or next(by_content, FORMATS["lines"])
+    if known := _recognised(source, FORMATS):
+        return FORMATS[known]
+    if unread := _recognised(source, _UNREAD):
+        raise NotTextError(source, f"{unread}; convert it to CSV or JSON, or take its lines with --format lines")
+    return FORMATS["lines"]
+
+
+def _recognised(source: Source, formats: dict[str, Format]) -> str | None:
+    by_suffix = (name for name, each in formats.items() if source.suffix in each.suffixes)
+    by_content = (name for name, each in formats.items() if each.opening and re.match(each.opening, source.opening))
+    return next(by_suffix, None) or next(by_content, None)

@@ -76,6 +76,7 @@ class FileOptions:
     date_order: str | None = None
     header: bool | None = None
     decimal: str | None = None
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

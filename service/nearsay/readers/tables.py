@@ -9,6 +9,7 @@ from nearsay.errors import InputError
 from nearsay.readers import delimited
 from nearsay.readers.formats import format_of
 from nearsay.readers.headers import Cells, Expected, find_start, key
+from nearsay.readers.nested import lift, nested_texts
 from nearsay.readers.rows import Fields, notify
 from nearsay.readers.sources import Source, look_ahead
 from nearsay.readers.values import fields_of
@@ -30,10 +31,13 @@ class Table:
         return next((keys[key(name)] for name in names if key(name) in keys), None)
 
     def column(self, wanted: str, flag: str) -> str:
-        """The column that the user asked for through `flag`, by name or by number."""
+        """The column that the user asked for through `flag`, by name, by number, or by the path of a nested key."""
         numbered = {str(number): column for number, column in enumerate(self.columns, 1)}
         if found := wanted if wanted in self.columns else self.find(wanted) or numbered.get(wanted):
             return found
+        if "." in wanted and sum(lift(record, wanted) for _, record in self.sample):
+            self.records = _with_nested(self.records, wanted)
+            return wanted
         raise self.unclear(f"has no column {wanted!r}", f"choose from them with {flag}")
 
     def values(self, column: str) -> list[str]:
@@ -45,7 +49,15 @@ class Table:
 
     def unclear(self, cause: str, remedy: str) -> InputError:
         hint = "" if self.has_header else " (no header was found; --header insists on one)"
-        return InputError(f"{self.name} {cause}; its columns are {_listed(self.columns)}{hint}; {remedy}")
+        nested = (path for _, row in self.sample[:10] for name in row for path in nested_texts(row[name], name))
+        columns = _listed([*self.columns, *sorted(dict.fromkeys(nested), key=lambda path: path.count("."))])
+        return InputError(f"{self.name} {cause}; its columns are {columns}{hint}; {remedy}")
+
+
+def _with_nested(records: Iterator[Fields], column: str) -> Iterator[Fields]:
+    for where, record in records:
+        lift(record, column)
+        yield where, record
 
 
 def _listed(columns: Sequence[str]) -> str:
@@ -55,7 +67,7 @@ def _listed(columns: Sequence[str]) -> str:
 def table_of(source: Source, expected: Expected) -> Table:
     format = format_of(source)
     if format.records:
-        return Table(source.name, _with_one_spelling(format.records(source)))
+        return Table(source.name, _with_one_spelling(format.records(source, expected)))
     # Published tables are often named .txt.
     return _from_cells(source, (format.cells or delimited.read)(source, expected), expected)
 

@@ -78,7 +78,7 @@ def _table_texts(
 def _is_table(source: Source, format: Format, asked: Sequence[str]) -> bool:
     """Whether a file that passes for plain text is asked for columns, starts with a header, or has them throughout."""
     if format is not _LINES and (source.suffix not in MARKDOWN or source.opening.startswith(("#", "---", "+++"))):
-        return False
+        return format is FORMATS["fasttext"] and bool(asked)
     lines = [line.strip() for line in source.opening.split("\n")[:200] if line.strip()]
     if asked or source.options.delimiter or 2 * sum("\t" in line for line in lines) > len(lines):
         return True

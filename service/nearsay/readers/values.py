@@ -28,9 +28,10 @@ def as_text(value: object, column: str, where: str) -> str:
     if isinstance(value, (str, int)):
         return str(value).strip()
     if isinstance(value := as_json(value), dict | list):
+        inner = next((name for name in value if isinstance(value, dict) and isinstance(value[name], str)), None)
+        remedy = "write one flat record for each text" if inner is None else f"a key in it, as in {column}.{inner}"
         raise InputError(
-            f"{where}: {column[:40]!r} holds a list or an object, not a text; "
-            "choose another column, or write one flat record for each text"
+            f"{where}: {column[:40]!r} holds a list or an object, not a text; choose another column, or {remedy[:120]}"
         )
     # In a column with a missing value, pandas holds 12 as 12.0.
     return "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)

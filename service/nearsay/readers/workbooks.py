@@ -1,4 +1,4 @@
-"""Excel workbooks: the rows of the one sheet that holds data."""
+"""Excel workbooks: the rows of the one sheet that holds data, or of the one that is named."""
 
 import warnings
 import zipfile
@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING
 
 from nearsay.errors import InputError
 from nearsay.readers.files import check_unpacked_size
-from nearsay.readers.headers import Cells, Expected
+from nearsay.readers.headers import Cells, Expected, key
 from nearsay.readers.sources import Source
 from nearsay.readers.values import trimmed
 
@@ -37,20 +37,28 @@ def read(source: Source, expected: Expected) -> Iterator[Cells]:
             _check_size(copy, source.name)
             with warnings.catch_warnings(action="ignore"):  # about styles and other parts that go unread
                 workbook = openpyxl.load_workbook(copy, read_only=True, data_only=True, keep_links=False)
-            sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible" and any(_rows(sheet))]
-            sheets = [s for s in sheets if any(expected.weight(row) for _, row in islice(_rows(s), 10))] or sheets
-            if len(sheets) > 1:
-                raise InputError(
-                    f"{source.name} has data on several sheets ({', '.join(repr(s.title) for s in sheets)}); "
-                    "save the one to read as a file of its own"
-                )
-            for sheet in sheets:
+            for sheet in _chosen(workbook.worksheets, source, expected):
                 for number, values in _rows(sheet):
                     yield Cells(f"{source.name} row {number}", number, values)
         except _DAMAGE as error:
             raise InputError(
                 f"{source.name} is not a readable .xlsx workbook ({error!r:.100}); save it again, or as CSV"
             ) from None
+
+
+def _chosen(sheets: "list[ReadOnlyWorksheet]", source: Source, expected: Expected) -> "list[ReadOnlyWorksheet]":
+    """Return the sheet to read, or none if all are empty."""
+    if (wanted := source.options.sheet) is None:
+        sheets = [sheet for sheet in sheets if sheet.sheet_state == "visible" and any(_rows(sheet))]
+        sheets = [s for s in sheets if any(expected.weight(row) for _, row in islice(_rows(s), 10))] or sheets
+        if len(sheets) < 2:
+            return sheets
+    else:
+        named = [s for s in sheets if s.title == wanted] or [s for s in sheets if key(s.title) == key(wanted)]
+        if found := named or [sheet for number, sheet in enumerate(sheets, 1) if str(number) == wanted]:
+            return found[:1]
+    cause = "has data on several sheets" if wanted is None else f"has no sheet {wanted[:40]!r} among its sheets"
+    raise InputError(f"{source.name} {cause} ({', '.join(repr(s.title) for s in sheets)}); choose one with --sheet")
 
 
 def _check_size(file: IO[bytes], name: str) -> None:
