@@ -22,8 +22,12 @@ x-worker: &worker
   # Time to finish a step. One that is cut short runs again on another worker.
   stop_grace_period: 1m
   healthcheck:
-    # A worker reports to Postgres every few seconds, as HOST:PID.
-    test: [CMD-SHELL, 'nearsay status --json | grep -qF "\"$$(uname -n):"']
+    # A worker reports to Postgres every few seconds, as HOST:PID. One that is broken is not among the `workers`.
+    test:
+      - CMD-SHELL
+      - >-
+        nearsay status --json | python -c 'import json, socket, sys;
+        sys.exit(not any(name.startswith(socket.gethostname() + ":") for name in json.load(sys.stdin)["workers"]))'
     interval: 30s
     timeout: 20s
     start_period: 1m

@@ -3,9 +3,13 @@
 import os
 import sys
 import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import Protocol
 from weakref import WeakSet
+
+# Windows cannot, and there nearsay is only a client.
+CAN_FORK = hasattr(os, "register_at_fork")
 
 
 class HasLocks(Protocol):
@@ -20,6 +24,16 @@ def renew_after_fork(owner: HasLocks) -> None:
     _LIVING.add(owner)
 
 
+def run_after_fork(action: Callable[[], object]) -> None:
+    if CAN_FORK:
+        os.register_at_fork(after_in_child=action)
+
+
+def hold_during_forks(lock: "threading.Lock") -> None:
+    if CAN_FORK:
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+
 def _in_child() -> None:
     for owner in list(_LIVING):
         owner.after_fork()
@@ -32,4 +46,4 @@ def _in_child() -> None:
                 vars(attribute)["lock"] = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_in_child)
+run_after_fork(_in_child)

@@ -36,7 +36,12 @@ class JsonFormatter(logging.Formatter):
     def _scrubbed(self, text: str, longest: int | None = None) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "***")
-        return _SECRET.sub(r"\1\2***", text[:longest])
+        return scrubbed(text[:longest])
+
+
+def scrubbed(text: str) -> str:
+    """Mask anything that looks like a credential."""
+    return _SECRET.sub(r"\1\2***", text)
 
 
 def log_as_json(secrets: Iterable[str] = ()) -> None:

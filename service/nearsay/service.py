@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nearsay.errors import InputError, UnavailableError
-from nearsay.forks import renew_after_fork
+from nearsay.forks import CAN_FORK, renew_after_fork
 from nearsay.settings import Settings
 from nearsay.store import schema
 from nearsay.store.database import Database
@@ -44,6 +44,8 @@ class Service:
             return None
         if not self.settings.embedded_allowed:
             raise InputError("NEARSAY_EMBEDDED is never, and NEARSAY_DATABASE_URL is not set; set it")
+        if not CAN_FORK:
+            raise InputError("nearsay's own servers do not run on Windows; set NEARSAY_DATABASE_URL, or use WSL")
         if self.settings.broker_url:
             raise InputError("NEARSAY_BROKER_URL is set without NEARSAY_DATABASE_URL; set both or neither")
         from nearsay.embedded.servers import Servers

@@ -46,6 +46,6 @@ def positive_number(name: str, default: float) -> float:
 
 def _default_home() -> Path:
     # Postgres refuses to run as root, and the user it runs as instead cannot enter root's home.
-    if os.geteuid() == 0:
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
         return Path("/var/lib/nearsay")
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "nearsay"

@@ -13,8 +13,9 @@ SQL = Statements(__file__)
 
 @dataclass(frozen=True)
 class Status:
-    """`processes` and `home` are those of the embedded servers. `workers` are all that are alive, anywhere.
+    """`processes` and `home` are those of the embedded servers. `workers` are those that can run steps, anywhere.
 
+    `workers_broken` maps each worker that is alive but can run nothing to the cause.
     `indexes_to_rebuild` maps each index with an old analysis to the commands that update it. `indexes_stuck` maps each
     index that is behind to the error of its last refresh. `failed_lately` counts the jobs that failed in the last hour.
     """
@@ -31,13 +32,15 @@ class Status:
     workers_by_queue: dict[str, int] = field(default_factory=dict)
     indexes_stuck: dict[str, str] = field(default_factory=dict)
     failed_lately: int = 0
+    workers_broken: dict[str, str] = field(default_factory=dict)
 
     def problems(self, max_lag: float) -> list[str]:
         """Return a message for each problem that an operator should know of. `max_lag` is in seconds."""
         if self.database is None:
             return ["the database is not running; `nearsay up` starts it"]
         worker, beat = ("up", "up") if self.home else ("worker", "beat")
-        found = [
+        found = [f"worker {name} is broken: {fault}; see its log" for name, fault in self.workers_broken.items()]
+        found += [
             f"no worker serves the {queue} queue; check the broker, or run `nearsay {worker}`"
             for queue, workers in self.workers_by_queue.items()
             if not workers

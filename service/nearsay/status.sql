@@ -1,7 +1,10 @@
 -- name: activity
-SELECT ARRAY(SELECT name FROM worker WHERE alive_until > now() AND queues <> '{}' ORDER BY name) AS workers,
-       ARRAY(SELECT name FROM worker WHERE alive_until > now() AND queues = '{}' ORDER BY name) AS beats,
-       (SELECT jsonb_object_agg(queue, (SELECT count(*) FROM worker WHERE alive_until > now() AND queue = ANY (queues)))
+WITH able AS (SELECT * FROM worker WHERE alive_until > now() AND fault IS NULL)
+SELECT ARRAY(SELECT name FROM able WHERE queues <> '{}' ORDER BY name) AS workers,
+       ARRAY(SELECT name FROM able WHERE queues = '{}' ORDER BY name) AS beats,
+       (SELECT coalesce(jsonb_object_agg(name, fault), '{}') FROM worker
+        WHERE alive_until > now() AND fault IS NOT NULL) AS workers_broken,
+       (SELECT jsonb_object_agg(queue, (SELECT count(*) FROM able WHERE queue = ANY (queues)))
         FROM unnest(ARRAY['short', 'long']) queue) AS workers_by_queue,
        (SELECT count(*) FROM job WHERE state = 'failed' AND finished_at > now() - interval '1 hour') AS failed_lately,
        (SELECT coalesce(jsonb_object_agg(i.name, refresh.error), '{}')

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from nearsay.corpora.revisions import forget_removed_texts
 from nearsay.errors import NearsayError
+from nearsay.forks import hold_during_forks
 from nearsay.indexes.retired import drop_retired_indexes
 from nearsay.jobs import dispatch
 from nearsay.schedules.due import fire_due
@@ -26,9 +27,7 @@ _RETRY_SECONDS = 1.0
 
 # Held while chores are done. A worker forks its children, which must not inherit a lock that the chores had taken.
 _doing_chores = threading.Lock()
-os.register_at_fork(
-    before=_doing_chores.acquire, after_in_parent=_doing_chores.release, after_in_child=_doing_chores.release
-)
+hold_during_forks(_doing_chores)
 
 
 @dataclass(frozen=True)
@@ -59,16 +58,20 @@ class Tick:
         self._queues = [*queues]
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._next_housekeeping = 0.0
+        self._fault: str | None = None
         self._complaints: dict[str, str] = {}
         # The connection is kept between polls, since the pool's health check would cost another transaction.
         self._held = ExitStack()
         self._tx: Transaction | None = None
 
-    def take(self) -> float:
-        """Poll once, and return the seconds until the next tick."""
+    def take(self, fault: str | None = None) -> float:
+        """Poll once, and return the seconds until the next tick. `fault` is why this worker can run nothing."""
         with self._attempt("look"), self._connection() as tx:
             statement = SQL.as_worker if self._queues else SQL.as_beat
             look = tx.row(PollResult, statement, name=self._name, queues=self._queues)
+            if fault or self._fault:
+                tx.run(SQL.record_fault, name=self._name, fault=fault)
+                self._fault = fault
             if not _doing_chores.locked():
                 threading.Thread(target=self._do_chores, args=(look,), daemon=True).start()
             return look.pause

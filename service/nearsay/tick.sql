@@ -9,5 +9,8 @@ FROM _look(%(name)s, %(queues)s::text[]), (
     SELECT count(*) AS started FROM (SELECT _sync_followed_tables() UNION ALL SELECT _refresh_indexes(NULL, NULL)) jobs
 ) following
 
+-- name: record_fault
+UPDATE worker SET fault = %(fault)s WHERE name = %(name)s AND fault IS DISTINCT FROM %(fault)s
+
 -- name: leave
 DELETE FROM worker WHERE name = %(name)s

@@ -6,6 +6,7 @@ import traceback
 import pytest
 
 import nearsay
+from certificates import self_signed
 from deployment import Deployment
 from nearsay.store import broker
 from nearsay.store.database import connect
@@ -62,6 +63,24 @@ def test_a_sentinel_leads_to_its_master(programs, fresh, tmp_path):
     assert length_after_sending(url) == 1
     assert length_after_sending(f"redis://:a%2Fb@127.0.0.1:{master}/2") == 2
     assert runs_a_job(fresh, url, tmp_path)
+
+
+def test_a_sentinel_over_tls_leads_to_its_master_and_is_verified(programs, fresh, tmp_path):
+    certificate, key = self_signed(programs.folder)
+    tls = f"bind 127.0.0.1\nport 0\ntls-cert-file {certificate}\ntls-key-file {key}\ntls-ca-cert-file {certificate}\n"
+    master, port = programs.free_port(), programs.free_port()
+    (programs.folder / "master.conf").write_text(f'{tls}tls-port {master}\nsave ""\n')
+    (programs.folder / "sentinel.conf").write_text(
+        f"{tls}tls-port {port}\ntls-replication yes\nsentinel monitor main 127.0.0.1 {master} 1\n"
+    )
+    programs.start(master, "redis-server", "master.conf")
+    programs.start(port, "redis-server", "sentinel.conf", "--sentinel")
+    # Both servers ask for a client's certificate.
+    url = f"sentinel://127.0.0.1:{port}/0?master_name=main&ssl_certfile={certificate}&ssl_keyfile={key}"
+    with pytest.raises(nearsay.InputError, match="certificate is not trusted"):
+        length_after_sending(url)
+    assert length_after_sending(f"{url}&ssl_cert_reqs=none") == 1
+    assert runs_a_job(fresh, f"{url}&ssl_ca_certs={certificate}", tmp_path)
 
 
 def test_cluster_mode_is_refused_in_one_line(programs, fresh):

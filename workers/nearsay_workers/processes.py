@@ -31,10 +31,13 @@ def run_worker(queues: Sequence[str], concurrency: int | None) -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # Steps run side by side, so each gets one BLAS thread. The variable covers libraries not yet loaded.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # for Apple's Accelerate
     threadpool_limits(int(os.environ["OPENBLAS_NUM_THREADS"]))
     # Celery's warning about root concerns pickled messages, which are not accepted.
     os.environ.setdefault("C_FORCE_ROOT", "1")
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
+    # Without this, Celery does not set up a child that was spawned. It does no harm to one that was forked.
+    os.environ["FORKED_BY_MULTIPROCESSING"] = "1"
     from nearsay.jobs.kinds import KINDS, module_of
     from nearsay_workers.app import app
 

@@ -8,6 +8,7 @@ from typer import Exit, Option, Typer
 from nearsay.cli import options as o
 from nearsay.cli.output import note, print_json, print_table, say, visible
 from nearsay.errors import InputError, UnavailableError
+from nearsay.forks import CAN_FORK
 
 if TYPE_CHECKING:
     from nearsay.status import Status
@@ -27,8 +28,8 @@ def up(json: o.Json = False) -> None:
     if embedded := service.embedded:
         service.start_workers()
         deadline = time.monotonic() + _START_SECONDS
-        while not _workers_report(embedded.processes(), look(service)):
-            if time.monotonic() > deadline or "worker" not in embedded.processes():
+        while not _workers_report(embedded.processes(), now := look(service)):
+            if time.monotonic() > deadline or now.workers_broken or "worker" not in embedded.processes():
                 raise UnavailableError(f"the workers did not start; see {embedded.log('worker')}")
             time.sleep(0.1)
     status(json)
@@ -48,9 +49,7 @@ def down(json: o.Json = False) -> None:
 @app.command()
 def status(
     json: o.Json = False,
-    check: Annotated[
-        bool, Option("--check", help="Exit 1 if a worker is missing, or a sync is broken or late.")
-    ] = False,
+    check: Annotated[bool, Option("--check", help="Exit 1 if a worker or a sync is missing, broken or late.")] = False,
     max_lag: Annotated[float, Option(min=0, metavar="SECONDS", help="The lag that --check allows.")] = 60,
 ) -> None:
     """Show what is running, what is waiting, and how far followed tables lag."""
@@ -74,6 +73,7 @@ def _print_status(found: "Status") -> None:
             ("beats alive", len(found.beats)),
             ("jobs", "{running} running, {queued} queued".format_map(found.jobs)),
         ]
+    rows += [(f"worker {name}", f"broken: {visible(fault)}") for name, fault in found.workers_broken.items()]
     for name in found.indexes_behind:
         error = found.indexes_stuck.get(name)
         rows += [(f"index {name}", f"behind its corpus; {visible(error)}" if error else "behind its corpus")]
@@ -104,6 +104,7 @@ def worker(
     concurrency: Annotated[int | None, Option(min=1, help="Steps at once; by default one a core, up to 8.")] = None,
 ) -> None:
     """Run a Celery worker until it is stopped."""
+    _refuse_windows("worker")
     from nearsay.store.broker import QUEUES
     from nearsay_workers.processes import await_broker, run_worker
 
@@ -119,6 +120,7 @@ def worker(
 @app.command()
 def beat() -> None:
     """Run the clock that fires schedules and follows tables. More than one does no harm."""
+    _refuse_windows("beat")
     from nearsay_workers.processes import run_beat
 
     o.service(pooled=False).connect()
@@ -134,6 +136,11 @@ def serve(
     from nearsay.http.server import run_server
 
     run_server(o.service(), host, port)
+
+
+def _refuse_windows(command: str) -> None:
+    if not CAN_FORK:
+        raise InputError(f"a {command} does not run on Windows; run it on Linux or macOS, in WSL, or with Compose")
 
 
 def _workers_report(processes: dict[str, int], now: "Status") -> bool:

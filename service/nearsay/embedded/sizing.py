@@ -8,6 +8,11 @@ MB = 2**20
 
 def memory_bytes(root: Path = Path("/")) -> int:
     """The machine's memory, or the tightest limit on any control group that holds this process."""
+    if not hasattr(os, "sysconf"):
+        # This is a client on Windows. Elsewhere, a search is spared the time of the import.
+        import psutil
+
+        return int(psutil.virtual_memory().total)
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     membership = root / "proc/self/cgroup"
     for line in membership.read_text().splitlines() if membership.exists() else []:

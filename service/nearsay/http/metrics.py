@@ -32,6 +32,7 @@ class _State(Collector):
             return
         yield GaugeMetricFamily("nearsay_beats", "Beats that are alive.", len(now.beats))
         yield _gauge("workers", "Workers that are alive and serve the queue.", "queue", now.workers_by_queue)
+        yield GaugeMetricFamily("nearsay_workers_broken", "Workers that can run nothing.", len(now.workers_broken))
         yield _gauge("jobs", "Jobs that have not ended.", "state", now.jobs)
         yield GaugeMetricFamily("nearsay_jobs_failed", "Jobs that failed in the last hour.", now.failed_lately)
         yield GaugeMetricFamily("nearsay_indexes_behind", "Indexes behind their corpus.", len(now.indexes_behind))

@@ -59,7 +59,7 @@ class Job:
         Raises JobError if one fails or is cancelled, and TimeoutError after `timeout` seconds. The job then goes on.
         """
         started = answered = attended = time.monotonic()
-        warned = False
+        warned: set[str] = set()
         while True:
             now = time.monotonic()
             if answered != started:
@@ -68,6 +68,7 @@ class Job:
                 with self._service.db.snapshot() as tx:
                     shown = _status(tx, tx.optional(int, SQL.to_show, job=self.id) or self.id)
                     unattended = tx.value(bool, SQL.unattended)
+                    broken = tx.optional(str, SQL.broken_worker) if unattended else None
             except UnavailableError:
                 if now - answered > _OUTAGE_SECONDS or answered == started:
                     raise
@@ -84,9 +85,12 @@ class Job:
                 elif now - attended > _GRACE_SECONDS:
                     attended = now
                     self._service.start_workers()
-                    if not warned and (not self._service.embedded or now - started > 20):
-                        warned = True
+                    if broken and broken not in warned:
+                        log.warning("%s, so job %s waits; %s", broken, self.id, self._worker_remedy())
+                        warned.add(broken)
+                    elif not warned and (not self._service.embedded or now - started > 20):
                         log.warning("no worker is alive to run job %s; %s", self.id, self._worker_remedy())
+                        warned.add("none alive")
             if timeout is not None and now - started >= timeout:
                 raise TimeoutError(f"job {self.id} has not ended after {timeout:g} s; it goes on")
             time.sleep(min(0.02 + (now - started) / 20, 0.3))

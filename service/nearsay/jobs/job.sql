@@ -18,10 +18,16 @@ WITH RECURSIVE family AS (
 SELECT id FROM family WHERE state <> 'succeeded'
 ORDER BY id = %(job)s AND finished_at IS NOT NULL DESC, finished_at IS NULL DESC, id DESC LIMIT 1
 
+-- name: broken_worker
+SELECT concat('worker ', name, ' is broken (', fault, ')') FROM worker
+WHERE alive_until > now() AND fault IS NOT NULL ORDER BY name LIMIT 1
+
 -- name: unattended
 SELECT EXISTS (
     SELECT FROM unnest(ARRAY['short', 'long']) wanted
-    WHERE CASE WHEN NOT EXISTS (SELECT FROM worker WHERE alive_until > now() AND wanted = ANY (queues)) THEN EXISTS (
+    WHERE CASE WHEN NOT EXISTS (
+        SELECT FROM worker WHERE alive_until > now() AND wanted = ANY (queues) AND fault IS NULL
+    ) THEN EXISTS (
         SELECT FROM workspace w, LATERAL (SELECT * FROM job_step WHERE job_id = w.job_id OFFSET 0) s
         WHERE s.queue = wanted AND s.state IN ('queued', 'running')) END)
 

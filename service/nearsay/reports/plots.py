@@ -5,7 +5,6 @@ Users' text is never drawn, since it could be read as mathtext or lack a font. N
 
 import base64
 import io
-import os
 import threading
 from collections.abc import Callable, Collection
 from functools import wraps
@@ -18,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from nearsay.evaluation.results import Run
+from nearsay.forks import hold_during_forks
 from nearsay.reports.content import Change, Scatter, Trend, Tuning
 from nearsay.reports.tables import METRICS
 
@@ -27,7 +27,7 @@ P = ParamSpec("P")
 _GREEN, _RED, _GREY = "#0b6e6e", "#a72a24", "#5d6975"
 # A server renders in several threads, and matplotlib's caches are not safe across them.
 _drawing = threading.Lock()
-os.register_at_fork(before=_drawing.acquire, after_in_parent=_drawing.release, after_in_child=_drawing.release)
+hold_during_forks(_drawing)
 
 
 def _plot(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:

@@ -1,6 +1,5 @@
 """The Celery broker. It carries only the ids of steps, so losing it loses nothing."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -11,6 +10,7 @@ from kombu.exceptions import ChannelError, KombuError
 from redis import RedisError, ResponseError
 
 from nearsay.errors import InputError, UnavailableError
+from nearsay.forks import run_after_fork
 from nearsay.store.broker_url import for_kombu
 
 RUN_STEP = "nearsay.run_step"
@@ -87,4 +87,4 @@ def _app(url: str) -> Celery:
 
 
 # A Celery app holds locks and pooled connections, so a forked child must make its own.
-os.register_at_fork(after_in_child=_app.cache_clear)
+run_after_fork(_app.cache_clear)

@@ -19,9 +19,9 @@ def for_kombu(url: str) -> tuple[str, dict[str, Any]]:
     if "@" in query or not all(map(_is_address, servers)):
         raise InputError(f"NEARSAY_BROKER_URL is not a Redis URL; {_FORM}")
     given = dict(parse_qsl(query))
-    options = _sentinel_options(given) if url.startswith("sentinel:") else {}
     if url.startswith("rediss:") or any(key.startswith("ssl_") for key in given):
         _verify_by_default(given)
+    options = _sentinel_options(given) if url.startswith("sentinel:") else {}
     # kombu reads the database from the first address, and a user may write it after the last.
     suffix = (urlsplit(servers[0]).path or urlsplit(servers[-1]).path) + (f"?{urlencode(given)}" if given else "")
     return ";".join(f"{parts.scheme}://{parts.netloc}{suffix}" for parts in map(urlsplit, servers)), options
@@ -42,6 +42,9 @@ def _sentinel_options(given: dict[str, str]) -> dict[str, Any]:
             "NEARSAY_BROKER_URL does not name the Sentinel's master; write sentinel://host:26379/0?master_name=NAME"
         )
     reaching = {"password": given.pop("sentinel_password", None), "socket_connect_timeout": 2, "socket_timeout": 5}
+    # kombu applies the URL's TLS options to the master alone.
+    if tls := {key: given[key] for key in _TLS_OPTIONS if key in given}:
+        reaching |= {**tls, "ssl": True, "ssl_check_hostname": tls["ssl_check_hostname"].lower() != "false"}
     return {"master_name": given.pop("master_name"), "sentinel_kwargs": reaching}
 
 

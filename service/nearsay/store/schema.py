@@ -97,7 +97,8 @@ def _installation(tx: Transaction) -> str:
 def _routines_digest() -> str:
     package = Path(__file__).parents[1]
     sources = sorted(path for pattern in _ROUTINE_SOURCES for path in package.glob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    # Git on Windows may change the line ends, and a client there must still agree with the servers.
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources).replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _prepare(tx: Transaction) -> None:
