@@ -19,6 +19,11 @@ x-nearsay: &nearsay
 
 x-worker: &worker
   <<: *nearsay
+  environment:
+    <<: *settings
+    HF_TOKEN: ${HF_TOKEN:-}
+  # Teachers are downloaded once, and outlast the containers.
+  volumes: ["models:/home/nearsay/.cache/huggingface"]
   # Time to finish a step. One that is cut short runs again on another worker.
   stop_grace_period: 1m
   healthcheck:
@@ -131,3 +136,4 @@ configs:
 
 volumes:
   database:
+  models:

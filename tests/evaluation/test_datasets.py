@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from gensim.test.utils import datapath
 
 from evaluation import graded
 from nearsay import ConflictError, InputError, NotFoundError
 from nearsay.evaluation import upload
+from nearsay.package_files import LEE
 
 
 def stored(live, name):
@@ -55,7 +55,7 @@ def test_a_repeated_pair_is_warned_of_and_a_blank_score_is_a_counted_skip(client
 
 
 def test_lee_is_built_in_and_is_what_its_files_give(client, name):
-    added = client.datasets.add_files(name, datapath("similarities0-1.txt"), datapath("lee.cor")).wait(60)
+    added = client.datasets.add_files(name, *reversed(LEE.files())).wait(60)
     assert added["size"] == 1225
     assert client.datasets.show(name).digest == client.datasets.show("lee").digest
     with pytest.raises(ConflictError, match="built in"):

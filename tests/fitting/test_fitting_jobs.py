@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 import toy_teacher
+from gensim_peer import load_vectors
 from nearsay import ConflictError, InputError, JobError
 from toy_teacher import tickets
 
@@ -69,7 +69,7 @@ def test_sql_scores_as_python_does_and_the_shares_of_words_and_pairs_add_up(live
 
 def test_an_export_holds_the_pairs_and_can_be_imported_with_them(client, built, tmp_path, name):
     client.spaces.export("fit-both", tmp_path / "space.bin")
-    assert "please\u00a0help" in KeyedVectors.load_word2vec_format(tmp_path / "space.bin", binary=True)
+    assert "please\u00a0help" in load_vectors(tmp_path / "space.bin", binary=True)
     client.spaces.import_file(name, tmp_path / "space.bin", pairs=True, weights="length", stop_words="none").wait(60)
     texts = "please help apple", "help please river"
     assert client.compare(*texts, space=name).scores == client.compare(*texts, space="fit-both").scores

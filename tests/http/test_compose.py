@@ -31,7 +31,7 @@ SECRETS = {
 
 def configuration(secrets):
     if not shutil.which("docker-compose"):
-        pytest.skip("needs docker-compose on PATH; .ci/docker-compose provides it")
+        pytest.skip("needs docker-compose on PATH; .ci/run provides it")
     command = ["docker-compose", "--env-file", os.devnull, "config", "--format", "json"]
     return subprocess.run(
         command, cwd=ROOT, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, text=True
@@ -66,11 +66,18 @@ def test_everything_waits_for_the_migration_and_is_watched_and_workers_can_scale
     for name, service in services.items():
         assert service["healthcheck"]["test"], name
         assert "container_name" not in service
-        assert ("volumes" in service) == (name == "postgres")
+        assert ("volumes" in service) == (name in ("postgres", "worker", "short-worker"))
         if "build" in service:
             assert service["depends_on"]["migrate"]["condition"] == "service_completed_successfully"
         else:
             assert service["user"] == name
+
+
+def test_downloads_go_to_a_volume_whose_folder_the_images_user_owns(compose):
+    (volume,) = compose["services"]["worker"]["volumes"]
+    as_user = (ROOT / "Dockerfile").read_text().rpartition("\nUSER ")[2]
+    home, made = re.search(r"WORKDIR (\S+).*mkdir -p (\S+)", as_user, re.S).groups()
+    assert volume["source"] in compose["volumes"] and volume["target"] == f"{home}/{made}"
 
 
 def test_the_image_is_built_from_all_that_the_wheel_needs_and_does_not_run_as_root():

@@ -5,6 +5,7 @@ import io
 import json
 import lzma
 import os
+import sys
 import threading
 import zipfile
 from datetime import date, datetime
@@ -13,7 +14,6 @@ from decimal import Decimal
 import openpyxl
 import pyarrow
 import pytest
-from backports import zstd
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
@@ -23,6 +23,11 @@ from nearsay.readers.embeddings import read_embeddings
 from nearsay.readers.rows import FileOptions, Parse, Row, Skipped
 from nearsay.readers.sources import HEAD_BYTES
 from nearsay.readers.texts import read_texts
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 CLEAN = 'id,text,price\n007,"Café, “open”",3.5\n008,Where is my card?,\n'
 SEMICOLONS = "id;text;price\r\n007;Café, “open”;3,5\r\n008;Where is my card?;\r\n"

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
 
+from gensim_peer import datapath, load_vectors
 from nearsay import limits
 from nearsay.errors import InputError
 from nearsay.readers.rows import FileOptions, Skipped
@@ -60,7 +59,7 @@ def test_keys_and_numbers_come_back_as_written(write, content):
 )
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_vectors_agree_with_gensim(name, format):
-    peer = KeyedVectors.load_word2vec_format(datapath(name), **format)
+    peer = load_vectors(datapath(name), **format)
     assert read(datapath(name)) == (dict(zip(peer.index_to_key, peer.vectors.tolist(), strict=True)), [])
 
 
@@ -114,8 +113,6 @@ def saved_array():
 REFUSED = [
     (pickle.dumps(VECTORS), "pickle.*save_word2vec_format"),
     (saved_array(), "NumPy array"),
-    (Path(datapath("lee_fasttext_new.bin")).read_bytes(), r"fastText model.*\.vec"),
-    (Path(datapath("lee_fasttext.bin")).read_bytes(), r"fastText model's \.vec"),
     ("5 3\n" + GLOVE, "header says 3 dimensions, but the vectors have 2"),
     (binary({b"a": [1, 2], b"b": [3, 4]})[:-3], "entry 2: .*cut short"),
     ("a" + " 1" * (limits.DIMENSIONS + 1), f"limit is 1 to {limits.DIMENSIONS:,}"),
@@ -129,6 +126,15 @@ REFUSED = [
 def test_other_files_are_refused_with_what_to_do(write, content, message):
     with pytest.raises(InputError, match=message):
         read(write("v.model", content))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("lee_fasttext_new.bin", r"fastText model.*\.vec"), ("lee_fasttext.bin", r"fastText model's \.vec")],
+)
+def test_so_is_a_fasttext_model(write, name, message):
+    with pytest.raises(InputError, match=message):
+        read(write("v.model", Path(datapath(name)).read_bytes()))
 
 
 def test_an_archive_gives_its_only_file_or_asks_which(write):

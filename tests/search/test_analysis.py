@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import toy
 from awkward import PIECES
 from nearsay.analysis.analyser import Analyser
+from nearsay.package_files import WORDLLAMA
 from reference import told_apart
 
 SAMPLES = [
@@ -80,14 +81,12 @@ def test_a_text_stored_among_others_has_the_vector_it_has_alone(live, index):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_the_default_space_composes_words_as_its_own_tokenizer_does(live, name, version):
-    from importlib.metadata import distribution
-
     from safetensors.numpy import load_file
     from tokenizers import Tokenizer
 
-    package = distribution("wordllama").locate_file("wordllama")
-    tokenizer = Tokenizer.from_file(str(package / "tokenizers/l2_supercat_tokenizer_config.json"))
-    table = load_file(package / "weights/l2_supercat_256.safetensors")["embedding.weight"].astype(np.float32)
+    pieces, weights = WORDLLAMA.files()
+    tokenizer = Tokenizer.from_file(str(pieces))
+    table = load_file(weights)["embedding.weight"].astype(np.float32)
     live.indexed(name, ["a text"], space=f"default@{version}")
     for word in Analyser(version).tokens(" ".join(SAMPLES) + " unrefundable chargebacks"):
         expected = table[tokenizer.encode(word, add_special_tokens=False).ids].sum(axis=0)

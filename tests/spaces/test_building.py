@@ -175,6 +175,7 @@ def test_the_space_is_the_same_for_any_order_any_workers_and_a_restart(fresh, st
 
 @pytest.mark.parametrize("architecture", ["cbow", "skip-gram"])
 def test_word2vec_learns_topics_and_repeats_itself(live, name, stored, architecture):
+    pytest.importorskip("gensim")
     rng = random.Random(2)
     topics = [[topic + letter for letter in "abcdefghij"] for topic in ("card", "loan", "fee")]
     live.client.corpora.add(name, [" ".join(rng.choices(rng.choice(topics), k=20)) for _ in range(500)])
@@ -187,6 +188,7 @@ def test_word2vec_learns_topics_and_repeats_itself(live, name, stored, architect
 
 
 def test_cancelling_word2vec_frees_its_worker(live, name):
+    pytest.importorskip("gensim")
     live.client.corpora.add(name, toy.texts(300, seed=8, longest=2000))
     job = live.client.spaces.build(name, corpus=name, method="word2vec", architecture="skip-gram", epochs=1000)
     eventually(lambda: (status := job.status()).step == "train" and status.progress > 0)
@@ -199,6 +201,8 @@ def test_cancelling_word2vec_frees_its_worker(live, name):
 
 @pytest.mark.parametrize("method", ["ri", "lsa-ri", "dep-ri", "word2vec"])
 def test_sql_and_python_agree_in_a_built_space(live, name, tmp_path, method):
+    if method == "word2vec":
+        pytest.importorskip("gensim")
     texts = [f"{text} {word}" for text, word in zip(TEXTS, ["mouse", "ran", "Mice were"] * 30, strict=False)]
     chains = (enumerate(text.split()) for text in texts)
     lines = ("".join(f"{at + 1}\t{word}\t_\tX\t_\t_\t{at}\tdep\t_\t_\n" for at, word in chain) for chain in chains)

@@ -5,11 +5,10 @@ import pickle
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
 
 import nearsay
 import toy
+from gensim_peer import datapath, load_vectors
 
 VECTORS = {"new york": [0.1, -2.5e-7, 3], "Apple": [1, 0, 0], "apple": [0, 1, 0], "NASA": [0, 0, 2], "été": [1, 1, 1]}
 
@@ -28,7 +27,7 @@ def as_lists(vectors):
 def test_an_export_loads_in_gensim_and_imports_back_unchanged(live, imported, name, stored, tmp_path, file):
     live.client.spaces.export(imported, tmp_path / file)
     assert [path.name for path in tmp_path.iterdir()] == [file]
-    peer = KeyedVectors.load_word2vec_format(str(tmp_path / file), binary=".bin" in file)
+    peer = load_vectors(str(tmp_path / file), binary=".bin" in file)
     assert [key.split() for key in peer.index_to_key] == [word.split() for word in VECTORS]
     assert peer.vectors.tolist() == [*as_lists(VECTORS).values()]
     live.client.spaces.import_file(name, tmp_path / file).wait(60)
@@ -37,7 +36,7 @@ def test_an_export_loads_in_gensim_and_imports_back_unchanged(live, imported, na
 
 def test_the_export_command_writes_every_word_or_says_why_not(live, imported, tmp_path):
     words = live.json("space", "export", "default", tmp_path / "all", "--format", "word2vec-binary")["words"]
-    assert len(KeyedVectors.load_word2vec_format(str(tmp_path / "all"), binary=True)) == words > 5000
+    assert len(load_vectors(str(tmp_path / "all"), binary=True)) == words > 5000
     for path, message in ((tmp_path / "missing" / "out.txt", "cannot write"), (tmp_path, "not a regular file")):
         with pytest.raises(nearsay.InputError, match=message):
             live.client.spaces.export(imported, path)
@@ -78,7 +77,7 @@ def test_an_unsound_file_is_refused_and_makes_no_job(live, name, tmp_path, data,
 )
 def test_an_import_stores_what_gensim_reads(live, name, stored, file, format):
     live.client.spaces.import_file(name, datapath(file), limit=50).wait(60)
-    peer = KeyedVectors.load_word2vec_format(datapath(file), **format)
+    peer = load_vectors(datapath(file), **format)
     assert as_lists(stored(live, name)) == {key: peer[key].tolist() for key in peer.index_to_key[:50]}
 
 

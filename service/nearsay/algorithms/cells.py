@@ -82,12 +82,13 @@ class Cells:
     def entries(self, ids: Integers, bags: Bags, centroids: Vectors, words: WordCells, weights: Numbers) -> Entries:
         """`bags` point into `words` and `weights`. A bag with no centroid is not filed."""
         from scipy.sparse import csr_matrix
-        from sparse_dot_topn import sp_matmul_topn
+
+        from nearsay.algorithms.top_products import top_products
 
         size, starts = len(weights), np.arange(0, words.cells.size + 1, 2)
         held = csr_matrix((weights[bags.words].astype(np.float32), bags.words, bags.offsets), (len(bags), size))
         along = csr_matrix((words.cosines.ravel(), words.cells.ravel(), starts), (size, len(self.centres)))
-        heaviest = sp_matmul_topn(held, along, top_n=_MOST_ENTRIES, sort=True)
+        heaviest = top_products(held, along, _MOST_ENTRIES)
         ranked = Lists(heaviest.indices, np.diff(heaviest.indptr))
         allowed = np.round(_ENTRIES_PER_ROOT * np.sqrt(bags.lengths)).clip(min=2) * centroids.any(axis=1)
         kept = ranked.places < allowed[ranked.owners]

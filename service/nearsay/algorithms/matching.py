@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix, vstack
-from sparse_dot_topn import sp_matmul_topn
 
 from nearsay.algorithms.arrays import Columns, blocks, distinct, ranks_in_runs, slices_within
 from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors
 from nearsay.algorithms.match_scores import MEANING_WEIGHT, SPELLING_WEIGHT, Scorer
+from nearsay.algorithms.top_products import top_products
 
 DECIMALS = 4
 # These limits trade recall for time. docs/benchmarks.md, under matching, names the lists on which they were chosen.
@@ -142,7 +142,7 @@ class Matcher:
         past_budget = (read[1:] - read[starts] > self._budget) & (used[1:] - used[starts] > _FEWEST_FEATURES)
         queries.data[order[past_budget]] = 0
         queries.eliminate_zeros()
-        found = sp_matmul_topn(csr_matrix(queries), self._postings, candidates, threshold=0.0, sort=True).tocoo()
+        found = top_products(csr_matrix(queries), self._postings, candidates, threshold=0.0).tocoo()
         ranks = ranks_in_runs(found.row)
         best = found.data[np.arange(found.nnz) - ranks]
         kept = self._thorough | (ranks < count + _FINALISTS) | (found.data >= _LEAST_SHARE_OF_BEST * best)

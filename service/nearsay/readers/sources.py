@@ -16,12 +16,15 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, TypeVar
 
-from backports.zstd import ZstdError
-
 from nearsay import limits
 from nearsay.errors import InputError
 from nearsay.readers.files import STANDARD_INPUT, File, check_unpacked_size, shown
 from nearsay.readers.rows import FileOptions, notify
+
+if sys.version_info >= (3, 14):
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError
 
 T = TypeVar("T")
 Line = tuple[int, str]

@@ -5,14 +5,13 @@
 
 import json
 from collections.abc import Mapping
-from importlib.metadata import distribution
-from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file
 
 from nearsay.algorithms.subwords import WORD_START, pieces
 from nearsay.analysis.analyser import LATEST, Analyser
+from nearsay.package_files import WORDLLAMA
 from nearsay.spaces import drafts
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -44,10 +43,8 @@ def _draft(tx: Transaction, parameters: Mapping[str, object], analysis: int) -> 
 
 
 def _from_wheel(tx: Transaction) -> int:
-    package = distribution("wordllama")
-    tokenizer = package.locate_file("wordllama/tokenizers/l2_supercat_tokenizer_config.json")
-    weights = package.locate_file("wordllama/weights/l2_supercat_256.safetensors")
-    model = json.loads(Path(str(tokenizer)).read_bytes())["model"]
+    tokenizer, weights = WORDLLAMA.files()
+    model = json.loads(tokenizer.read_bytes())["model"]
     table = load_file(str(weights))["embedding.weight"].astype(np.float32)
     rows: dict[str, int] = model["vocab"]
 
@@ -58,7 +55,7 @@ def _from_wheel(tx: Transaction) -> int:
     starts = (piece[1:] for piece in usable if piece.startswith(WORD_START))
     words = [word for word in starts if Analyser(1).tokens(word) == [word] and len(pieces(word, ranks)) == 1]
 
-    draft = _draft(tx, {"source": f"wordllama {package.version}, l2_supercat_256"}, 1)
+    draft = _draft(tx, {"source": f"wordllama {WORDLLAMA.version}, l2_supercat_256"}, 1)
     drafts.write_pieces(tx, draft, usable, table[[rows[piece] for piece in usable]], merges)
     drafts.write_words(tx, draft, words, table[[rows[WORD_START + word] for word in words]])
     drafts.publish_space(tx, draft)

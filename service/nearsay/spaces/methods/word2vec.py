@@ -1,6 +1,7 @@
 """gensim's word2vec, streamed from the corpus. Training is one step, on one worker."""
 
 from collections.abc import Iterator
+from importlib.util import find_spec
 from itertools import pairwise
 from typing import Annotated, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from nearsay.algorithms.bags import directions
+from nearsay.errors import InputError
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 from nearsay.spaces import drafts
@@ -35,6 +37,8 @@ class Options(CorpusOptions):
 
 
 def start(step: Step, request: Request, options: Options) -> None:
+    if find_spec("gensim") is None:
+        raise InputError("word2vec needs gensim, which has no wheel for Python 3.14; run the workers on 3.13")
     plan_counting(step, request, options, pinned(step, request), choose_words)
 
 
