@@ -53,12 +53,13 @@ bench-tiny: $(VENV)/installed-bench
 
 # Checks that the dependencies have wheels, for each Python on each of these platforms. Nothing is installed.
 PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-apple-darwin aarch64-apple-darwin x86_64-pc-windows-msvc
+WHEEL_CHECKS := $(foreach python,3.11 3.12 3.13 3.14,$(addprefix wheels/$(python)/,$(PLATFORMS)))
 wheels: $(VENV)/installed
-	@for platform in $(PLATFORMS); do for python in 3.11 3.12 3.13 3.14; do \
-		echo "resolving for Python $$python on $$platform"; \
-		export MACOSX_DEPLOYMENT_TARGET=14.0; $(UV) pip compile pyproject.toml --quiet --only-binary :all: \
-			--python-version $$python --python-platform $$platform >/dev/null || exit; \
-	done; done
+	@$(MAKE) --no-print-directory --jobs 10 $(WHEEL_CHECKS)
+
+wheels/%:
+	@export MACOSX_DEPLOYMENT_TARGET=14.0; $(UV) pip compile pyproject.toml --quiet --only-binary :all: \
+		--python-version $(*D) --python-platform $(*F) >/dev/null && echo "Python $(*D) on $(*F) has every wheel"
 
 $(VENV)/installed: pyproject.toml $(ENVIRONMENT)
 	@echo "installing nearsay into $(VENV) ..."

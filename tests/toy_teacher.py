@@ -36,21 +36,21 @@ def embedding(text):
     return token_vectors(text).mean(axis=0).tolist()
 
 
-def write_model(folder, settings=None):
-    """`settings` are more JSON files, by path."""
+def write_model(folder, settings=None, output="last_hidden_state", data=None):
+    """`settings` are more JSON files, by path. With `data`, the weights go into a file of that name."""
     (folder / "onnx").mkdir(parents=True)
     tokenizer = Tokenizer(models.WordLevel({word: at for at, word in enumerate(VOCABULARY)}, "[UNK]"))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.save(str(folder / "tokenizer.json"))
     graph = helper.make_graph(
-        [helper.make_node("Gather", ["table", "input_ids"], ["last_hidden_state"])],
+        [helper.make_node("Gather", ["table", "input_ids"], [output])],
         "toy",
         [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["texts", "tokens"])],
-        [helper.make_tensor_value_info("last_hidden_state", TensorProto.FLOAT, ["texts", "tokens", 8])],
+        [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["texts", "tokens", 8])],
         [numpy_helper.from_array(TABLE, "table")],
     )
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
-    save(model, folder / "onnx" / "model.onnx")
+    save(model, folder / "onnx" / "model.onnx", save_as_external_data=bool(data), location=data, size_threshold=0)
     for name, content in (settings or {}).items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(json.dumps(content))

@@ -9,12 +9,13 @@ from nearsay import ConflictError, InputError, JobError
 from toy_teacher import tickets
 
 TEXTS = tickets(600)
+POOLING = "1_Pooling/config.json"
 NEVER_SOON = "0 0 29 2 *"
 
 
 @pytest.fixture(scope="module")
 def teacher(tmp_path_factory):
-    return toy_teacher.write_model(tmp_path_factory.mktemp("teacher"))
+    return toy_teacher.write_model(tmp_path_factory.mktemp("teacher"), {POOLING: {"pooling_mode": "mean"}})
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +116,22 @@ def test_a_refit_encodes_only_new_texts_and_erases_the_vectors_of_removed_ones(l
     assert live.sql("SELECT FROM nearsay.teacher_vector WHERE corpus_id NOT IN (SELECT id FROM nearsay.corpus)") == []
 
 
+def test_a_teachers_settings_are_printed_and_recorded_and_a_refit_keeps_them(live, client, tmp_path, name):
+    client.corpora.add(name, TEXTS[:40])
+    folder = toy_teacher.write_model(tmp_path, {"sentence_bert_config.json": {"max_seq_length": 9}})
+    done = live.run("index", "build", name, "--corpus", name, "--fit", "--teacher", folder, "--teacher-prompt", "help ")
+    assert f"the teacher is {folder}, with mean pooling, up to 9 tokens, the prompt 'help '" in done.stdout
+    assert "is taken to be mean-pooled" in done.stderr
+    (tmp_path / "sentence_bert_config.json").write_text('{"max_seq_length": 2}')
+    assert client.spaces.build(name).wait(60)["encoded"] == 0
+    assert client.spaces.build(name, teacher_pooling="max").wait(60)["encoded"] == 40
+    recorded = client.spaces.show(name).parameters
+    assert [recorded[f"teacher_{each}"] for each in ("pooling", "length", "prompt")] == ["max", 9, "help "]
+    (job,) = live.sql("SELECT nearsay.enqueue('space.build', %s)", json.dumps({"name": name, "teacher_revision": "a"}))
+    with pytest.raises(JobError, match="teacher_revision is not allowed in jobs from SQL"):
+        client.jobs.get(job["enqueue"]).wait(60)
+
+
 def test_a_file_of_vectors_teaches_and_serves_a_refit_on_newer_texts(live, client, tmp_path, name):
     client.corpora.add(name, TEXTS[:300])
     file = vectors_file(tmp_path, TEXTS[:302])
@@ -180,6 +197,9 @@ def test_each_mistake_gets_one_line_and_leaves_nothing(live, client, corpus, tea
         "no two different texts .* have the same 'own'": {"teacher": "none", "label": "own"},
         "is no ONNX sentence encoder": {"teacher": tmp_path},
         "neither a folder nor a hub name": {"teacher": str(tmp_path / "absent")},
+        "choose from cls, max": {"teacher": teacher, "teacher_pooling": "average"},
+        "is a folder, which has no revisions": {"teacher": teacher, "teacher_revision": "main"},
+        "says how to run a model, and none runs": {"teacher": "none", "label": "team", "teacher_length": 9},
         "nothing to learn from": {"teacher": "none"},
         "give one of them": {"teacher": teacher, "teacher_vectors": half},
     }

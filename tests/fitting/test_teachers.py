@@ -4,16 +4,17 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pyarrow
 import pytest
 from pyarrow import parquet
 
 import toy_teacher
 from nearsay import InputError
-from nearsay.fitting import model_files
 from nearsay.fitting.encoder import Encoder
 from nearsay.readers.embeddings import read_embeddings, unit_vectors
 from nearsay.spaces import teachers
+from nearsay.spaces.fit_options import Recipe
 
 TEXTS = ["apple help today lake", "song", "ocean paper", "nurse again", ""]
 POOLING = "1_Pooling/config.json"
@@ -41,10 +42,60 @@ def test_a_model_is_pooled_and_cut_short_as_its_files_say(tmp_path, settings, po
     assert vectors == pytest.approx(np.array([*expected, np.zeros(8)]), abs=1e-6)
 
 
+PROMPTED = {"config_sentence_transformers.json": {"prompts": {"q": "help today "}, "default_prompt_name": "q"}}
+UNPOOLED = PROMPTED | {POOLING: {"pooling_mode": "mean", "include_prompt": False}}
+LOWER = {"sentence_bert_config.json": {"do_lower_case": True}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "read"),
+    [
+        (LOWER, {}, "apple lake"),
+        (LOWER, {"teacher_lower_case": False}, "unknown lake"),
+        (PROMPTED, {}, "help today unknown lake"),
+        (PROMPTED, {"teacher_prompt": ""}, "unknown lake"),
+        (UNPOOLED, {}, "unknown lake"),
+        (UNPOOLED, {"teacher_pool_prompt": True, "teacher_length": 3}, "help today unknown"),
+        ({}, {"teacher_prompt": "song ", "teacher_pooling": "CLS"}, "song"),
+    ],
+)
+def test_case_and_prompt_follow_the_files_unless_a_flag_overrides_them(tmp_path, settings, flags, read):
+    encoder = Encoder(toy_teacher.write_model(tmp_path, settings), Recipe(**flags))
+    assert encoder.encode(["APPLE lake"])[0] == pytest.approx(unit(np.array(toy_teacher.embedding(read))), abs=1e-6)
+
+
+def test_a_graph_that_pools_by_itself_is_used_as_it_is_unless_a_pooling_is_named(tmp_path):
+    model = onnx.load(path := f"{toy_teacher.write_model(tmp_path)}/onnx/model.onnx")
+    pool = onnx.helper.make_node("ReduceMax", ["last_hidden_state"], ["sentence_embedding"], axes=[1], keepdims=0)
+    model.graph.node.append(pool)
+    model.graph.output.append(onnx.helper.make_tensor_value_info("sentence_embedding", 1, ["texts", 8]))
+    onnx.save(model, path)
+    own, tokens = Encoder(str(tmp_path)), toy_teacher.token_vectors("apple lake")
+    assert (own.recipe.teacher_pooling, own.warnings) == ("own", [])
+    for recipe, expected in ((own.recipe, tokens.max(axis=0)), (Recipe(teacher_pooling="cls"), tokens[0])):
+        assert Encoder(str(tmp_path), recipe).encode(["apple lake"])[0] == pytest.approx(unit(expected), abs=1e-6)
+
+
+def test_a_classifier_or_a_reranker_is_refused(tmp_path):
+    classifier = {"config.json": {"architectures": ["BertForSequenceClassification"]}}
+    for name, made in {"declared": {"settings": classifier}, "bare": {"output": "logits"}}.items():
+        with pytest.raises(InputError, match="is a classifier or a re-ranker"):
+            Encoder(toy_teacher.write_model(tmp_path / name, **made))
+    assert Encoder(toy_teacher.write_model(tmp_path / "pooled", classifier | {POOLING: {}})).dimensions == 8
+
+
+def test_without_onnxruntime_only_a_teacher_is_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(InputError, match=r"needs onnxruntime.*--teacher none"):
+        Encoder(teachers.DEFAULT)
+
+
 def test_a_fingerprint_follows_the_settings_and_not_the_folder(tmp_path):
-    settings = {"a": {}, "b": {}, "c": {POOLING: {"pooling_mode": "cls"}}}
-    a, b, c = (Encoder(toy_teacher.write_model(tmp_path / name, each)).fingerprint for name, each in settings.items())
-    assert a == b != c
+    settings = {"a": {}, "b": {}, "c": {POOLING: {"pooling_mode": "cls"}}, "d": LOWER}
+    a, b, *others = (
+        Encoder(toy_teacher.write_model(tmp_path / name, each)).fingerprint for name, each in settings.items()
+    )
+    assert a == b and len({a, *others}) == 3
 
 
 @pytest.mark.parametrize(
@@ -81,23 +132,9 @@ def test_the_default_teacher_takes_its_length_from_the_model_that_it_copies():
             raise
         pytest.skip("needs the Hugging Face hub")
     asked, same, other = encoder.encode(["my card never came", "the card has not arrived", "what is the euro rate"])
-    assert (encoder.length, encoder.pooling, encoder.dimensions) == (256, ["mean"], 384)
+    assert (encoder.recipe.teacher_length, encoder.recipe.teacher_pooling, encoder.dimensions) == (256, "mean", 384)
+    assert (len(encoder.recipe.teacher_revision), encoder.warnings) == (40, [])
     assert asked @ same > 0.6 > 0.2 > asked @ other
-
-
-def test_a_model_that_another_program_cached_in_part_is_completed(monkeypatch, tmp_path):
-    def offline(teacher):
-        raise InputError("cannot be downloaded")
-
-    part, whole = tmp_path / "part", tmp_path / "whole"
-    for folder, names in ((part, ()), (whole, ("modules.json",))):
-        folder.mkdir()
-        for name in ("tokenizer.json", "model.onnx", *names):
-            (folder / name).touch()
-    monkeypatch.setattr(model_files, "_downloaded", lambda *_: part)
-    for download, used in ((lambda _: whole, whole), (offline, part)):
-        monkeypatch.setattr(model_files, "_download", download)
-        assert model_files.model_files("owner/model").recipe == used
 
 
 def test_embeddings_read_alike_from_each_kind_of_file(tmp_path):

@@ -1,6 +1,7 @@
 """What `space build --method fit` and `index build --fit` share."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Option
@@ -26,6 +27,18 @@ Sample = Annotated[int | None, _option("How many texts to learn from; by default
 Seed = Annotated[int | None, _option("Of that sample; by default 0.")]
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """The options that override what a teacher's own files say."""
+
+    teacher_revision: Annotated[str | None, _option("A branch, tag or commit on the hub.")] = None
+    teacher_pooling: Annotated[str | None, _option("How token vectors are pooled.", "mean|cls|lasttoken|...")] = None
+    teacher_length: Annotated[int | None, _option("How many tokens of a text it reads, up to 512.")] = None
+    teacher_prompt: Annotated[str | None, _option("Put before each text, as e5 wants 'query: '.")] = None
+    teacher_pool_prompt: Annotated[bool | None, _option("Whether the prompt's tokens are pooled too.")] = None
+    teacher_lower_case: Annotated[bool | None, _option("Whether it reads texts in lower case.")] = None
+
+
 def with_fit(made: Callable[[dict[str, Any]], str]) -> Callable[[dict[str, Any]], str]:
     """Extend a job's summary with a description of its fit, if it fitted a space."""
 
@@ -44,6 +57,12 @@ def with_fit(made: Callable[[dict[str, Any]], str]) -> Callable[[dict[str, Any]]
 def _lines(result: dict[str, Any]) -> Iterator[str]:
     if "taught" not in result:
         return
+    if "teacher_pooling" in result:
+        prompt = f"the prompt {result['teacher_prompt']!r}{'' if result['teacher_pool_prompt'] else ' (not pooled)'}"
+        settings = ["{teacher_pooling} pooling, up to {teacher_length} tokens".format_map(result)]
+        settings += [prompt] * bool(result["teacher_prompt"]) + ["lower case"] * result["teacher_lower_case"]
+        revision = f" at revision {result['teacher_revision'][:12]}" if result["teacher_revision"] else ""
+        yield f"the teacher is {result['teacher']}{revision}, with {', '.join(settings)}"
     taught = f"a teacher's vectors of {result['taught']:,} texts ({result['encoded']:,} newly encoded)"
     labelled = f"{result['labelled']:,} texts with {result['labels']:,} labels"
     sources = [source for source, key in ((taught, "taught"), (labelled, "labelled")) if result[key]]

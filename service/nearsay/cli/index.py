@@ -14,6 +14,7 @@ app = o.group("Make corpora searchable.")
 
 
 @app.command()
+@o.with_groups
 def build(
     name: o.Name,
     corpus: Annotated[str | None, Option(help="Leave out to rebuild an index from its own sources.")] = None,
@@ -28,6 +29,8 @@ def build(
     label: fitting.Label = None,
     sample: fitting.Sample = None,
     seed: fitting.Seed = None,
+    *,
+    recipe: fitting.Recipe,
     promote: Annotated[bool, Option(help="Whether the new version becomes current.")] = True,
     detach: o.Detach = False,
     json: o.Json = False,
@@ -35,7 +38,7 @@ def build(
     """Build a new version of an index. The current one answers meanwhile."""
     job = o.client().indexes.build(
         name, corpus=corpus, space=space, promote=promote, fit=fit, teacher=teacher, teacher_vectors=teacher_vectors,
-        from_url=from_url, allow_missing=allow_missing or None, label=label, sample=sample, seed=seed,
+        from_url=from_url, allow_missing=allow_missing or None, label=label, sample=sample, seed=seed, **vars(recipe),
     )  # fmt: skip
     finish(job, detach, json, fitting.with_fit(built))
 

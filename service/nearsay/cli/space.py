@@ -26,6 +26,7 @@ _WORDS, _RI, _WORD2VEC, _SENSES = "Words", "Vectors", "word2vec", "senses"
 
 
 @app.command()
+@o.with_groups
 def build(
     name: o.Name,
     corpus: Annotated[str | None, Option(help="Without it, the space is built again as it was.")] = None,
@@ -39,6 +40,8 @@ def build(
     allow_missing: fitting.AllowMissing = False,
     label: fitting.Label = None,
     sample: fitting.Sample = None,
+    *,
+    recipe: fitting.Recipe,
     lemmas: Annotated[str | None, _option(_WORDS, "Use the lemmas of this language, such as en.", "LANG")] = None,
     stop_words: Annotated[str | None, _option(_WORDS, "Words to leave out.", "english|none|FILE")] = None,
     vocabulary: Annotated[int | None, _option(_WORDS, "How many of the commonest words; by default 50,000.")] = None,
@@ -92,6 +95,7 @@ def build(
         space=space,
         disambiguator=disambiguator,
         language=language,
+        **vars(recipe),
     )
     finish(job, detach, json, fitting.with_fit(_made))
 

@@ -1,53 +1,68 @@
-"""A sentence encoder in ONNX Runtime, pooled and truncated as its own files ask."""
+"""A sentence encoder in ONNX Runtime, pooled and truncated as its own files ask unless the user says otherwise."""
 
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from nearsay.algorithms.bags import Integers, Numbers, Vectors, directions
 from nearsay.errors import InputError
-from nearsay.fitting.model_files import TOKENIZER, model_files
+from nearsay.fitting.model_files import TOKENIZER, model_files, not_an_encoder, recipe_folder
+from nearsay.fitting.recipe import declared_recipe, layers_after_pooling
+from nearsay.spaces.fit_options import MOST_TOKENS, OWN_POOLING, Recipe
 
-# A limit. On longer texts, attention costs more time and memory than the fitted word vectors would gain.
-_MOST_TOKENS = 512
 _TOKENS_AT_ONCE = 1_024  # a memory budget
 _POOLED_OUTPUT = "sentence_embedding"
+_FEWEST_DIMENSIONS = 4  # fewer numbers than this for a text are scores
 
-# Ways to pool unpadded token vectors. `mean_sqrt_len` differs from `mean` only when poolings are concatenated.
-_POOLINGS: dict[str, Callable[[Numbers], Numbers]] = {
-    "cls": lambda states: states[:, 0],
-    "max": lambda states: states.max(axis=1),
-    "mean": lambda states: states.mean(axis=1),
-    "mean_sqrt_len": lambda states: states.sum(axis=1) / states.shape[1] ** 0.5,
-    "weightedmean": lambda states: np.average(states, axis=1, weights=np.arange(states.shape[1]) + 1),
-    "lasttoken": lambda states: states[:, -1],
+# Ways to pool unpadded token vectors, of which the first `skip` are a prompt's that is to be left out.
+# `mean_sqrt_len` differs from `mean` only when poolings are concatenated.
+_POOLINGS: dict[str, Callable[[Numbers, int], Numbers]] = {
+    "cls": lambda states, skip: states[:, 0],
+    "max": lambda states, skip: states[:, skip:].max(axis=1),
+    "mean": lambda states, skip: states[:, skip:].mean(axis=1),
+    "mean_sqrt_len": lambda states, skip: states[:, skip:].sum(axis=1) / (states.shape[1] - skip) ** 0.5,
+    "weightedmean": lambda states, skip: np.average(states[:, skip:], 1, np.arange(skip, states.shape[1]) + 1),
+    "lasttoken": lambda states, skip: states[:, -1],
 }
 
 
 class Encoder:
-    """`teacher` is a hub name or a folder. With no `threads`, it uses every core."""
+    """`teacher` is a hub name or a folder. With no `threads`, it uses every core.
 
-    def __init__(self, teacher: str, *, threads: int = 0) -> None:
+    The settings that `given` leaves open are taken from the model's files. `recipe` then has them all, and an encoder
+    that is given it gives the same vectors on any worker.
+    """
+
+    def __init__(self, teacher: str, given: Recipe | None = None, *, threads: int = 0) -> None:
+        if find_spec("onnxruntime") is None:
+            raise InputError(
+                "a teacher needs onnxruntime, which has no wheel for Python 3.14 on Intel Macs; "
+                "run the workers on 3.13, or use --teacher none with --label"
+            )
         import onnxruntime
         from tokenizers import Tokenizer
 
-        self._teacher, self._files = teacher, model_files(teacher)
+        given = given or Recipe()
+        self._teacher, self._files = teacher, model_files(teacher, given.teacher_revision, only_weights=given.is_whole)
+        self.warnings: list[str] = []
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 4
         try:
             self._tokenizer = Tokenizer.from_file(str(self._files.folder / TOKENIZER))
             self._session = onnxruntime.InferenceSession(self._files.graph, options, ["CPUExecutionProvider"])
-            outputs = [output.name for output in self._session.get_outputs()]
-            self._output = _POOLED_OUTPUT if _POOLED_OUTPUT in outputs else outputs[0]
-            self.length, self.pooling, self._prompt = self._length(), self._pooling(), self._default_prompt()
+            self._output, is_pooled = self._chosen_output(given.teacher_pooling)
+            self.recipe = given if given.is_whole else self._resolved(given, is_pooled)
+            self.recipe = self.recipe.model_copy(update={"teacher_revision": self._files.revision})
             self._tokenizer.no_padding()
-            self._tokenizer.enable_truncation(self.length)
+            self._tokenizer.enable_truncation(self.recipe.teacher_length or MOST_TOKENS)
             self.dimensions = self._pooled(np.array([self._ids("a trial")])).shape[1]
+        except InputError:
+            raise
         except Exception as error:
             # Both libraries raise bare `Exception`s.
             cause = str(error).strip().partition("\n")[0][:200]
@@ -55,13 +70,19 @@ class Encoder:
                 f"the teacher {teacher!r} does not run as a sentence encoder ({cause}); "
                 "choose another, or give its embeddings with --teacher-vectors"
             ) from None
+        if self.dimensions < _FEWEST_DIMENSIONS:
+            raise not_an_encoder(teacher, f"its output has the size {self.dimensions}")
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash that is equal for encoders that give equal vectors, wherever their files are."""
-        digest = hashlib.sha256(json.dumps([self.length, self.pooling, self._prompt]).encode())
-        graph = self._files.graph
-        for path in (self._files.folder / TOKENIZER, *sorted(graph.parent.glob(f"{graph.name}*"))):
+        recipe = self.recipe
+        settings = [recipe.teacher_length, str(recipe.teacher_pooling).split(","), recipe.teacher_prompt]
+        # These count only where they have an effect, so that vectors stored by earlier releases still serve.
+        if recipe.teacher_lower_case or self._skipped:
+            settings += [recipe.teacher_lower_case, self._skipped]
+        digest = hashlib.sha256(json.dumps(settings).encode())
+        for path in (self._files.folder / TOKENIZER, *self._files.weights):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()[:32]
@@ -78,8 +99,50 @@ class Encoder:
             raise InputError(f"the teacher {self._teacher!r} gives vectors with NaN or infinity; choose another")
         return directions(vectors)[0]
 
+    def _chosen_output(self, pooling: str | None) -> tuple[str, bool]:
+        """Return the graph's output to read, and whether that is already one vector for each text."""
+        outputs = {each.name: len(each.shape) == 2 for each in self._session.get_outputs() if "logit" not in each.name}
+        if not outputs:
+            raise not_an_encoder(self._teacher, "its outputs are logits")
+        if pooling not in (None, OWN_POOLING):
+            name = next((name for name, is_pooled in outputs.items() if not is_pooled), None)
+        else:
+            name = _POOLED_OUTPUT if _POOLED_OUTPUT in outputs else next(iter(outputs))
+        if name is None or (pooling == OWN_POOLING and not outputs[name]):
+            raise ValueError(f"its ONNX file has no output for the pooling {pooling}")
+        return name, outputs[name]
+
+    def _resolved(self, given: Recipe, is_pooled: bool) -> Recipe:
+        try:
+            folder, lack = recipe_folder(self._files), "its files do not say how it is pooled"
+        except InputError as error:
+            folder, lack = self._files.folder, str(error)
+        if not is_pooled and not given.teacher_pooling and (outside := layers_after_pooling(folder)):
+            raise ValueError(f"its ONNX file leaves out its {min(outside)} layer")
+        declared = declared_recipe(self._files.folder, folder)
+        pooling = OWN_POOLING if is_pooled else given.teacher_pooling or declared.teacher_pooling
+        if pooling is None:
+            self.warnings += [
+                f"the teacher {self._teacher!r} is taken to be mean-pooled, which --teacher-pooling can confirm "
+                f"or correct: {lack}"
+            ]
+        chosen = given.model_dump(exclude_none=True)
+        return declared.model_copy(update=chosen | {"teacher_pooling": pooling or "mean"})
+
+    @cached_property
+    def _skipped(self) -> int:
+        """How many tokens at the start of each text are left out of the pooling."""
+        if self.recipe.teacher_pool_prompt or not self.recipe.teacher_prompt:
+            return 0
+        special = self._tokens("").special_tokens_mask
+        return len(special) - sum(special[-1:])
+
+    def _tokens(self, text: str) -> Any:
+        text = f"{self.recipe.teacher_prompt}{text}"
+        return self._tokenizer.encode(text.lower() if self.recipe.teacher_lower_case else text)
+
     def _ids(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(self._prompt + text).ids)
+        return list(self._tokens(text).ids)
 
     def _pooled(self, ids: Integers) -> Numbers:
         offered = {
@@ -94,37 +157,10 @@ class Encoder:
             if wanted.name in offered
         }
         states = np.asarray(self._session.run([self._output], inputs)[0], np.float32)
-        return states if states.ndim == 2 else np.hstack([_POOLINGS[mode](states) for mode in self.pooling])
-
-    def _length(self) -> int:
-        folder = self._files.folder
-        declared = _settings(self._files.recipe / "sentence_bert_config.json").get("max_seq_length")
-        bounds = (
-            _settings(folder / "tokenizer_config.json").get("model_max_length"),
-            _settings(folder / "config.json").get("max_position_embeddings"),
-        )
-        known = [bound for bound in (declared, *bounds) if bound]
-        return int(min(_MOST_TOKENS, *known or [(self._tokenizer.truncation or {}).get("max_length", _MOST_TOKENS)]))
-
-    def _pooling(self) -> list[str]:
-        recipe = self._files.recipe
-        layers = {module["type"].rpartition(".")[2] for module in _settings(recipe / "modules.json")}
-        if self._output != _POOLED_OUTPUT and (outside := layers - {"Transformer", "Pooling", "Normalize"}):
-            raise ValueError(f"its ONNX file leaves out its {min(outside)} layer")
-        settings = _settings(recipe / "1_Pooling/config.json")
-        named = settings.get("pooling_mode") or [
-            key.removeprefix("pooling_mode_") for key, on in settings.items() if on
-        ]
-        modes = {name.removesuffix("_tokens").removesuffix("_token") for name in np.atleast_1d(named)}
-        return [mode for mode in _POOLINGS if mode in modes] or ["mean"]
-
-    def _default_prompt(self) -> str:
-        settings = _settings(self._files.recipe / "config_sentence_transformers.json")
-        return str((settings.get("prompts") or {}).get(settings.get("default_prompt_name"), ""))
-
-
-def _settings(path: Path) -> Any:
-    return json.loads(path.read_bytes()) if path.is_file() else {}
+        if states.ndim == 2:
+            return states
+        modes, skip = str(self.recipe.teacher_pooling).split(","), min(self._skipped, ids.shape[1] - 1)
+        return np.hstack([_POOLINGS[mode](states, skip) for mode in modes])
 
 
 def _batches(lengths: Integers) -> Iterator[Integers]:

@@ -88,6 +88,8 @@ def _check_teacher(step: Step, name: str, corpus: Corpus, options: Options) -> s
     upload = unpacked_arrays(next(step.uploads())) if step.upload_parts() else {}
     if options.model and "teacher" not in upload and options.model != former.get("teacher"):
         teachers.check_allowed(options.model)
+    if "teacher" not in upload and options.teacher_revision not in (None, former.get("teacher_revision")):
+        raise InputError(teachers.NO_REVISION)
     if options.teacher_vectors is None:
         return None
     if "vectors" in upload or teachers.is_query(options.teacher_vectors):
@@ -113,8 +115,12 @@ def choose_texts(step: Step, fit: Fit) -> None:
 def _choose_texts(step: Step, fit: Fit) -> None:
     options, corpus = options_of(step, fit.draft, Options), fit.corpus
     # The encoder is loaded before the transaction opens, since that may download the model.
-    fingerprint = Encoder(options.model, threads=1).fingerprint if options.model else None
-    tx = step.tx
+    encoder = Encoder(options.model, options.recipe, threads=1) if options.model else None
+    fingerprint, tx = encoder.fingerprint if encoder else None, step.tx
+    if encoder:
+        # Every later step, and every refit, takes the settings from here and not from its worker's files.
+        tx.run(SQL.record_options, space=fit.draft, options=encoder.recipe.model_dump())
+        step.result |= {"teacher": options.model, **encoder.recipe.model_dump()}
     census = texts.census(tx, corpus, options.label)
     forget_others(tx, corpus.id, census.digests)
     lessons = fit.lessons or (Lessons(corpus.id, fingerprint or uuid4().hex) if fingerprint or fit.given else None)
@@ -126,7 +132,7 @@ def _choose_texts(step: Step, fit: Fit) -> None:
     warnings = [*(matched.warnings if matched else []), *_about_missing(step, fit, census, teachable, options)]
 
     sample = sampling.sample(census.digests, census.labels, teachable, options.sample, options.seed)
-    warnings += _about_size(corpus, census, sample, options.label)
+    warnings += [*(encoder.warnings if encoder else []), *_about_size(corpus, census, sample, options.label)]
     if matched and lessons:
         matched.keep(step, lessons, sample.taught)
     rows, labels = _rows(census, sample)
@@ -153,8 +159,8 @@ def ask_the_teacher(step: Step, fit: Fit, first: int, count: int) -> None:
     with step.separate_transaction() as tx:
         openings = [*map(without_markup, texts.openings(tx, fit.corpus.id, new["seqs"]))]
     # Steps run side by side, so each takes one core.
-    model = str(options_of(step, fit.draft, Options).model)
-    encoder = Encoder(model, threads=1)
+    options = options_of(step, fit.draft, Options)
+    encoder = Encoder(model := str(options.model), options.recipe, threads=1)
     lessons = Lessons(fit.corpus.id, encoder.fingerprint)
     if lessons != fit.lessons:
         raise InputError(f"the workers have different files for the teacher {model!r}; give them all the same")

@@ -1,114 +1,210 @@
 """Finding a sentence encoder's files, in a folder or on the Hugging Face hub."""
 
+import json
+import mmap
 import re
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from nearsay.errors import InputError
 
 TOKENIZER = "tokenizer.json"
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
 # The settings files of sentence-transformers, which say how token vectors are pooled into a text's vector.
-_RECIPE = ("modules.json", "sentence_bert_config.json", "config_sentence_transformers.json", "1_Pooling/config.json")
-_SMALL_FILES = (TOKENIZER, "tokenizer_config.json", "config.json", "README.md", *_RECIPE)
+_RECIPE = re.compile(r"(modules|sentence_bert_config|config_sentence_transformers|\d+_Pooling/config)\.json")
+_SMALL_FILES = (TOKENIZER, "tokenizer_config.json", "config.json", "README.md")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_BASE_MODEL = re.compile(rf"^base_model:\s*(?:- )?({_HUB_NAME.pattern})\s*$", re.MULTILINE | re.ASCII)
+# In a graph's Protocol Buffers, each tensor that is stored elsewhere has the key "location", a length, and a path.
+_LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff]\x01)")
+_CLASSIFIER = re.compile(r"For(SequenceClassification|TokenClassification|QuestionAnswering|MultipleChoice)$")
+_HUB_SECONDS = 10  # a limit on the wait for a model's list of files
 _REMEDY = "give --teacher a folder that holds tokenizer.json and model.onnx, or use --teacher none with --label"
 
 
 @dataclass(frozen=True)
 class ModelFiles:
-    """`recipe` is the folder with the settings of sentence-transformers, if there are any."""
+    """`revision` is the hub's commit, or None for a folder."""
 
     folder: Path
     graph: Path
-    recipe: Path
+    revision: str | None
+
+    @cached_property
+    def weights(self) -> list[Path]:
+        """The graph, and the files of external data that it names."""
+        names = {self.graph.name}
+        with suppress(OSError, ValueError), self.graph.open("rb") as file:
+            graph = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            names |= {graph[found.end() : found.end() + found[1][0]].decode() for found in _LOCATION.finditer(graph)}
+        return sorted(self.graph.parent / name for name in names)
 
 
-def model_files(teacher: str) -> ModelFiles:
-    """Find a model's files. A hub model is downloaded once, and is then used from the cache without the network."""
+def model_files(teacher: str, revision: str | None = None, *, only_weights: bool = False) -> ModelFiles:
+    """Find a model's files, and download any that the cache lacks. Without a `revision`, a cached one is kept.
+
+    With `only_weights`, a cached model is used at once, though it may lack its files of settings.
+    """
     if Path(teacher).is_dir():
-        return _in_folder(teacher, Path(teacher), Path(teacher))
+        if revision:
+            raise InputError(
+                f"the teacher {teacher!r} is a folder, which has no revisions; leave out --teacher-revision"
+            )
+        _refuse_classifier(teacher, Path(teacher))
+        return _in_folder(teacher, Path(teacher), None)
     if not _HUB_NAME.fullmatch(teacher):
         raise InputError(f"the teacher {teacher!r} is neither a folder nor a hub name such as owner/model; {_REMEDY}")
-    folder = _downloaded(teacher, TOKENIZER)
-    if folder is None or _graph(folder) is None:
-        folder = _download(teacher)
-    elif not any((folder / name).exists() for name in ("README.md", "modules.json")):
-        # Another program cached only the files that it needed. Fetch the rest if possible, and otherwise use those.
-        with suppress(InputError):
-            folder = _download(teacher)
-    original = _original(folder)
-    return _in_folder(teacher, folder, (original and _downloaded(original, "modules.json")) or folder)
+    folder, cached = _cached(teacher, revision, TOKENIZER), None
+    with suppress(InputError):
+        cached = folder and _in_folder(teacher, folder, folder.name)
+    if cached and only_weights and revision in (None, cached.revision):
+        return cached
+    try:
+        return _download(teacher, revision or (folder.name if folder else None))
+    except InputError:
+        if not cached:
+            raise
+    _refuse_classifier(teacher, cached.folder)
+    return cached
 
 
-def _in_folder(teacher: str, folder: Path, recipe: Path) -> ModelFiles:
-    graph = _graph(folder)
-    if graph is None or not (folder / TOKENIZER).is_file():
+def recipe_folder(files: ModelFiles) -> Path:
+    """Return the folder with the model's sentence-transformers files. An ONNX copy often leaves them to its base model.
+
+    Raises InputError if the model's card names a base whose files cannot be had.
+    """
+    if (files.folder / "modules.json").exists() or not (base := _base_model(files.folder)):
+        return files.folder
+    if files.revision is None and (files.folder / base).is_dir():
+        return files.folder / base
+    try:
+        with _explained(base, "its base model", ""):
+            names = [name for name in _listing(base, None)[1] if _RECIPE.fullmatch(name)]
+            # The list of modules comes last, so that an interrupted download is never taken for a whole one.
+            return _fetch(base, None, sorted(names, key="modules.json".__eq__)) or files.folder
+    except InputError:
+        if cached := _cached(base, None, "modules.json"):
+            return cached
+        raise
+
+
+def settings_in(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+def _in_folder(teacher: str, folder: Path, revision: str | None) -> ModelFiles:
+    names = [path.relative_to(folder).as_posix() for pattern in ("*", "onnx/*") for path in folder.glob(pattern)]
+    files = ModelFiles(folder, folder / _chosen_graph(teacher, names), revision)
+    if missing := [path for path in files.weights if not path.is_file()]:
+        raise _no_model(teacher, missing[0].name)
+    return files
+
+
+def _chosen_graph(teacher: str, names: list[str]) -> str:
+    """Choose the full-precision model among the files, or else the only model."""
+    graphs = [name for name in names if re.fullmatch(r"(onnx/)?[^/]+\.onnx", name)]
+    graph = next((name for name in _GRAPHS if name in graphs), graphs[0] if len(graphs) == 1 else None)
+    if graph is None or TOKENIZER not in names:
         raise _no_model(teacher, "model.onnx" if graph is None else TOKENIZER)
-    return ModelFiles(folder, graph, recipe)
+    return graph
 
 
 def _no_model(teacher: str, missing: str) -> InputError:
     return InputError(f"the teacher {teacher!r} is no ONNX sentence encoder, for it has no {missing}; {_REMEDY}")
 
 
-def _graph(folder: Path) -> Path | None:
-    name = _chosen_graph([str(path.relative_to(folder)) for at in ("", "onnx/") for path in folder.glob(f"{at}*.onnx")])
-    return None if name is None else folder / name
+def _refuse_classifier(teacher: str, folder: Path) -> None:
+    """A model that began as a classifier is an encoder if it has since been given a pooling layer."""
+    with suppress(ValueError, AttributeError, TypeError):
+        kinds = [*filter(_CLASSIFIER.search, settings_in(folder / "config.json").get("architectures") or ())]
+        if kinds and not any(folder.glob("*_Pooling")):
+            raise not_an_encoder(teacher, f"it is a {kinds[0][:60]}")
 
 
-def _chosen_graph(names: list[str]) -> str | None:
-    """Choose the full-precision model among the files, or else the only model."""
-    graphs = [name for name in names if re.fullmatch(r"(onnx/)?[^/]+\.onnx", name)]
-    return next((name for name in _GRAPHS if name in graphs), graphs[0] if len(graphs) == 1 else None)
+def not_an_encoder(teacher: str, sign: str) -> InputError:
+    return InputError(
+        f"the teacher {teacher!r} is a classifier or a re-ranker ({sign}), and gives no vector for a text; "
+        "choose a sentence encoder, also called an embedding model"
+    )
 
 
-def _original(folder: Path) -> str | None:
-    """Return the base model that the card names, since an ONNX copy often lacks its settings for pooling and length."""
-    card = folder / "README.md"
-    if (folder / "modules.json").exists() or not card.exists():
-        return None
-    named = _BASE_MODEL.search(card.read_text("utf-8", "replace"))
-    return named[1] if named else None
+def _base_model(folder: Path) -> str | None:
+    """Return the one base model that the card's front matter names."""
+    from huggingface_hub import metadata_load
+    from yaml import YAMLError
+
+    with suppress(OSError, ValueError, YAMLError):
+        match (metadata_load(folder / "README.md") or {}).get("base_model"):
+            case str(name) | [str(name)]:
+                return name[:200]
+    return None
 
 
-def _downloaded(model: str, file: str) -> Path | None:
+def _cached(model: str, revision: str | None, file: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     with suppress(ValueError):
-        if isinstance(path := try_to_load_from_cache(model, file), str):
+        if isinstance(path := try_to_load_from_cache(model, file, revision=revision), str):
             return Path(path).parent
     return None
 
 
-def _download(teacher: str) -> Path:
-    """Download a model. The graph comes last, so that an interrupted download is never taken for a whole one."""
-    from huggingface_hub import hf_hub_download, list_repo_files
-    from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+def _download(teacher: str, revision: str | None) -> ModelFiles:
+    with _explained(teacher, "the teacher", f"; {_REMEDY}"):
+        commit, names = _listing(teacher, revision)
+        # The small files come first, so that a model of the wrong kind is refused before its weights are fetched.
+        folder = _fetch(teacher, revision, [name for name in names if name in _SMALL_FILES or _RECIPE.fullmatch(name)])
+        if folder:
+            _refuse_classifier(teacher, folder)
+        graph = _chosen_graph(teacher, names)
+        folder = _fetch(teacher, revision, [graph])
+        assert folder
+        wanted = {path.relative_to(folder).as_posix() for path in ModelFiles(folder, folder / graph, commit).weights}
+        _fetch(teacher, commit, [name for name in names if name in wanted])
+    return _in_folder(teacher, folder, commit)
+
+
+def _listing(model: str, revision: str | None) -> tuple[str | None, list[str]]:
+    """Return the commit that a revision stands for, and its files."""
+    from huggingface_hub import HfApi
+
+    info = HfApi().model_info(model, revision=revision, timeout=_HUB_SECONDS)
+    return info.sha, [file.rfilename for file in info.siblings or ()]
+
+
+def _fetch(model: str, revision: str | None, names: Iterable[str]) -> Path | None:
+    """Download files into the hub's cache, and return the model's folder there."""
+    from huggingface_hub import hf_hub_download
+
+    folders = [Path(hf_hub_download(model, name, revision=revision)).parents[name.count("/")] for name in names]
+    return folders[-1] if folders else None
+
+
+@contextmanager
+def _explained(model: str, role: str, remedy: str) -> Iterator[None]:
+    from huggingface_hub.errors import GatedRepoError, HFValidationError, RevisionNotFoundError
 
     try:
-        names = list_repo_files(teacher)
-        graph = _chosen_graph(names)
-        if graph is None or TOKENIZER not in names:
-            raise _no_model(teacher, "model.onnx" if graph is None else TOKENIZER)
-        weights = (f"{graph}_data", f"{graph}.data")
-        paths = {name: hf_hub_download(teacher, name) for name in names if name in (*_SMALL_FILES, *weights)}
-        folder = Path(paths[TOKENIZER]).parent
-        if original := _original(folder):
-            with suppress(RepositoryNotFoundError):
-                for name in set(list_repo_files(original)).intersection(_RECIPE):
-                    hf_hub_download(original, name)
-        hf_hub_download(teacher, graph)
+        yield
     except InputError:
         raise
-    except (RepositoryNotFoundError, HFValidationError):
-        raise InputError(
-            f"the teacher {teacher!r} is neither a folder nor a model that the hub offers; check its name, or {_REMEDY}"
-        ) from None
     except Exception as error:
-        # The hub's client lets through the errors of whichever HTTP library it has.
-        cause = str(error).strip().partition("\n")[0][:120] or type(error).__name__
-        raise InputError(f"the teacher {teacher!r} cannot be downloaded ({cause}); {_REMEDY}") from None
-    return folder
+        # The hub's client lets through the errors of whichever HTTP library it has, and may wrap a refusal.
+        causes = (error, error.__cause__)
+        statuses = {getattr(getattr(each, "response", None), "status_code", None) for each in causes}
+        if any(isinstance(each, GatedRepoError) for each in causes):
+            problem = "is gated; accept its terms on the hub, and set HF_TOKEN for the workers"
+        elif isinstance(error, RevisionNotFoundError):
+            problem = "has no such revision; give --teacher-revision one of its branches, tags or commits"
+        elif isinstance(error, HFValidationError) or statuses & {401, 403, 404}:
+            problem = (
+                "is neither a folder on the workers nor a model that the hub offers; "
+                "check its name and revision, or set HF_TOKEN if it is private"
+            )
+        else:
+            cause = str(error).strip().partition("\n")[0][:120] or type(error).__name__
+            problem = f"cannot be downloaded ({cause}){remedy}"
+        raise InputError(f"{role} {model!r} {problem}") from None

@@ -15,12 +15,40 @@ from nearsay.store.transaction import Transaction
 
 Filled = Annotated[str, Field(min_length=1, max_length=10_000)]
 
+POOLINGS = ("cls", "max", "mean", "mean_sqrt_len", "weightedmean", "lasttoken")
+OWN_POOLING = "own"  # the model gives one vector for a text by itself
+# A limit. On longer texts, attention costs more time and memory than the fitted word vectors would gain.
+MOST_TOKENS = 512
+
 
 def _teacher(given: str) -> str:
     return teachers.NONE if given.lower() == teachers.NONE else given
 
 
-class Choices(BaseModel):
+def _pooling(given: str) -> str:
+    modes = given.lower().replace(" ", "")
+    if modes != OWN_POOLING and not set(modes.split(",")) <= set(POOLINGS):
+        raise InputError(f"--teacher-pooling is {given[:40]!r}; choose from {', '.join(POOLINGS)}, {OWN_POOLING}")
+    return modes
+
+
+class Recipe(BaseModel):
+    """How a teacher reads a text. A fit fills in what is None from the model's files, and records it with the space."""
+
+    teacher_revision: Annotated[str, Field(pattern=r"^\w[\w./-]{0,199}$")] | None = None
+    teacher_pooling: Annotated[Filled, AfterValidator(_pooling)] | None = None
+    teacher_length: Annotated[int, Field(ge=1, le=MOST_TOKENS)] | None = None
+    teacher_prompt: Annotated[str, Field(max_length=1_000)] | None = None
+    teacher_pool_prompt: bool | None = None
+    teacher_lower_case: bool | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every setting is known. A folder has no revision."""
+        return None not in self.model_dump(exclude={"teacher_revision"}).values()
+
+
+class Choices(Recipe):
     """`teacher_vectors` is a query, or else says where the job's upload came from."""
 
     teacher: Annotated[Filled, AfterValidator(_teacher)] | None = None
@@ -37,6 +65,10 @@ class Options(common.Options, Choices):
         """The encoder to run, if any."""
         return None if self.teacher_vectors or self.teacher == teachers.NONE else self.teacher or teachers.DEFAULT
 
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(**self.model_dump(include=set(Recipe.model_fields)))
+
     @classmethod
     def inherited(cls, recorded: Mapping[str, object], given: Mapping[str, object]) -> dict[str, object]:
         """Either kind of teacher replaces the other. Texts newer than their vectors must not stop a refit."""
@@ -48,6 +80,8 @@ class Options(common.Options, Choices):
     def check_remote(cls, given: Mapping[str, object]) -> None:
         if "teacher_vectors" in given:
             raise InputError("teacher_vectors cannot be given over HTTP; use the command line, Python or SQL")
+        if "teacher_revision" in given:
+            raise InputError(teachers.NO_REVISION)
         if "teacher" in given:
             teachers.check_allowed(_teacher(str(given["teacher"])))
 
@@ -56,6 +90,8 @@ class Options(common.Options, Choices):
             raise InputError("--teacher and --teacher-vectors each name the teacher; give one of them")
         if not (self.model or self.teacher_vectors or self.label):
             raise InputError("with --teacher none there is nothing to learn from; give --label or --teacher-vectors")
+        if not self.model and (unused := self.recipe.model_dump(exclude_none=True)):
+            raise InputError(f"--{min(unused).replace('_', '-')} says how to run a model, and none runs; leave it out")
         if request.corpus is None:
             raise InputError("fit learns from a corpus; name one with --corpus")
         self.label_key(tx, find_filled_corpus(tx, request.corpus))

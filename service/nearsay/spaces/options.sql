@@ -9,3 +9,6 @@ SELECT EXISTS (SELECT FROM dataset_pairs WHERE dataset = %(dataset)s AND is_curr
 
 -- name: recorded_as_current
 SELECT parameters FROM space_version WHERE name = %(name)s AND is_current
+
+-- name: record_options
+UPDATE space_version SET parameters = parameters || %(options)s WHERE id = %(space)s

@@ -22,6 +22,8 @@ from nearsay.settings import variable
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 NONE = "none"
+# Anyone can propose a revision of a model on the hub, so naming one is like naming another model.
+NO_REVISION = "teacher_revision is not allowed in jobs from SQL or HTTP; use the command line or Python"
 
 _VECTORS_PER_PART = 1_000
 is_query = re.compile(r"\s*(select|with|table)\s", re.IGNORECASE).match
@@ -48,12 +50,16 @@ def prepared(options: Mapping[str, object]) -> tuple[dict[str, object], Iterable
         stored["teacher_vectors"], rows = _source(vectors, url)
         return stored, _parts(rows, str(stored["teacher_vectors"]))
     if not isinstance(teacher, str | Path) or not str(teacher).strip():
-        return stored, ()
+        return stored, _proof(DEFAULT) if stored.get("teacher_revision") else ()
     # A folder's path is made absolute, since the worker has a different working directory.
     folder = os.path.expanduser(teacher)  # noqa: PTH111 (pathlib's raises for an unknown user)
     is_folder = os.path.isdir(folder) and str(teacher).lower() != NONE  # noqa: PTH112 (and for a long name)
     stored["teacher"] = name = str(Path(folder).absolute() if is_folder else teacher)
-    return stored, [packed_arrays({"teacher": packed_words([name.encode(errors="replace").decode()])})]
+    return stored, _proof(name)
+
+
+def _proof(teacher: str) -> list[bytes]:
+    return [packed_arrays({"teacher": packed_words([teacher.encode(errors="replace").decode()])})]
 
 
 def _source(vectors: object, url: object) -> tuple[str, Iterable[Given]]:
