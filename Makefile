@@ -59,6 +59,7 @@ wheels: $(VENV)/installed
 
 wheels/%:
 	@export MACOSX_DEPLOYMENT_TARGET=14.0; $(UV) pip compile pyproject.toml --quiet --only-binary :all: \
+		--python $(VENV)/bin/python --no-python-downloads \
 		--python-version $(*D) --python-platform $(*F) >/dev/null && echo "Python $(*D) on $(*F) has every wheel"
 
 $(VENV)/installed: pyproject.toml $(ENVIRONMENT)

@@ -120,7 +120,7 @@ def test_a_teachers_settings_are_printed_and_recorded_and_a_refit_keeps_them(liv
     client.corpora.add(name, TEXTS[:40])
     folder = toy_teacher.write_model(tmp_path, {"sentence_bert_config.json": {"max_seq_length": 9}})
     done = live.run("index", "build", name, "--corpus", name, "--fit", "--teacher", folder, "--teacher-prompt", "help ")
-    assert f"the teacher is {folder}, with mean pooling, up to 9 tokens, the prompt 'help '" in done.stdout
+    assert f"the teacher is {folder}, in onnx, with mean pooling, up to 9 tokens, the prompt 'help '" in done.stdout
     assert "is taken to be mean-pooled" in done.stderr
     (tmp_path / "sentence_bert_config.json").write_text('{"max_seq_length": 2}')
     assert client.spaces.build(name).wait(60)["encoded"] == 0

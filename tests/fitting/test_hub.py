@@ -1,7 +1,5 @@
 """Teachers from the hub, through its own client and cache."""
 
-import threading
-
 import pytest
 from huggingface_hub import constants, hf_hub_download
 
@@ -19,21 +17,13 @@ SETTINGS = {
 }
 
 
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    """A hub with an ONNX copy of a model whose settings only the base has, and an empty cache."""
-    with toy_hub.Hub() as served:
-        threading.Thread(target=served.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setattr(constants, "ENDPOINT", served.url)
-        template = served.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-        write_model(tmp_path / "base", SETTINGS)
-        write_model(tmp_path / "copy", data="weights.bin")
-        (tmp_path / "copy/README.md").write_text(f"---\nlicense: mit\nbase_model:\n  - '{BASE}'\n---\nA copy.")
-        served.models = {COPY: [tmp_path / "copy"], BASE: [tmp_path / "base"]}
-        yield served
-        served.shutdown()
+@pytest.fixture(autouse=True)
+def models(hub, tmp_path):
+    """An ONNX copy of a model, whose settings only its base has."""
+    write_model(tmp_path / "base", SETTINGS)
+    write_model(tmp_path / "copy", data="weights.bin")
+    (tmp_path / "copy/README.md").write_text(f"---\nlicense: mit\nbase_model:\n  - '{BASE}'\n---\nA copy.")
+    hub.models = {COPY: [tmp_path / "copy"], BASE: [tmp_path / "base"]}
 
 
 def settings(encoder):

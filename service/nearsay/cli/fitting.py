@@ -16,7 +16,7 @@ def _option(help: str, metavar: str | None = None) -> Any:
 
 
 Fit = Annotated[bool, Option("--fit", help="First fit a space to the corpus.", rich_help_panel=_PANEL)]
-Teacher = Annotated[str | None, _option("An ONNX sentence encoder; by default MiniLM.", "MODEL|FOLDER|none")]
+Teacher = Annotated[str | None, _option("A sentence encoder; by default MiniLM.", "MODEL|FOLDER|none")]
 TeacherVectors = Annotated[str | None, _option("Your own embeddings, as rows of id and vector.", "FILE|SELECT")]
 FromUrl = Annotated[str | None, _option("Run that SELECT on this other database.", "URL")]
 AllowMissing = Annotated[
@@ -37,6 +37,9 @@ class Recipe:
     teacher_prompt: Annotated[str | None, _option("Put before each text, as e5 wants 'query: '.")] = None
     teacher_pool_prompt: Annotated[bool | None, _option("Whether the prompt's tokens are pooled too.")] = None
     teacher_lower_case: Annotated[bool | None, _option("Whether it reads texts in lower case.")] = None
+    teacher_runtime: Annotated[str | None, _option("By default onnx, if the model has such a file.", "onnx|torch")] = (
+        None
+    )
 
 
 def with_fit(made: Callable[[dict[str, Any]], str]) -> Callable[[dict[str, Any]], str]:
@@ -62,7 +65,7 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
         settings = ["{teacher_pooling} pooling, up to {teacher_length} tokens".format_map(result)]
         settings += [prompt] * bool(result["teacher_prompt"]) + ["lower case"] * result["teacher_lower_case"]
         revision = f" at revision {result['teacher_revision'][:12]}" if result["teacher_revision"] else ""
-        yield f"the teacher is {result['teacher']}{revision}, with {', '.join(settings)}"
+        yield f"the teacher is {result['teacher']}{revision}, in {result['teacher_runtime']}, with {', '.join(settings)}"
     taught = f"a teacher's vectors of {result['taught']:,} texts ({result['encoded']:,} newly encoded)"
     labelled = f"{result['labelled']:,} texts with {result['labels']:,} labels"
     sources = [source for source, key in ((taught, "taught"), (labelled, "labelled")) if result[key]]

@@ -2,16 +2,19 @@
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nearsay.algorithms.bags import Integers, Numbers, Vectors, directions
 from nearsay.errors import InputError
-from nearsay.fitting.model_files import TOKENIZER, model_files, not_an_encoder, recipe_folder
+from nearsay.fitting.model_files import TOKENIZER, NotOnnxError, model_files, not_an_encoder, recipe_folder
 from nearsay.fitting.recipe import declared_recipe, layers_after_pooling
 from nearsay.spaces.fit_options import MOST_TOKENS, OWN_POOLING, Recipe
 
@@ -22,7 +25,7 @@ _FEWEST_DIMENSIONS = 4  # fewer numbers than this for a text are scores
 # Ways to pool unpadded token vectors, of which the first `skip` are a prompt's that is to be left out.
 # `mean_sqrt_len` differs from `mean` only when poolings are concatenated.
 _POOLINGS: dict[str, Callable[[Numbers, int], Numbers]] = {
-    "cls": lambda states, skip: states[:, 0],
+    "cls": lambda states, skip: states[:, skip],
     "max": lambda states, skip: states[:, skip:].max(axis=1),
     "mean": lambda states, skip: states[:, skip:].mean(axis=1),
     "mean_sqrt_len": lambda states, skip: states[:, skip:].sum(axis=1) / (states.shape[1] - skip) ** 0.5,
@@ -31,12 +34,58 @@ _POOLINGS: dict[str, Callable[[Numbers, int], Numbers]] = {
 }
 
 
-class Encoder:
-    """`teacher` is a hub name or a folder. With no `threads`, it uses every core.
+class BaseEncoder(ABC):
+    """What a fit needs of a teacher, which is a hub name or a folder.
 
-    The settings that `given` leaves open are taken from the model's files. `recipe` then has them all, and an encoder
+    The settings that the user leaves open are taken from the model's files. `recipe` then has them all, and an encoder
     that is given it gives the same vectors on any worker.
     """
+
+    recipe: Recipe
+    dimensions: int
+    # The settings and the files that decide its vectors.
+    _settings: list[object]
+    _paths: list[Path]
+
+    def __init__(self, teacher: str) -> None:
+        self._teacher = teacher
+        self.warnings: list[str] = []
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash that is equal for encoders that give equal vectors, wherever their files are."""
+        digest = hashlib.sha256(json.dumps(self._settings).encode())
+        for path in self._paths:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()[:32]
+
+    def encode(self, texts: Sequence[str], progress: Callable[[float], None] = lambda _: None) -> Vectors:
+        """Return a unit vector for each text, or a zero vector for a text with no tokens."""
+        if not np.isfinite(vectors := self._vectors(texts, progress)).all():
+            raise InputError(f"the teacher {self._teacher!r} gives vectors with NaN or infinity; choose another")
+        return directions(vectors)[0]
+
+    @abstractmethod
+    def _vectors(self, texts: Sequence[str], progress: Callable[[float], None]) -> Vectors: ...
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            # The libraries that run models raise bare `Exception`s.
+            cause = str(error).strip().partition("\n")[0][:200]
+            raise InputError(
+                f"the teacher {self._teacher!r} does not run as a sentence encoder ({cause}); "
+                "choose another, or give its embeddings with --teacher-vectors"
+            ) from None
+
+
+class Encoder(BaseEncoder):
+    """A teacher in ONNX Runtime. With no `threads`, it uses every core."""
 
     def __init__(self, teacher: str, given: Recipe | None = None, *, threads: int = 0) -> None:
         if find_spec("onnxruntime") is None:
@@ -48,11 +97,11 @@ class Encoder:
         from tokenizers import Tokenizer
 
         given = given or Recipe()
-        self._teacher, self._files = teacher, model_files(teacher, given.teacher_revision, only_weights=given.is_whole)
-        self.warnings: list[str] = []
+        super().__init__(teacher)
+        self._files = model_files(teacher, given.teacher_revision, only_weights=given.is_whole)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 4
-        try:
+        with self._loading():
             self._tokenizer = Tokenizer.from_file(str(self._files.folder / TOKENIZER))
             self._session = onnxruntime.InferenceSession(self._files.graph, options, ["CPUExecutionProvider"])
             self._output, is_pooled = self._chosen_output(given.teacher_pooling)
@@ -61,43 +110,22 @@ class Encoder:
             self._tokenizer.no_padding()
             self._tokenizer.enable_truncation(self.recipe.teacher_length or MOST_TOKENS)
             self.dimensions = self._pooled(np.array([self._ids("a trial")])).shape[1]
-        except InputError:
-            raise
-        except Exception as error:
-            # Both libraries raise bare `Exception`s.
-            cause = str(error).strip().partition("\n")[0][:200]
-            raise InputError(
-                f"the teacher {teacher!r} does not run as a sentence encoder ({cause}); "
-                "choose another, or give its embeddings with --teacher-vectors"
-            ) from None
         if self.dimensions < _FEWEST_DIMENSIONS:
             raise not_an_encoder(teacher, f"its output has the size {self.dimensions}")
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A hash that is equal for encoders that give equal vectors, wherever their files are."""
-        recipe = self.recipe
-        settings = [recipe.teacher_length, str(recipe.teacher_pooling).split(","), recipe.teacher_prompt]
+        recipe, self._paths = self.recipe, [self._files.folder / TOKENIZER, *self._files.weights]
+        self._settings = [recipe.teacher_length, str(recipe.teacher_pooling).split(","), recipe.teacher_prompt]
         # These count only where they have an effect, so that vectors stored by earlier releases still serve.
         if recipe.teacher_lower_case or self._skipped:
-            settings += [recipe.teacher_lower_case, self._skipped]
-        digest = hashlib.sha256(json.dumps(settings).encode())
-        for path in (self._files.folder / TOKENIZER, *self._files.weights):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()[:32]
+            self._settings += [recipe.teacher_lower_case, self._skipped]
 
-    def encode(self, texts: Sequence[str], progress: Callable[[float], None] = lambda _: None) -> Vectors:
-        """Return a unit vector for each text, or a zero vector for a text with no tokens."""
+    def _vectors(self, texts: Sequence[str], progress: Callable[[float], None]) -> Vectors:
         ids = [self._ids(text) for text in texts]
         vectors, done = np.zeros((len(texts), self.dimensions), np.float32), 0
         for rows in _batches(np.array([len(each) for each in ids])):
             vectors[rows] = self._pooled(np.array([ids[row] for row in rows]))
             done += len(rows)
             progress(done / len(texts))
-        if not np.isfinite(vectors).all():
-            raise InputError(f"the teacher {self._teacher!r} gives vectors with NaN or infinity; choose another")
-        return directions(vectors)[0]
+        return vectors
 
     def _chosen_output(self, pooling: str | None) -> tuple[str, bool]:
         """Return the graph's output to read, and whether that is already one vector for each text."""
@@ -118,7 +146,7 @@ class Encoder:
         except InputError as error:
             folder, lack = self._files.folder, str(error)
         if not is_pooled and not given.teacher_pooling and (outside := layers_after_pooling(folder)):
-            raise ValueError(f"its ONNX file leaves out its {min(outside)} layer")
+            raise NotOnnxError(f"the ONNX file of the teacher {self._teacher!r} leaves out its {min(outside)} layer")
         declared = declared_recipe(self._files.folder, folder)
         pooling = OWN_POOLING if is_pooled else given.teacher_pooling or declared.teacher_pooling
         if pooling is None:
@@ -127,7 +155,7 @@ class Encoder:
                 f"or correct: {lack}"
             ]
         chosen = given.model_dump(exclude_none=True)
-        return declared.model_copy(update=chosen | {"teacher_pooling": pooling or "mean"})
+        return declared.model_copy(update=chosen | {"teacher_pooling": pooling or "mean", "teacher_runtime": "onnx"})
 
     @cached_property
     def _skipped(self) -> int:

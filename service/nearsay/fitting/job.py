@@ -13,8 +13,8 @@ from nearsay.corpora.revisions import Corpus, pin_corpus
 from nearsay.errors import InputError
 from nearsay.evaluation.learned import record_learned
 from nearsay.fitting import given, held_out, texts
-from nearsay.fitting.encoder import Encoder
 from nearsay.fitting.lessons import Lessons, forget_others, lessons_of
+from nearsay.fitting.torch_encoder import load_encoder
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step, Warnings, packed_words, unpacked_arrays, unpacked_words
 from nearsay.spaces import drafts, teachers
@@ -115,7 +115,7 @@ def choose_texts(step: Step, fit: Fit) -> None:
 def _choose_texts(step: Step, fit: Fit) -> None:
     options, corpus = options_of(step, fit.draft, Options), fit.corpus
     # The encoder is loaded before the transaction opens, since that may download the model.
-    encoder = Encoder(options.model, options.recipe, threads=1) if options.model else None
+    encoder = load_encoder(options.model, options.recipe, threads=1) if options.model else None
     fingerprint, tx = encoder.fingerprint if encoder else None, step.tx
     if encoder:
         # Every later step, and every refit, takes the settings from here and not from its worker's files.
@@ -160,7 +160,7 @@ def ask_the_teacher(step: Step, fit: Fit, first: int, count: int) -> None:
         openings = [*map(without_markup, texts.openings(tx, fit.corpus.id, new["seqs"]))]
     # Steps run side by side, so each takes one core.
     options = options_of(step, fit.draft, Options)
-    encoder = Encoder(model := str(options.model), options.recipe, threads=1)
+    encoder = load_encoder(model := str(options.model), options.recipe, threads=1)
     lessons = Lessons(fit.corpus.id, encoder.fingerprint)
     if lessons != fit.lessons:
         raise InputError(f"the workers have different files for the teacher {model!r}; give them all the same")

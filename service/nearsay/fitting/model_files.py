@@ -17,12 +17,24 @@ _GRAPHS = ("onnx/model.onnx", "model.onnx")
 # The settings files of sentence-transformers, which say how token vectors are pooled into a text's vector.
 _RECIPE = re.compile(r"(modules|sentence_bert_config|config_sentence_transformers|\d+_Pooling/config)\.json")
 _SMALL_FILES = (TOKENIZER, "tokenizer_config.json", "config.json", "README.md")
+_FOR_TORCH = re.compile(r"(\w+_\w+/)?([^/]+\.(json|txt|model|safetensors)|pytorch_model[^/]*\.bin)")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 # In a graph's Protocol Buffers, each tensor that is stored elsewhere has the key "location", a length, and a path.
 _LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff]\x01)")
 _CLASSIFIER = re.compile(r"For(SequenceClassification|TokenClassification|QuestionAnswering|MultipleChoice)$")
 _HUB_SECONDS = 10  # a limit on the wait for a model's list of files
 _REMEDY = "give --teacher a folder that holds tokenizer.json and model.onnx, or use --teacher none with --label"
+
+
+class NotOnnxError(InputError):
+    """A model has no ONNX file that gives its vectors, though it may run in PyTorch."""
+
+
+@dataclass(frozen=True)
+class TorchFiles:
+    folder: Path
+    paths: list[Path]
+    revision: str | None
 
 
 @dataclass(frozen=True)
@@ -48,15 +60,8 @@ def model_files(teacher: str, revision: str | None = None, *, only_weights: bool
 
     With `only_weights`, a cached model is used at once, though it may lack its files of settings.
     """
-    if Path(teacher).is_dir():
-        if revision:
-            raise InputError(
-                f"the teacher {teacher!r} is a folder, which has no revisions; leave out --teacher-revision"
-            )
-        _refuse_classifier(teacher, Path(teacher))
+    if _is_folder(teacher, revision):
         return _in_folder(teacher, Path(teacher), None)
-    if not _HUB_NAME.fullmatch(teacher):
-        raise InputError(f"the teacher {teacher!r} is neither a folder nor a hub name such as owner/model; {_REMEDY}")
     folder, cached = _cached(teacher, revision, TOKENIZER), None
     with suppress(InputError):
         cached = folder and _in_folder(teacher, folder, folder.name)
@@ -66,9 +71,33 @@ def model_files(teacher: str, revision: str | None = None, *, only_weights: bool
         return _download(teacher, revision or (folder.name if folder else None))
     except InputError:
         if not cached:
-            raise
+            # The hub is out of reach, but the cache may hold the model's weights for PyTorch.
+            if not (folder and _for_torch(_names_in(folder))):
+                raise
+            raise _no_model(teacher, "model.onnx") from None
     _refuse_classifier(teacher, cached.folder)
     return cached
+
+
+def torch_files(teacher: str, revision: str | None) -> TorchFiles | None:
+    """Find a model's files for PyTorch, as `model_files` does, or return None if it has no such weights."""
+    folder, commit = Path(teacher), None
+    if not _is_folder(teacher, revision):
+        cached = _cached(teacher, revision, "config.json") or _cached(teacher, revision, "modules.json")
+        try:
+            with _explained(teacher, "the teacher", f"; {_REMEDY}"):
+                revision = revision or (cached.name if cached else None)
+                commit, names = _listing(teacher, revision)
+                if not (fetched := _fetch(teacher, revision, _for_torch(names))):
+                    return None
+                folder = fetched
+        except InputError:
+            if not (cached and _for_torch(_names_in(cached))):
+                raise
+            folder, commit = cached, cached.name
+        _refuse_classifier(teacher, folder)
+    names = _for_torch(_names_in(folder))
+    return TorchFiles(folder, [folder / name for name in names], commit) if names else None
 
 
 def recipe_folder(files: ModelFiles) -> Path:
@@ -95,9 +124,32 @@ def settings_in(path: Path) -> Any:
     return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
+def _is_folder(teacher: str, revision: str | None) -> bool:
+    """Whether a teacher is a folder and not a hub name. One that is neither, or is no encoder, is refused."""
+    if not Path(teacher).is_dir():
+        if _HUB_NAME.fullmatch(teacher):
+            return False
+        raise InputError(f"the teacher {teacher!r} is neither a folder nor a hub name such as owner/model; {_REMEDY}")
+    if revision:
+        raise InputError(f"the teacher {teacher!r} is a folder, which has no revisions; leave out --teacher-revision")
+    _refuse_classifier(teacher, Path(teacher))
+    return True
+
+
+def _names_in(folder: Path) -> list[str]:
+    return [path.relative_to(folder).as_posix() for at in ("*", "*/*") for path in folder.glob(at) if path.is_file()]
+
+
+def _for_torch(names: list[str]) -> list[str]:
+    """Choose what sentence-transformers reads, with the weights last and in one format. Return none without weights."""
+    names = sorted(filter(_FOR_TORCH.fullmatch, names))
+    safe = {Path(name).parent for name in names if name.endswith(".safetensors")}
+    weights = [n for n in names if n.endswith(".safetensors") or (n.endswith(".bin") and Path(n).parent not in safe)]
+    return [name for name in names if not name.endswith((".safetensors", ".bin"))] + weights if weights else []
+
+
 def _in_folder(teacher: str, folder: Path, revision: str | None) -> ModelFiles:
-    names = [path.relative_to(folder).as_posix() for pattern in ("*", "onnx/*") for path in folder.glob(pattern)]
-    files = ModelFiles(folder, folder / _chosen_graph(teacher, names), revision)
+    files = ModelFiles(folder, folder / _chosen_graph(teacher, _names_in(folder)), revision)
     if missing := [path for path in files.weights if not path.is_file()]:
         raise _no_model(teacher, missing[0].name)
     return files
@@ -113,7 +165,7 @@ def _chosen_graph(teacher: str, names: list[str]) -> str:
 
 
 def _no_model(teacher: str, missing: str) -> InputError:
-    return InputError(f"the teacher {teacher!r} is no ONNX sentence encoder, for it has no {missing}; {_REMEDY}")
+    return NotOnnxError(f"the teacher {teacher!r} is no ONNX sentence encoder, for it has no {missing}; {_REMEDY}")
 
 
 def _refuse_classifier(teacher: str, folder: Path) -> None:

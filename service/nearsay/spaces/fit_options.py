@@ -1,7 +1,7 @@
 """The options of `--method fit`."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -41,6 +41,7 @@ class Recipe(BaseModel):
     teacher_prompt: Annotated[str, Field(max_length=1_000)] | None = None
     teacher_pool_prompt: bool | None = None
     teacher_lower_case: bool | None = None
+    teacher_runtime: Literal["onnx", "torch"] | None = None
 
     @property
     def is_whole(self) -> bool:
