@@ -65,7 +65,8 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
         settings = ["{teacher_pooling} pooling, up to {teacher_length} tokens".format_map(result)]
         settings += [prompt] * bool(result["teacher_prompt"]) + ["lower case"] * result["teacher_lower_case"]
         revision = f" at revision {result['teacher_revision'][:12]}" if result["teacher_revision"] else ""
-        yield f"the teacher is {result['teacher']}{revision}, in {result['teacher_runtime']}, with {', '.join(settings)}"
+        teacher = f"{result['teacher']}{revision}, in {result['teacher_runtime']}"
+        yield f"the teacher is {teacher}, with {', '.join(settings)}"
     taught = f"a teacher's vectors of {result['taught']:,} texts ({result['encoded']:,} newly encoded)"
     labelled = f"{result['labelled']:,} texts with {result['labels']:,} labels"
     sources = [source for source, key in ((taught, "taught"), (labelled, "labelled")) if result[key]]
