@@ -3,9 +3,11 @@
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from psycopg.errors import UniqueViolation
 
 from deployment import TESTS, eventually
 
@@ -84,6 +86,19 @@ def test_the_duplicates_recipe_gives_the_tables_own_ids(readme):
     run(live, "bash", "-ec", blocks("docs/duplicates.md", "sh")[0])
     found = [{row["id"], row["duplicate_of"]} for row in live.sql(blocks("docs/duplicates.md", "sql")[0])]
     assert {13, 14} in found and {29, 30} in found
+
+
+def test_the_trigger_refuses_a_duplicate_of_an_indexed_row_and_of_one_just_inserted(readme):
+    live, _ = readme
+    live.sql(blocks("docs/duplicates.md", "sql")[1])
+    insert = "INSERT INTO public.request (id, body) VALUES (%s, %s)"
+    (old,) = live.sql("SELECT body FROM public.request WHERE id = 1")
+    with pytest.raises(UniqueViolation, match=r"repeats request 1\b"):
+        live.sql(insert, 100, old["body"].upper())
+    with ThreadPoolExecutor(3) as writers:
+        tries = [writers.submit(live.sql, insert, 101 + n, "The zebra ate my invoice" + "!" * n) for n in range(3)]
+    assert sorted(type(each.exception()).__name__ for each in tries) == ["NoneType", *["UniqueViolation"] * 2]
+    live.sql(insert, 104, "Do you sell gift cards?")
 
 
 def test_every_query_of_the_sql_page_returns_rows(readme):

@@ -20,6 +20,8 @@ from toy_wordnet import write_wordnet
 
 SPACY_MODEL = os.environ.get("NEARSAY_TEST_SPACY_MODEL", "")
 ID_KEYS = {"report", "tuning"}
+# The texts that `fill.store_results` removes and edits after their results are stored.
+REMOVED, MOVED = "s0-9", "c2"
 
 
 @dataclass(frozen=True)
@@ -99,9 +101,24 @@ def differences(old, new, path=""):
     return [] if same else [f"{path}: {old!r:.200} became {new!r:.200}"]
 
 
+def corrected(seen):
+    """Release 2 went on showing a removed text in two results, and a duplicate's metadata as it once was."""
+    if isinstance(seen, list):
+        return [corrected(each) for each in seen if REMOVED != (each.get("id") if isinstance(each, dict) else each)]
+    if not isinstance(seen, dict):
+        return seen
+    if seen.get("id") == MOVED and "representative" in seen and seen.get("metadata"):
+        return seen | {"metadata": seen["metadata"] | {"shop": "moved"}}
+    return {key: corrected(value) for key, value in seen.items()}
+
+
 def test_everything_reads_as_it_did(filled, upgraded):
     assert [f"{part}/{key}" for part, seen in filled.seen.items() for key in seen if not seen[key]] == []
-    found = [line for part, seen in filled.seen.items() for line in differences(seen, upgraded.seen[part], part)[:10]]
+    found = [
+        line
+        for part, seen in filled.seen.items()
+        for line in differences(corrected(seen) if part in ("results", "roles") else seen, upgraded.seen[part], part)[:10]
+    ]
     assert found == [], "\n".join(found)
 
 
