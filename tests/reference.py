@@ -11,8 +11,8 @@ from nearsay.analysis.analyser import Analyser
 from nearsay.analysis.stop_words import ENGLISH, ENGLISH_IN_QUERIES
 
 tokens = Analyser().tokens
-MEASURES = ["blend", "align", "centroid", "idf-centroid", "sts", "sts-s", "sts-s2", "sts-query"]
-MINIMUM = {"blend": -0.5, "centroid": -1, "idf-centroid": -1, "sts-s2": math.log(1e-6)}
+MEASURES = ["blend", "align", "centroid", "idf-centroid", "sts", "sts-s", "sts-s2", "sts-query", "relevance"]
+MINIMUM = {"blend": -0.5, "relevance": -1 / 3, "centroid": -1, "idf-centroid": -1, "sts-s2": math.log(1e-6)}
 
 
 def norm(vector):
@@ -160,6 +160,21 @@ class Reference:
                 sem = self.sem(w, allowed)
                 total += self.idf(w) * self.sat(sem if sem >= 0.4 else 0, text)
         return total
+
+    def relevance(self, query, text):
+        def matches(w, other):
+            return not self.indexed or other == w or other in self.neighbours(w)
+
+        def weight(w):
+            alike = [other for other in self.neighbours(w) if self.cos(w, other) >= 0.6] if self.indexed else []
+            return min(map(self.idf, [w, *alike]))
+
+        counted, total = [w for w in query if w not in ENGLISH_IN_QUERIES] or query, 0
+        for w in counted:
+            tf = sum(self.cos(w, other) ** 3 for other in text if matches(w, other) and self.cos(w, other) >= 0.4)
+            total += weight(w) * self.sat(tf, text) / (self.k1 + 1)
+        own = self.idf_centroid if self.weights == "idf" else self.centroid
+        return 2 / 3 * total / sum(map(weight, counted)) + own(query, text) / 3
 
     def align(self, a, b):
         g = self.idf if self.weights == "idf" else lambda w: norm(self.vector(w))

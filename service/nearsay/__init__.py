@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from nearsay.schedules.api import ScheduleInfo as ScheduleInfo
     from nearsay.search.results import Comparison as Comparison
     from nearsay.search.results import Hit as Hit
+    from nearsay.search.results import Passage as Passage
     from nearsay.search.results import SearchResult as SearchResult
     from nearsay.search.results import WordMatch as WordMatch
     from nearsay.spaces.api import Neighbour as Neighbour
@@ -59,7 +60,7 @@ _MODULES = {
     "reports.content": "Report",
     "results.reading": "ResultInfo",
     "schedules.api": "ScheduleInfo",
-    "search.results": "Comparison Hit SearchResult WordMatch",
+    "search.results": "Comparison Hit Passage SearchResult WordMatch",
     "spaces.api": "Neighbour SpaceInfo",
     "topics.api": "Topic TopicText",
 }

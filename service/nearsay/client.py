@@ -139,7 +139,7 @@ class Client:
         text: str,
         k: int = 10,
         *,
-        measure: str = "blend",
+        measure: str | None = None,
         where: Mapping[str, Any] | None = None,
         min_score: float | None = None,
         candidates: int | None = None,
@@ -148,13 +148,24 @@ class Client:
         k1: float = 1.2,
         b: float = 0.75,
         correct: bool = True,
+        syntax: bool = False,
+        prefix: bool = False,
+        offset: int = 0,
+        passages: int = 1,
     ) -> SearchResult:
-        """The k texts of an index most like `text`, best first. With `correct`, its typos are corrected first."""
+        """The k texts of an index most like `text`, best first. With `correct`, its typos are corrected first.
+
+        `measure` is by default "blend", or "relevance" in an index with passages. docs/articles.md describes `syntax`,
+        `prefix`, `offset` and `passages`.
+        """
         from nearsay.algorithms.measures import Saturation
         from nearsay.search import api
         from nearsay.search.options import SearchOptions
 
-        options = SearchOptions(k, measure, where, min_score, candidates, exact, explain, Saturation(k1, b), correct)
+        box = (syntax, prefix, offset, passages)
+        options = SearchOptions(
+            k, measure, where, min_score, candidates, exact, explain, Saturation(k1, b), correct, *box
+        )
         return api.search(self._service.db, index, text, options)
 
     def search_many(
@@ -163,7 +174,7 @@ class Client:
         texts: Iterable[str | None],
         k: int = 10,
         *,
-        measure: str = "blend",
+        measure: str | None = None,
         where: Mapping[str, Any] | None = None,
         min_score: float | None = None,
         candidates: int | None = None,
@@ -172,13 +183,20 @@ class Client:
         k1: float = 1.2,
         b: float = 0.75,
         correct: bool = True,
+        syntax: bool = False,
+        prefix: bool = False,
+        offset: int = 0,
+        passages: int = 1,
     ) -> list[SearchResult]:
         """As `search` for each of `texts`, in order, and much faster."""
         from nearsay.algorithms.measures import Saturation
         from nearsay.search import batch
         from nearsay.search.options import SearchOptions
 
-        options = SearchOptions(k, measure, where, min_score, candidates, exact, explain, Saturation(k1, b), correct)
+        box = (syntax, prefix, offset, passages)
+        options = SearchOptions(
+            k, measure, where, min_score, candidates, exact, explain, Saturation(k1, b), correct, *box
+        )
         return [*batch.search_many(self._service.db, index, batch.listed(texts), options)]
 
     def classify(
@@ -285,7 +303,7 @@ class Client:
         *,
         spaces: Sequence[str] = (),
         indexes: Sequence[str] = (),
-        measures: Sequence[str] = ("blend",),
+        measures: Sequence[str] | None = None,
         stats: str | None = None,
         k1: float = 1.2,
         b: float = 0.75,
@@ -297,6 +315,8 @@ class Client:
         min_confidence: float | None = None,
     ) -> "Job":
         """Record a run for each space or index and each measure. The job's result has their ids, as "runs".
+
+        The measure is by default "blend", or for searches the one that each index searches by.
 
         A dataset of queries is searched for in `indexes`. With a `label` and no dataset, the queries are a `sample` of
         the index's own texts, and hits with the same value of that metadata key are relevant. Texts whose labels a

@@ -4,7 +4,12 @@ from nearsay.errors import InputError
 
 NAME_CHARACTERS = 63
 ID_CHARACTERS = 500
+# A text that is scored whole, and one that is stored. Only an index with passages takes the longer kind.
 TEXT_CHARACTERS = 100_000
+STORED_CHARACTERS = 1_000_000
+# An index reads this much of a title.
+TITLE_CHARACTERS = 500
+PASSAGES_A_HIT = 20
 METADATA_BYTES = 65_536
 METADATA_DEPTH = 16
 LINE_CHARACTERS = 2_000_000

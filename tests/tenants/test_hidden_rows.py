@@ -36,7 +36,9 @@ CALLS = {
         f"'{TYPED}', 500",
         "'parcel invoice', 500, 'sts'",
         """'parcel', 500, filter => '{"note": {"$ne": 1}}'""",
+        """'"my parcel" -zanzibar quet', 500, syntax => true, prefix => true""",
     ],
+    "passages": ["'zanzibar parcel', 500, 2"],
     "similar": ["'1', 500", "'2', 500", "'101', 500", "'201', 500"],
     "corrections": [f"'{TYPED}'"],
     "compare": ["'zanzibar', 'quetzal'"],
@@ -118,6 +120,7 @@ class World:
 
     def follow(self):
         self.client.corpora.follow("tickets", "public.ticket", metadata_column=["team", "note"])
+        self.client.indexes.build("cut", corpus="tickets", title="team")
         self.client.indexes.build("tickets", corpus="tickets").wait(120)
 
     def sync(self):
@@ -153,6 +156,7 @@ class World:
 
     def drop_and_follow_again(self):
         self.client.indexes.drop("tickets")
+        self.client.indexes.drop("cut")
         self.client.corpora.drop("tickets")
         self.client.corpora.add("tickets", ["an open corpus with the same name"]).wait(120)
         yield
@@ -178,7 +182,7 @@ class World:
     def statements(self):
         public = "WHERE {0}namespace = 'nearsay'::regnamespace AND NOT starts_with({0}name, '_')"
         for row in self.live.sql(f"SELECT DISTINCT proname AS name FROM pg_proc {public.format('pro')}"):
-            name, indexes = row["name"], ("tickets", "tickets@1", "faq")
+            name, indexes = row["name"], ("cut",) if row["name"] == "passages" else ("tickets", "tickets@1", "faq")
             calls = [CHANGING[name]] if name in CHANGING else [f"'{i}', {x}" for i in indexes for x in CALLS[name]]
             yield from (f"SELECT * FROM nearsay.{name}({arguments})" for arguments in calls)
         for row in self.live.sql(f"SELECT relname FROM pg_class {public.format('rel')} AND relkind = 'v'"):

@@ -104,7 +104,7 @@ def differences(old, new, path=""):
 def corrected(seen):
     """Release 2 went on showing a removed text in two results, and a duplicate's metadata as it once was."""
     if isinstance(seen, list):
-        return [corrected(each) for each in seen if REMOVED != (each.get("id") if isinstance(each, dict) else each)]
+        return [corrected(each) for each in seen if (each.get("id") if isinstance(each, dict) else each) != REMOVED]
     if not isinstance(seen, dict):
         return seen
     if seen.get("id") == MOVED and "representative" in seen and seen.get("metadata"):
@@ -117,7 +117,9 @@ def test_everything_reads_as_it_did(filled, upgraded):
     found = [
         line
         for part, seen in filled.seen.items()
-        for line in differences(corrected(seen) if part in ("results", "roles") else seen, upgraded.seen[part], part)[:10]
+        for line in differences(corrected(seen) if part in ("results", "roles") else seen, upgraded.seen[part], part)[
+            :10
+        ]
     ]
     assert found == [], "\n".join(found)
 

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearsay.algorithms.alignment import Side, align_pairs
-from nearsay.algorithms.bags import Bags, Integers, Lexicon, Numbers, Vectors, centroid_weights, centroids
+from nearsay.algorithms.arrays import slices
+from nearsay.algorithms.bags import Bags, Integers, Lexicon, Lists, Numbers, Vectors, centroid_weights, centroids
 from nearsay.algorithms.neighbours import LEAST_COSINE
-from nearsay.algorithms.retrieval import BLEND, Nearest, Postings, Retrieval, ShortList
+from nearsay.algorithms.retrieval import BLEND, RELEVANCE, Nearest, Postings, Relevant, Retrieval, ShortList
 from nearsay.algorithms.word_pairs import WordPairs
 from nearsay.errors import InputError
 
@@ -23,9 +24,14 @@ from nearsay.errors import InputError
 K1 = 1.2
 B = 0.75
 LARGEST_K1 = 1_000_000
+# Under `relevance`, a near word counts as its cosine to this power, and one that is this near shares a word's idf. Both
+# were chosen on the dev halves in benchmarks/articles.py.
+SOFT_POWER = 3
+SAME_WORD_COSINE = 0.6
 LOG_FLOOR = 1e-6
 # Rounding lets scores that are equal on paper tie, whatever order their terms were added in.
 DECIMALS = 6
+_WORDS_AT_ONCE = 500  # a memory budget
 
 Terms = tuple[Numbers, Numbers]
 
@@ -58,6 +64,8 @@ class Pairs:
     neighbour_matches: Callable[[], Side] | None = None
     # In a fitted space, the adjacent word pairs of `a` and of `b`.
     word_pairs: tuple[WordPairs, WordPairs] | None = None
+    # Within an index, the soft frequency of each word of `a` among its neighbours in `b`, and its idf.
+    neighbour_counts: Callable[[], tuple[Numbers, Numbers]] | None = None
     _centroids: dict[bool, list[tuple[Vectors, Numbers]]] = field(default_factory=dict)
 
     def centroids(self, *, by_idf: bool) -> list[tuple[Vectors, Numbers]]:
@@ -80,9 +88,33 @@ class Pairs:
         counts = side.sem >= LEAST_COSINE
         return Side(self.a, side.sem * counts, np.where(counts, side.match, -1))
 
+    @cached_property
+    def soft_counts(self) -> tuple[Numbers, Numbers]:
+        """Return the tf and the idf that `relevance` gives each word of `a`."""
+        if self.neighbour_counts:
+            return self.neighbour_counts()
+        unit, counts = self.lexicon.unit, [np.zeros(0)]
+        for words, others in zip(*(np.split(bags.words, bags.offsets[1:-1]) for bags in (self.a, self.b)), strict=True):
+            theirs, repeats = np.unique(others, return_counts=True)
+            for run in slices(len(words), _WORDS_AT_ONCE):
+                cosines = np.minimum(unit[words[run]] @ unit[theirs].T, 1)
+                counts.append((cosines**SOFT_POWER * (cosines >= LEAST_COSINE)) @ repeats)
+        return np.concatenate(counts), self.lexicon.idf[self.a.words]
+
 
 def idf(texts: int, df: Integers) -> Numbers:
     return np.log1p((texts - df + 0.5) / (df + 0.5))
+
+
+def df_of(texts: int, idf: Numbers) -> Integers:
+    """Undo `idf`."""
+    return np.rint((texts + 1) / np.exp(idf) - 0.5).astype(np.int64)
+
+
+def word_shares(queries: Lists, weights: Numbers, is_stop: NDArray[np.bool_]) -> Numbers:
+    """Return each word's share of its query's weight. Stop words have none, unless the query has no other words."""
+    weights = weights * (~is_stop | (queries.total(~is_stop * 1.0) == 0)[queries.owners])
+    return _ratio(weights, queries.total(weights)[queries.owners])
 
 
 def sat(sem: Numbers, length: Integers, avgtl: float, constants: Saturation) -> Numbers:
@@ -165,6 +197,15 @@ def sts_query(pairs: Pairs, constants: Saturation) -> Terms:
     return pairs.lexicon.idf[query.words] * saturated * ~pairs.stop[query.words], np.zeros(len(pairs.b.words))
 
 
+def relevance(pairs: Pairs, constants: Saturation) -> Terms:
+    """The query's words account for the whole score, including the cosine of the centroids."""
+    query, (tf, idf) = pairs.a, pairs.soft_counts
+    saturated = sat(tf, pairs.b.lengths[query.owners], pairs.avgtl, constants) / (constants.k1 + 1)
+    words = word_shares(query, idf, pairs.stop[query.words]) * saturated
+    half, _ = centroid(pairs, constants, by_idf=pairs.weights == "idf")
+    return RELEVANCE.scores(words, 2 * half), np.zeros(len(pairs.b.words))
+
+
 def align(pairs: Pairs, _: Saturation) -> Terms:
     """2PR / (P + R), split as P · R/(P + R) for the first text and R · P/(P + R) for the second."""
     g = importance(pairs.lexicon, pairs.weights)
@@ -207,6 +248,10 @@ def query_words(pair: Pairs) -> dict[str, Counted]:
     return {"a": Counted(pair.query_side, ~pair.stop[pair.a.words])}
 
 
+def whole_query(pair: Pairs) -> dict[str, Counted]:
+    return {"a": Counted(pair.query_side, np.ones(len(pair.a.words), bool))}
+
+
 @dataclass(frozen=True)
 class Measure:
     """`terms` scores pairs, `retrieval` says how a search finds texts, and `counted` picks the words to explain."""
@@ -232,6 +277,8 @@ class Measure:
         if not (found and isinstance(plan, Nearest) and plan.cosine and plan.column(pairs.weights) == "centroid"):
             return {}
         of_a, of_b = word_pair_terms(pairs, *found)
+        if isinstance(plan, Relevant):
+            of_a, of_b = 2 * of_a, 0 * of_b
         return {"a": (found[0], plan.cosine * of_a), "b": (found[1], plan.cosine * of_b)}
 
 
@@ -245,6 +292,7 @@ MEASURES = {
     "sts-s": Measure(sts_s, 0, ShortList(), longer_text, unbounded=True),
     "sts-s2": Measure(sts_s2, math.log(LOG_FLOOR), ShortList(), longer_text, unbounded=True),
     "sts-query": Measure(sts_query, 0, Postings(), query_words, saturates=True, unbounded=True),
+    "relevance": Measure(relevance, -RELEVANCE.cosine, RELEVANCE, whole_query, saturates=True),
 }
 PAIR_MEASURES = (*MEASURES, "overlap")
 

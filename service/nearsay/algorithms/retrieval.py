@@ -30,6 +30,14 @@ SHARING_PER_CANDIDATE = 10
 # Where the main centroid is half the score, only the nearest few of the postings' best can win.
 CANDIDATES_PER_EXTRA = 3
 SHORT_LIST = 20
+# For `relevance`: the bags that are scored, and the postings that are read for each of them.
+RELEVANT_CANDIDATES = 200
+RELEVANT_POSTINGS = 150
+# A search that must look further, for more texts or for a later page, looks this many times as far.
+WIDENING = 4
+# An unfinished word stands for this many words, chosen from this many bags that share the query's other words.
+COMPLETIONS = 3
+CONTEXT_BAGS = 10
 TIE_MARKS = " .,!?"
 
 _PLAIN = str.maketrans(string.ascii_uppercase, string.ascii_lowercase, TIE_MARKS)
@@ -77,6 +85,16 @@ class Nearest:
 
 # The weights of `blend`, for Python and for SQL. It is defined as a plain mean.
 BLEND = Nearest(align=0.5, cosine=0.5)
+BY_CENTROID = Nearest(align=0, cosine=1)
+
+
+@dataclass(frozen=True)
+class Relevant(Nearest):
+    """For `relevance`, in which a BM25-style share of the query's words takes the place of `align`."""
+
+
+# On the dev halves in benchmarks/articles.py, a quarter and nearly a half for the cosine both did worse.
+RELEVANCE = Relevant(align=2 / 3, cosine=1 / 3)
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,8 @@ def _calibrate(step: Step, index: int, label: str | None, *, only_due: bool) -> 
     with step.db.snapshot() as tx:
         if not tx.value(bool, SQL.exists, index=index):
             return Calibrated({})
-        opened = load_index(step.db, tx, index)
+        if (opened := load_index(step.db, tx, index)).row.has_passages:
+            return Calibrated({})
         keys = tx.rows(_Key, opened.sql(SQL.keys), index=index, key=label, only_due=only_due, most=limits.LABEL_KEYS)
         chosen = sorted((key for key in keys if label or key.could_be_label), key=lambda key: key.labels)[:_MOST_KEYS]
         # Keys that every text has share their neighbours.

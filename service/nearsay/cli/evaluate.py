@@ -29,7 +29,9 @@ Label = Annotated[str | None, _option("--label", "Texts with the same value of t
 class Method:
     """The options that say how to evaluate, now or on a schedule."""
 
-    measures: Annotated[list[str] | None, Option("--measure", help="By default blend; repeat for several.")] = None
+    measures: Annotated[
+        list[str] | None, Option("--measure", help="By default blend, or the index's own; repeat for several.")
+    ] = None
     stats: Stats = None
     k1: o.K1 = 1.2
     b: o.B = 0.75
@@ -40,7 +42,7 @@ class Method:
     min_confidence: Annotated[float | None, _option("--min-confidence", "With --classify, refuse below this.")] = None
 
     def arguments(self) -> dict[str, Any]:
-        return vars(self) | {"measures": self.measures or ["blend"]}
+        return vars(self) | {"measures": self.measures or None}
 
 
 @app.command()

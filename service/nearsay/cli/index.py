@@ -21,6 +21,14 @@ def build(
     space: Annotated[
         str | None, Option(help="By default, the built-in space. With --fit, the name to give it.")
     ] = None,
+    passages: Annotated[
+        bool | None,
+        Option(help="Find long texts by their best passage. A rebuild keeps the setting.", show_default=False),
+    ] = None,
+    title: Annotated[
+        str | None,
+        Option(metavar="KEY", help="The metadata key of a title, which counts for more. Implies --passages."),
+    ] = None,
     fit: fitting.Fit = False,
     teacher: fitting.Teacher = None,
     teacher_vectors: fitting.TeacherVectors = None,
@@ -38,7 +46,8 @@ def build(
     """Build a new version of an index. The current one answers meanwhile."""
     job = o.client().indexes.build(
         name, corpus=corpus, space=space, promote=promote, fit=fit, teacher=teacher, teacher_vectors=teacher_vectors,
-        from_url=from_url, allow_missing=allow_missing or None, label=label, sample=sample, seed=seed, **vars(recipe),
+        from_url=from_url, allow_missing=allow_missing or None, label=label, sample=sample, seed=seed,
+        passages=passages, title=title, **vars(recipe),
     )  # fmt: skip
     finish(job, detach, json, fitting.with_fit(built))
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import tee
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -25,7 +26,7 @@ app = Typer()
 
 Explain = Annotated[bool, Option("--explain", help="Show which word matched which, and its share of the score.")]
 _PASSAGE_CHARACTERS = 240
-_MEASURES = "blend, align, centroid, idf-centroid, sts, sts-s, sts-s2, sts-query"
+_MEASURES = "blend, align, centroid, idf-centroid, sts, sts-s, sts-s2, sts-query, relevance"
 _HIT_COLUMNS = {"id": str, "text": str, "rank": int, "match_id": str, "match_text": str, "score": float}
 
 
@@ -36,12 +37,16 @@ def search(
     text: Annotated[str | None, Argument(metavar="[TEXT]")] = None,
     queries: Annotated[str | None, Option(metavar="FILE", help="Search for each text of a file, or of -.")] = None,
     k: Annotated[int, Option("-k", help="How many hits.")] = 10,
-    measure: Annotated[str, Option(help=_MEASURES)] = "blend",
+    measure: Annotated[str | None, Option(help=f"{_MEASURES}. By default blend, or with passages relevance.")] = None,
     where: o.Where = None,
     min_score: Annotated[float | None, Option(help="Leave out hits that score less.")] = None,
     candidates: Annotated[int | None, Option(help="How many to retrieve before scoring.")] = None,
     exact: Annotated[bool, Option("--exact", help="Score every text.")] = False,
     correct: o.Correct = True,
+    syntax: Annotated[bool, Option("--syntax", help='Obey "quoted phrases", +required and -excluded words.')] = False,
+    prefix: Annotated[bool, Option("--prefix", help="The last word may be unfinished.")] = False,
+    offset: Annotated[int, Option(help="Skip this many hits, for a later page.")] = 0,
+    passages: Annotated[int, Option(help="How many passages of each hit, in an index that has them.")] = 1,
     explain: Explain = False,
     whole: Annotated[bool, Option("--whole", help="Print long hits whole, not the passage that matched.")] = False,
     output: o.OutputFile = None,
@@ -59,7 +64,8 @@ def search(
 
     file = None if output is None else Output(output, json=json)
     service, wanted = o.service(pooled=queries is not None), o.parsed_filter(where)
-    options = SearchOptions(k, measure, wanted, min_score, candidates, exact, explain, Saturation(k1, b), correct)
+    box = (syntax, prefix, offset, passages)
+    options = SearchOptions(k, measure, wanted, min_score, candidates, exact, explain, Saturation(k1, b), correct, *box)
     found: Iterable[tuple[Row, SearchResult]]
     if queries is None:
         from nearsay.search.api import search as search_one
@@ -106,6 +112,14 @@ def _printed(
 
 
 def _with_passages(db: "Database", result: SearchResult) -> SearchResult:
+    if result.hits and result.hits[0].passages:
+        # Each further passage of a hit gets a row of its own.
+        rows = [
+            replace(hit, text=passage.text, score=passage.score, explanation=None if at else hit.explanation)
+            for hit in result.hits
+            for at, passage in enumerate(hit.passages or ())
+        ]
+        result = replace(result, hits=rows)
     if all(len(hit.text) <= _PASSAGE_CHARACTERS for hit in result.hits):
         return result
     from nearsay.search.passages import with_passages
@@ -124,6 +138,10 @@ def _hit_rows(found: Iterable[tuple[Row, SearchResult]]) -> Iterator[dict[str, o
             yield with_metadata(query, row.metadata)
         for rank, hit in enumerate(result.hits, 1):
             line = query | {"rank": rank, "match_id": hit.id, "match_text": hit.text, "score": hit.score}
+            if hit.passages:
+                # A spreadsheet's cell could not hold a whole manual.
+                line["match_text"] = "\n\n".join(passage.text for passage in hit.passages)
+                line["passage_start"] = hit.passages[0].start
             if hit.explanation is not None:
                 line["explanation"] = [*map(vars, hit.explanation)]
             theirs = {f"match_{key}": value for key, value in hit.metadata.items()}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from nearsay import limits
 from nearsay.corpora.revisions import find_corpus, forget_removed_texts
 from nearsay.jobs.step import Step
 from nearsay.store.statements import Statements
@@ -39,11 +40,14 @@ class Changes:
         self._key = {"corpus": self.corpus.id, "revision": self.corpus.revision + 1}
         self._staged = f"staged_{step.job}"
         self._removed = 0
+        # An index that reads its texts whole cannot take the longest ones.
+        self._whole_index = self._tx.optional(str, SQL.whole_index, corpus=self.corpus.id)
         self._tx.run(self._sql(SQL.create_staging))
 
     def stage(self, part: bytes) -> None:
         """Stage one part made by `upload.parts`. If several rows have the same id, the last one wins."""
-        self._tx.run(self._sql(SQL.stage), part=part)
+        longest = limits.STORED_CHARACTERS if self._whole_index is None else limits.TEXT_CHARACTERS
+        self._tx.run(self._sql(SQL.stage), part=part, index=self._whole_index, longest=longest)
 
     def remove(self, ids: list[str]) -> None:
         self._removed += self._tx.run(SQL.remove, ids=ids, **self._key)

@@ -15,10 +15,16 @@ ALTER TABLE {staged} REPLICA IDENTITY FULL
 -- jsonb prints its keys in a fixed order, so a derived id does not depend on the order of columns.
 INSERT INTO {staged} (place, id, text, metadata, parse)
 SELECT r ->> 0,
-       CASE WHEN jsonb_array_length(r) > 2 THEN coalesce(
+       CASE WHEN jsonb_array_length(r) > 2 AND too_long IS NULL THEN coalesce(
            r ->> 1, left(encode(sha256(convert_to((r -> 3)::text || (r ->> 2), 'UTF8')), 'hex'), 20)) END,
-       coalesce(r ->> 2, r ->> 1), r -> 3, nullif(r -> 4, 'null')
-FROM jsonb_array_elements(convert_from(%(part)s, 'UTF8')::jsonb) r
+       coalesce(too_long, r ->> 2, r ->> 1), r -> 3, nullif(r -> 4, 'null')
+FROM jsonb_array_elements(convert_from(%(part)s, 'UTF8')::jsonb) r,
+     LATERAL (SELECT CASE WHEN length(r ->> 2) > %(longest)s THEN format(
+         'the text has %%s characters, past the limit of %%s for index %%L; build that with --passages, then add it again',
+         _grouped(length(r ->> 2)), _grouped(%(longest)s), %(index)s::text) END) limited (too_long)
+
+-- name: whole_index
+SELECT min(name) FROM index_version WHERE corpus_id = %(corpus)s AND is_current AND NOT has_passages
 
 -- name: prepare
 -- The statistics of corpus_text may predate this corpus, and a nested loop on that guess could run for hours.

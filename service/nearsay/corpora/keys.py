@@ -27,15 +27,15 @@ def require_passing(tx: Transaction, texts: str, keys: Iterable[str], predicate:
         raise InputError(f"no text of {owner} passes the filter on {named}; {_named_keys(tx, texts)}")
 
 
-def label_key(tx: Transaction, texts: str, key: str, owner: str) -> str:
+def label_key(tx: Transaction, texts: str, key: str, owner: str, noun: str = "label") -> str:
     """Return the key as the texts spell it, which may be in another letter case. Some text must have a label there."""
     if tx.value(bool, f"SELECT EXISTS (SELECT FROM {texts} t WHERE _label(metadata, %(key)s) IS NOT NULL)", key=key):
         return key
     keys = tx.column(str, f"SELECT DISTINCT key FROM {texts} t, _labels(metadata) ORDER BY key LIMIT 1000")
     if alike := [known for known in keys if known.casefold() == key.strip().casefold()]:
         return alike[0]
-    remedy = f"choose from {', '.join(keys)[:300]}" if keys else "add the texts with a column of labels"
-    raise InputError(f"no text of {owner} has a label under the metadata key {key[:100]!r}; {remedy}")
+    remedy = f"choose from {', '.join(keys)[:300]}" if keys else f"add the texts with a column of {noun}s"
+    raise InputError(f"no text of {owner} has a {noun} under the metadata key {key[:100]!r}; {remedy}")
 
 
 def _named_keys(tx: Transaction, texts: str) -> str:

@@ -10,6 +10,7 @@ from nearsay.duplicates.groups import form_groups
 from nearsay.duplicates.items import Guard, Search, joined
 from nearsay.duplicates.survey import count_shingles, find_bodies, spans, survey
 from nearsay.indexes.index import load_index
+from nearsay.indexes.passages import refuse_passages
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
@@ -31,6 +32,7 @@ class Arguments(JobArguments):
 
     def check(self, tx: Transaction) -> None:
         index = INDEXES.find(tx, self.index)
+        refuse_passages(tx, index, "duplicates")
         predicate_of(tx, self.where)
         if self.within is not None:
             require_key(tx, f"i{index}_text", self.within, f"index {self.index!r}")

@@ -73,6 +73,12 @@ class Arguments(Method):
             if self.label is not None:
                 label_key(index, self.label)
 
+    def chosen_measures(self, db: Database, tx: Transaction) -> list[str]:
+        """If none is named, a search is measured as each index searches by default."""
+        if "measures" not in self.model_fields_set and self.searches(tx):
+            return list(dict.fromkeys(find_index(db, tx, name).usual_measure for name in self.indexes))
+        return list(dict.fromkeys(map(measure_name, self.measures)))
+
     @property
     def named_spaces(self) -> list[str]:
         return self.spaces if self.spaces or self.indexes else ["default"]
@@ -95,7 +101,7 @@ def start(step: Step, arguments: Arguments) -> None:
     subjects = pin_subjects(step, arguments)
     arguments.check_versions(step.db, step.tx)
     dataset = None if arguments.dataset is None else pin_dataset(step.tx, step.job, arguments.dataset)
-    measures = list(dict.fromkeys(map(measure_name, arguments.measures)))
+    measures = arguments.chosen_measures(step.db, step.tx)
     method = arguments.model_copy(update={"measures": measures})
     scorings = (score(part, subject, dataset, method) for part, subject in enumerate(subjects))
     step.then(*scorings, long=is_long(dataset, arguments.sample, len(measures)))

@@ -109,5 +109,8 @@ class SearchQuality:
     def _miss(self, text: str, wrong: Hit | None, options: SearchOptions) -> Miss:
         if wrong is None:
             return Miss.abridged(text, None, None, None, [])
-        scorer = PairScorer(self._index.tx, self._index.space, [(text, wrong.text)], index=self._index)
-        return Miss.abridged(text, wrong.text, None, wrong.score, scorer.explain(0, options.measure, options.constants))
+        index, shown = self._index, wrong.passage or wrong.text
+        scorer = PairScorer(index.tx, index.space, [(text, shown)], index=index)
+        return Miss.abridged(
+            text, shown, None, wrong.score, scorer.explain(0, options.measure_in(index), options.constants)
+        )

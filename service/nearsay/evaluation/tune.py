@@ -16,11 +16,13 @@ from nearsay.evaluation.diff import diff_runs
 from nearsay.evaluation.evaluate import Subject, is_long, open_subject
 from nearsay.evaluation.results import GridPoint, RunDiff
 from nearsay.evaluation.task import Method, Progress
+from nearsay.indexes.index import index_row
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
+from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
 
@@ -52,19 +54,21 @@ class Arguments(JobArguments):
             raise InputError(f"{swept.reference} holds {swept.kind} and {test.reference} {test.kind}; give two alike")
         if self.space is not None and self.index is not None:
             raise InputError("an index has its own space; name a space or an index, not both")
-        evaluation = self.evaluation(swept)
+        evaluation = self.evaluation(tx, swept)
         if not (measure := MEASURES.get(evaluation.measures[0])) or not measure.saturates:
-            raise InputError(f"{self.measure!r} has no k1 or b; tune sts or sts-query")
+            raise InputError(f"{self.measure!r} has no k1 or b; tune sts, sts-query or relevance")
         for k1, b in product(self.k1, self.b):
             Saturation(k1, b)
         evaluation.check(tx)
 
-    def evaluation(self, swept: Dataset) -> evaluate.Arguments:
+    def evaluation(self, tx: Transaction, swept: Dataset) -> evaluate.Arguments:
+        is_cut = self.index is not None and index_row(tx, INDEXES.find(tx, self.index)).has_passages
+        usual = "sts" if swept.kind == "pairs" else "relevance" if is_cut else "sts-query"
         return evaluate.Arguments(
             dataset=swept.reference,
             spaces=[] if self.space is None else [self.space],
             indexes=[] if self.index is None else [self.index],
-            measures=[measure_name(self.measure or ("sts" if swept.kind == "pairs" else "sts-query"))],
+            measures=[measure_name(self.measure or usual)],
             stats=self.stats,
             label=self.label,
         )
@@ -82,7 +86,7 @@ class Tuned:
 
 
 def start(step: Step, arguments: Arguments) -> None:
-    evaluation = arguments.evaluation(find_dataset(step.tx, arguments.dataset))
+    evaluation = arguments.evaluation(step.tx, find_dataset(step.tx, arguments.dataset))
     (subject,) = evaluate.pin_subjects(step, evaluation)
     pinned = {name: pin_dataset(step.tx, step.job, name) for name in sorted((arguments.dataset, arguments.test))}
     swept, test = pinned[arguments.dataset], pinned[arguments.test]

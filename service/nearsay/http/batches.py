@@ -25,7 +25,7 @@ class SearchMany(SearchSettings):
     @model_validator(mode="after")
     def _asks_few(self) -> Self:
         most = bounds.EXPLAINED_HITS if self.explain else bounds.BATCH_HITS
-        if (hits := self.k * len(self.texts)) > most:
+        if (hits := (self.k * self.passages + self.offset) * len(self.texts)) > most:
             raise InputError(f"{hits:,} hits are over the limit of {most:,} a request; lower k, or send fewer texts")
         return self
 

@@ -54,7 +54,7 @@ class Upload(Body):
 class SearchSettings(Body):
     index: str = Field(description="A name, or one version of it such as tickets@3.", examples=["tickets"])
     k: Count = 10
-    measure: SearchMeasure = "blend"
+    measure: SearchMeasure | None = Field(None, description="By default blend, or with passages relevance.")
     where: dict[str, Any] | None = Field(None, description="A filter on metadata.", examples=[{"lang": "en"}])
     min_score: float | None = None
     candidates: Count | None = Field(None, description="How many texts to retrieve before scoring.")
@@ -63,6 +63,10 @@ class SearchSettings(Body):
     k1: float = 1.2
     b: float = 0.75
     correct: bool = Field(True, description="Correct typos in the text from the index's words.")
+    syntax: bool = Field(False, description="Obey quoted phrases, +required and -excluded words.")
+    prefix: bool = Field(False, description="The last word may be unfinished.")
+    offset: int = Field(0, ge=0, lt=limits.K, description="Skip this many hits, for a later page.")
+    passages: int = Field(1, ge=1, le=limits.PASSAGES_A_HIT, description="How many passages of each hit.")
 
     @model_validator(mode="after")
     def _explains_few(self) -> Self:
@@ -76,7 +80,7 @@ class Search(SearchSettings):
 
     @property
     def is_heavy(self) -> bool:
-        return self.exact or max(self.k, self.candidates or 0) > bounds.LIGHT_SEARCH_TEXTS
+        return self.exact or max(self.k * self.passages + self.offset, self.candidates or 0) > bounds.LIGHT_SEARCH_TEXTS
 
 
 class Compare(Body):

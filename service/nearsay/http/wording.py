@@ -21,6 +21,7 @@ MEASURES = {
     "sts-s": ("Averages the longer text’s word matches, weighted by rarity.", "from 0; grows with rarity"),
     "sts-s2": ("As sts-s, by the rarity of both words, as a logarithm.", "often below 0, even for the same text"),
     "sts-query": ("Treats the first text as a keyword query, allowing close words.", "from 0; grows with length"),
+    "relevance": ("How often the text has the query’s words or close ones. The best for articles.", "up to 1"),
     "overlap": ("The share of words spelled exactly alike. It knows no meanings.", "0 to 1"),
 }
 

@@ -23,7 +23,7 @@ class IndexInfo:
     `state` is "ready", or "scanning" while a first build answers without the graph that it is to have.
     `behind` counts the corpus's revisions that it has yet to apply, and `drift` is the share of its texts changed
     since its build. `coverage` is the share of its words that the space knows, and `composed` the share known only by
-    their pieces.
+    their pieces. `passages` counts the passages and titles, if the texts are cut, and `title` is the titles' key.
     """
 
     name: str
@@ -41,6 +41,8 @@ class IndexInfo:
     bytes: int
     created_at: datetime
     composed: float | None = None
+    passages: int | None = None
+    title: str | None = None
 
 
 class Indexes:
@@ -55,12 +57,16 @@ class Indexes:
         space: str | None = None,
         promote: bool = True,
         fit: bool = False,
+        passages: bool | None = None,
+        title: str | None = None,
         **fitting: object,
     ) -> Job:
         """Build a new version; with `promote`, it becomes current once complete.
 
         `space` defaults to "default". Without `corpus`, an existing index is rebuilt from its own sources, but
         one in the built-in space moves to that space's current version.
+
+        With `passages`, long texts are found by their best passage. `title` is the metadata key of their titles.
 
         With `fit`, a space is first fitted to the corpus, with options such as `label`. docs/fitting.md lists them.
         """
@@ -69,7 +75,7 @@ class Indexes:
 
         fitting, upload = prepared(fitting)
         arguments = {"name": name, "corpus": corpus, "space": space, "promote": promote, "fit": fit or None, **fitting}
-        return submit(self._service, "index.build", arguments, upload=upload)
+        return submit(self._service, "index.build", arguments | {"passages": passages, "title": title}, upload=upload)
 
     def refresh(self, name: str) -> Job:
         """Apply the corpus's changes now. Each change to a corpus starts this by itself."""

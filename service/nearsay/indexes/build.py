@@ -4,6 +4,7 @@ Chunks of texts are analysed side by side; one step then numbers their words and
 filled side by side again. Between steps, the work so far lies in the job's scratch arrays.
 """
 
+import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import count
@@ -11,16 +12,20 @@ from itertools import count
 import numpy as np
 from pydantic import Field
 
+from nearsay import limits
 from nearsay.algorithms.arrays import slices_within
 from nearsay.algorithms.bags import Bags, Lexicon
 from nearsay.algorithms.cells import Entries, cell_count
 from nearsay.algorithms.measures import idf
 from nearsay.algorithms.neighbours import COMMON_WORDS, neighbours
-from nearsay.algorithms.postings import bag_ids, fingerprints
+from nearsay.algorithms.postings import bag_ids
+from nearsay.corpora.keys import label_key, texts_of
 from nearsay.corpora.revisions import Chunk, chunks, find_indexable_corpus, pin_corpus
+from nearsay.errors import InputError
 from nearsay.indexes import filing, labels, refresh
 from nearsay.indexes.dictionaries import prepare_corrections
 from nearsay.indexes.index import Index, index_row, load_index
+from nearsay.indexes.passages import passages_of, title_column
 from nearsay.indexes.tables import LAYOUT, Tables
 from nearsay.jobs.kinds import JobArguments, Name
 from nearsay.jobs.registry import step_named
@@ -39,12 +44,16 @@ _TOKENS_PER_SEGMENT = 20_000_000  # a memory budget
 _LONG_FROM_TEXTS = 20_000
 # A build warns if the space knows more than this share of the words only by their pieces. It was set by judgement.
 _MOST_COMPOSED = 0.5
+# It also warns if most words lie in texts that have more than this many, unless they are cut into passages.
+_LONG_TEXT_WORDS = 120
 
 
 @dataclass(frozen=True)
 class Sources:
     corpus: str
     space: str
+    passages: bool = False
+    title: str | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,7 @@ class Built:
 
 
 class Arguments(JobArguments):
-    """Without `corpus`, an existing index is rebuilt from its own corpus and, unless given, its own space."""
+    """Without `corpus`, an existing index is rebuilt from its own corpus and, unless given, its own settings."""
 
     name: Name
     corpus: str | None = None
@@ -67,24 +76,42 @@ class Arguments(JobArguments):
     replaces: str | None = Field(
         None, description="A version such as tickets@3. Unless it is still current at the end, the build is dropped."
     )
+    passages: bool | None = Field(None, description="Cut long texts into passages, and search by relevance.")
+    title: str | None = Field(None, description="The metadata key of each text's title. It implies passages.")
 
     def check(self, tx: Transaction) -> None:
-        corpus, space = self.sources(tx)
-        find_indexable_corpus(tx, corpus)
-        SPACES.find(tx, space)
+        self.check_texts(tx)
+        SPACES.find(tx, self.sources(tx).space)
 
-    def sources(self, tx: Transaction) -> tuple[str, str]:
-        if self.corpus is not None:
-            return self.corpus, self.space or "default"
-        former = tx.row(Sources, SQL.sources, index=INDEXES.find(tx, self.name))
-        return former.corpus, self.space or former.space
+    def check_texts(self, tx: Transaction) -> None:
+        if self.title is not None and self.passages is False:
+            raise InputError("only an index with passages has titles; leave out --title or --no-passages")
+        sources = self.sources(tx)
+        corpus, longest = find_indexable_corpus(tx, sources.corpus), limits.TEXT_CHARACTERS
+        if not sources.passages and (id := tx.optional(str, SQL.too_long, corpus=corpus.id, longest=longest)):
+            raise InputError(
+                f"text {id!r} is past the limit of {longest:,} characters; build the index with --passages"
+            )
+
+    def sources(self, tx: Transaction) -> Sources:
+        if self.corpus is None:
+            former = tx.row(Sources, SQL.sources, index=INDEXES.find(tx, self.name))
+        else:
+            former = Sources(self.corpus, "default")
+        title = None if self.passages is False else former.title
+        if self.title is not None:
+            title, corpus = self.title, find_indexable_corpus(tx, former.corpus)
+            if corpus.texts:
+                title = label_key(tx, texts_of(corpus), title, f"corpus {corpus.name!r}", "title")
+        passages = title is not None or (former.passages if self.passages is None else self.passages)
+        return Sources(former.corpus, self.space or former.space, passages, title)
 
 
 def start(step: Step, arguments: Arguments) -> None:
     tx = step.tx
-    corpus_name, space_name = arguments.sources(tx)
-    corpus = pin_corpus(tx, step.job, corpus_name, to_index=True)
-    space = load_space(step.db, tx, SPACES.pin(tx, step.job, space_name))
+    sources = arguments.sources(tx)
+    corpus = pin_corpus(tx, step.job, sources.corpus, to_index=True)
+    space = load_space(step.db, tx, SPACES.pin(tx, step.job, sources.space))
     index = tx.value(
         int,
         SQL.create,
@@ -94,8 +121,10 @@ def start(step: Step, arguments: Arguments) -> None:
         corpus=corpus.id,
         space=space.id,
         revision=corpus.revision,
+        passages=sources.passages,
+        title=sources.title,
     )
-    Tables(tx, index, space.dimensions).create()
+    Tables(tx, index, space.dimensions, has_passages=sources.passages).create()
     parts = chunks(tx, corpus)
     long = corpus.texts > _LONG_FROM_TEXTS or len(parts) > 1
     if parts:
@@ -109,17 +138,19 @@ def start(step: Step, arguments: Arguments) -> None:
 
 @step_named("index.analyse_texts")
 def analyse_texts(step: Step, index: int, part: int, chunk: Chunk) -> None:
-    texts = chunk.texts(step.tx)
-    found = _draft(step, index).space.analyse(step.tx, texts.values())
-    words, bags = found.words, found.bags
-    step.save(f"bags {part}", words=bags.words, lengths=bags.lengths, seqs=np.array([*texts]))
+    draft, texts = _draft(step, index), chunk.texts(step.tx)
+    cut = passages_of(draft, texts, chunk.read(step.tx, str, title_column(draft.row.title)) if draft.row.title else {})
+    found = draft.space.analyse(step.tx, cut.read)
+    words, bags, spans = found.words, found.bags, {} if cut.spans is None else {"spans": cut.spans}
+    step.save(f"bags {part}", words=bags.words, lengths=bags.lengths, seqs=cut.seqs, **spans)
     step.save(
         f"summary {part}",
         words=packed_words(words),
         df=bags.document_frequencies(len(words)),
         occurrences=np.bincount(bags.words, minlength=len(words)),
         lengths=bags.lengths.astype(np.int32),
-        fingerprints=fingerprints(words, bags, found.pairs),
+        fingerprints=cut.fingerprints(found),
+        texts=np.array([len(texts)]),
         skipped=found.skipped.sum(keepdims=True),
     )
 
@@ -132,7 +163,8 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
     for part in range(parts):
         summary = dict(step.load(f"summary {part}"))
         summary["words"] = np.array([numbers[word] for word in unpacked_words(summary["words"])], np.int32)
-        summaries.append(summary)
+        # A build that an earlier release began has no count of texts, and no passages.
+        summaries.append({"texts": np.array([len(summary["lengths"])])} | summary)
     merged = {key: np.concatenate([summary[key] for summary in summaries]) for key in summaries[0]}
     df = np.bincount(merged["words"], merged["df"], len(numbers)).astype(np.int64)
     occurrences = np.bincount(merged["words"], merged["occurrences"], len(numbers))
@@ -168,7 +200,8 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
     step.tx.run(
         SQL.freeze,
         index=index,
-        texts=len(lengths),
+        texts=int(merged["texts"].sum()),
+        passages=len(lengths),
         avgtl=float(lengths.mean()),
         words=len(words),
         common=common,
@@ -206,7 +239,7 @@ def store_words(step: Step, index: int, first: int) -> None:
     words, df = unpacked_words(saved["words"]), saved["df"]
     draft = _draft(step, index)
     found = draft.space.vectors(step.tx, words)
-    lexicon = Lexicon(found.unit, found.length, idf(draft.row.built_texts, df))
+    lexicon = Lexicon(found.unit, found.length, idf(draft.row.built_passages, df))
     draft.tables.write_words(first + np.arange(len(words)), words, df, lexicon)
     known, composed = (float(saved["shares"][rows].sum()) for rows in (found.known, found.known & ~found.held))
     step.tx.run(SQL.add_coverage, index=index, known=known, composed=composed)
@@ -240,7 +273,7 @@ def store_vectors(step: Step, index: int, part: int) -> None:
             entries.append(filed)
     if entries:
         filing.save_entries(step, part, Entries.joined(entries))
-    tables.write_texts(draft.row.corpus_id, saved["seqs"], ids)
+    tables.write_texts(draft.row.corpus_id, saved["seqs"], ids, saved.get("spans"))
 
 
 @step_named("index.list_neighbours")
@@ -294,6 +327,12 @@ def publish(step: Step, index: int, promote: bool, replaces: str | None = None) 
         warnings.append(
             f"space {built.space.reference} only composes {composed:.0%} of these words from pieces, so it knows "
             "little of their meaning; that suits codes, but for another language import or fit a space"
+        )
+    may_be_long = not row.has_passages and row.avgtl > _LONG_TEXT_WORDS / 8
+    if may_be_long and step.tx.value(float, built.sql(SQL.share_in_long_texts), words=_LONG_TEXT_WORDS) > 0.5:
+        warnings.append(
+            "these texts are long, and a search finds them better and sooner by their passages; "
+            f"run `nearsay index build {shlex.quote(row.name)} --passages`"
         )
     step.report(Built(reference, built.space.reference, row.texts, round(row.coverage, 4), composed, warnings))
 

@@ -56,6 +56,10 @@ class IndexRow:
     next_bag: int
     cells: int
     changes: int
+    has_passages: bool
+    title: str | None
+    passages: int
+    built_passages: int
 
 
 @dataclass(frozen=True)
@@ -79,14 +83,19 @@ class Index:
         self.id = row.id
         self.reference = f"{row.name}@{row.version}"
         self.space: Space = db.cached((row.token, "space"), lambda: load_space(db, tx, row.space_id))
-        self.tables = Tables(tx, row.id, self.space.dimensions, row.layout)
+        self.tables = Tables(tx, row.id, self.space.dimensions, row.layout, row.has_passages)
         self.db = db
         self._looked_up: dict[str, tuple[int, int, int]] = {}
 
     @property
+    def usual_measure(self) -> str:
+        """The measure of a search that names none."""
+        return "relevance" if self.row.has_passages else "blend"
+
+    @property
     def bytes_in_memory(self) -> int:
         """Estimate what a process would take to hold all that its searches read."""
-        return int(self.row.texts * (2 * self.space.dimensions + _BYTES_PER_WORD * self.row.avgtl))
+        return int(self.row.passages * (2 * self.space.dimensions + _BYTES_PER_WORD * self.row.avgtl))
 
     def memory(self) -> Memory:
         return self.db.cached(Memories, Memories).of(self.row.token, self.space.dimensions, self.bytes_in_memory)
@@ -119,7 +128,7 @@ class Index:
         lexicon.put(met, self.lexicon(ids[met]).take(ids[met]) if cached else self.tables.read_words(ids[met]))
         if len(unmet):
             new = self.space.vectors(self.tx, [words[row] for row in unmet])
-            lexicon.put(unmet, Lexicon(new.unit, new.length, idf(self.row.built_texts, np.zeros_like(unmet))))
+            lexicon.put(unmet, Lexicon(new.unit, new.length, idf(self.row.built_passages, np.zeros_like(unmet))))
         return Words(ids, df, lexicon)
 
 

@@ -38,6 +38,7 @@ class Arguments(build.Arguments, Choices):
 
     def check(self, tx: Transaction) -> None:
         if self.fit:
+            self.check_texts(tx)
             kinds.parsed("space.build", self.of_space(tx)).check(tx)
         else:
             super().check(tx)
@@ -47,8 +48,8 @@ class Arguments(build.Arguments, Choices):
 
     def of_space(self, tx: Transaction) -> dict[str, object]:
         """Return the arguments of the job that fits the space. Without `corpus`, a fitted space is fitted as before."""
-        corpus, used = self.sources(tx)
-        used = used.partition("@")[0]
+        sources = self.sources(tx)
+        corpus, used = sources.corpus, sources.space.partition("@")[0]
         again = self.corpus is None and tx.optional(str, SQL.method, name=used) == "fit"
         name = used if again else self.space or self.name
         if tx.optional(str, SQL.method, name=name) not in (None, "fit"):

@@ -20,7 +20,8 @@ def calibration(index: int) -> Call:
 
 def count_changes(index: Index, removed: int) -> None:
     """Count the labels changed by a refresh, starting from the revision at which `index` was opened."""
-    row = index.row
+    if (row := index.row).has_passages:
+        return
     index.tx.run(SQL.count_removed, index=index.id, share=removed / max(row.texts, 1))
     index.tx.run(SQL.count_added, index=index.id, corpus=row.corpus_id, since=row.revision, most=limits.LABEL_KEYS)
 

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearsay.algorithms.arrays import slices_within
 from nearsay.algorithms.cells import cell_count
-from nearsay.algorithms.postings import bag_ids, fingerprints
-from nearsay.corpora.revisions import forget_removed_texts
+from nearsay.algorithms.postings import bag_ids
+from nearsay.corpora.revisions import CHUNK_BYTES, forget_removed_texts
 from nearsay.errors import ConflictError
 from nearsay.indexes import filing, labels
 from nearsay.indexes.cells import append_entries
 from nearsay.indexes.dictionaries import add_languages
 from nearsay.indexes.index import Index, find_index, index_row
+from nearsay.indexes.passages import passages_of, title_column
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Postponed, Step
@@ -104,32 +106,44 @@ def apply_changes(step: Step, index: Index) -> Refreshed:
     tx, row = index.tx, index.row
     corpus = tx.row(CorpusState, SQL.corpus, corpus=row.corpus_id)
     span = {"corpus": row.corpus_id, "since": row.revision, "until": corpus.revision}
-    relabelled = tx.run(index.sql(SQL.relabel), **span)
+    relabelled = tx.run(index.sql(SQL.relabel).format(title=_title(index, "t"), new_title=_title(index, "c")), **span)
     # A version that was not current was not refreshed, and the corpus may have deleted its record of removals since.
     removal = SQL.remove_logged if row.revision >= corpus.forgotten_until else SQL.remove_missing
-    left_bags = tx.column(int, index.sql(removal), **span)
-    seqs = tx.column(int, index.sql(SQL.new_texts), **span)
-    for start in range(0, len(seqs), _TEXTS_AT_ONCE):
-        step.progress(start / len(seqs))
-        _add_texts(index, seqs[start : start + _TEXTS_AT_ONCE])
+    removed = tx.mapping(str, int, index.sql(removal), **span)
+    left_bags = [*removed.values()]
+    if row.has_passages:
+        left_bags = tx.column(int, index.sql(SQL.remove_passages), ids=[*removed])
+    sizes = tx.mapping(int, int, index.sql(SQL.new_texts), **span)
+    seqs, passages = [*sizes], -len(left_bags)
+    for run in slices_within(np.array([*sizes.values()], np.int64) + CHUNK_BYTES // _TEXTS_AT_ONCE, CHUNK_BYTES):
+        step.progress(run.start / len(seqs))
+        passages += _add_texts(index, seqs[run])
     tx.run(index.sql(SQL.remove_bags), bags=left_bags)
-    labels.count_changes(index, len(left_bags))
-    totals = tx.row(Totals, SQL.advance, index=index.id, until=corpus.revision, added=len(seqs), removed=len(left_bags))
+    labels.count_changes(index, len(removed))
+    counts = {"added": len(seqs), "removed": len(removed), "passages": passages}
+    totals = tx.row(Totals, SQL.advance, index=index.id, until=corpus.revision, **counts)
     return Refreshed(
-        **vars(totals), index=index.reference, encoded=len(seqs), removed=len(left_bags), relabelled=relabelled
+        **vars(totals), index=index.reference, encoded=len(seqs), removed=len(removed), relabelled=relabelled
     )
 
 
-def _add_texts(index: Index, seqs: list[int]) -> None:
+def _title(index: Index, table: str) -> str:
+    return title_column(index.row.title, table).replace("%", "%%")
+
+
+def _add_texts(index: Index, seqs: list[int]) -> int:
+    """Return the number of passages added."""
     tx, tables = index.tx, index.tables
     if tables.has_graph:
         tx.run(index.sql("SELECT _before_adding_to_graph('{i}_bag')"))
-    texts = tx.column(str, SQL.texts, corpus=index.row.corpus_id, seqs=seqs)
-    found = index.space.analyse(tx, texts)
+
+    def read(column: str) -> dict[int, str]:
+        return tx.mapping(int, str, SQL.texts.format(column=column), corpus=index.row.corpus_id, seqs=seqs)
+
+    cut = passages_of(index, read("text"), read(_title(index, "t")) if index.row.title else {})
+    found = index.space.analyse(tx, cut.read)
     words = index.words(found.words, cached=False)
-    prints, first, bag_of = np.unique(
-        fingerprints(found.words, found.bags, found.pairs), return_index=True, return_inverse=True
-    )
+    prints, first, bag_of = np.unique(cut.fingerprints(found), return_index=True, return_inverse=True)
     ids = np.array(tx.column(int, index.sql(SQL.bags_with), prints=[each.tobytes().hex() for each in prints]), np.int64)
     new_words, new_bags = np.flatnonzero(words.ids < 0), np.flatnonzero(ids < 0)
     allotted = tx.row(FirstIds, SQL.allot, index=index.id, words=len(new_words), bags=len(new_bags))
@@ -144,9 +158,10 @@ def _add_texts(index: Index, seqs: list[int]) -> None:
     if entries := filing.store_bags(index, ids[new_bags], prints[new_bags], bags, pairs, lexicon, words.ids, placed):
         append_entries(tables, entries)
     tables.append_postings(ids[new_bags])
-    tables.write_texts(index.row.corpus_id, np.array(seqs), ids[bag_of])
+    tables.write_texts(index.row.corpus_id, cut.seqs, ids[bag_of], cut.spans)
     if len(new_words) and index.space.analysis >= 2:
-        add_languages(tx, index.id, texts)
+        add_languages(tx, index.id, cut.read)
+    return len(cut.read)
 
 
 def _locked(step: Step, name: str) -> Index:
@@ -170,7 +185,7 @@ def _is_drift(index: Index, changes: int) -> bool:
 def _needs_cells(index: Index) -> bool:
     """Whether an index that had too few distinct bags for cells now needs them, as it can with little drift."""
     now = index_row(index.tx, index.id)
-    would_have = cell_count(now.next_bag - now.built_texts, now.next_word, index.space.dimensions) > 0
+    would_have = cell_count(now.next_bag - now.built_passages, now.next_word, index.space.dimensions) > 0
     return would_have and not (now.cells or index.tables.has_graph)
 
 

@@ -11,29 +11,33 @@ WHERE c.corpus_id = %(corpus)s AND c.added > %(since)s AND c.removed IS NULL
   AND NOT EXISTS (SELECT FROM {i}_text t WHERE t.id = c.id AND t.text = c.text OFFSET 0)
 
 -- name: relabel
--- Where only the metadata has changed, nothing is encoded again.
+-- Where only the metadata has changed, and the title has not, nothing is encoded again.
 UPDATE {i}_text t SET seq = c.seq, metadata = c.metadata
 FROM corpus_text c
 WHERE c.corpus_id = %(corpus)s AND c.added > %(since)s AND c.removed IS NULL AND t.id = c.id AND t.text = c.text
+  AND {title} = {new_title}
 
 -- name: remove_logged
 DELETE FROM {i}_text t USING corpus_text c
 WHERE c.corpus_id = %(corpus)s AND c.removed > %(since)s AND t.id = c.id AND t.seq = c.seq
-RETURNING t.bag
+RETURNING t.id, t.bag
 
 -- name: remove_missing
 DELETE FROM {i}_text t
 WHERE NOT EXISTS (SELECT FROM corpus_text c WHERE c.corpus_id = %(corpus)s AND c.seq = t.seq AND c.removed IS NULL)
-RETURNING t.bag
+RETURNING t.id, t.bag
+
+-- name: remove_passages
+DELETE FROM {i}_passage WHERE id = ANY (%(ids)b::text[]) RETURNING bag
 
 -- name: new_texts
-SELECT seq FROM corpus_text c
+SELECT seq, octet_length(text) FROM corpus_text c
 WHERE c.corpus_id = %(corpus)s AND c.added > %(since)s AND c.removed IS NULL
   AND NOT EXISTS (SELECT FROM {i}_text t WHERE t.id = c.id OFFSET 0)
 ORDER BY seq
 
 -- name: texts
-SELECT text FROM corpus_text WHERE corpus_id = %(corpus)s AND seq = ANY (%(seqs)s::bigint[]) ORDER BY seq
+SELECT seq, {column} FROM corpus_text t WHERE corpus_id = %(corpus)s AND seq = ANY (%(seqs)s::bigint[]) ORDER BY seq
 
 -- name: bags_with
 SELECT coalesce((SELECT id FROM {i}_bag WHERE fingerprint = print), -1)
@@ -46,11 +50,11 @@ RETURNING next_word - %(words)s AS word, next_bag - %(bags)s AS bag
 -- name: remove_bags
 -- The bags' postings and cell entries stay as tombstones until the next build. A search skips bags that have no text.
 DELETE FROM {i}_bag b
-WHERE id = ANY (%(bags)s::bigint[]) AND NOT EXISTS (SELECT FROM {i}_text t WHERE t.bag = b.id OFFSET 0)
+WHERE id = ANY (%(bags)s::bigint[]) AND NOT EXISTS (SELECT FROM {bagged} t WHERE t.bag = b.id OFFSET 0)
 
 -- name: advance
 UPDATE index_version
-SET revision = %(until)s, texts = texts + %(added)s - %(removed)s,
+SET revision = %(until)s, texts = texts + %(added)s - %(removed)s, passages = passages + %(passages)s,
     changes = changes + greatest(%(added)s, %(removed)s)
 WHERE id = %(index)s RETURNING revision, texts, changes
 

@@ -26,6 +26,13 @@ LAYOUT = 3
 _ODD_SPELLING = "^([+]|-?[.]|-?0[0-9]|-0$|-?[0-9]+([.][0-9]*0$|[.]$|[.]?[0-9]*[eE][-+0-9]))"
 ODD_NUMBERS = f'$.keyvalue() ? (@.value like_regex "{_ODD_SPELLING}").key'
 
+# With passages, this takes the place of the table of texts wherever a bag leads to its texts.
+BAGGED = (
+    "(SELECT p.bag, p.place, p.start, p.stop, t.seq, t.id, t.text, t.metadata"
+    " FROM {i}_passage p JOIN {i}_text t USING (id))"
+)
+NO_PASSAGES = "index '%s' has no passages; build it with --passages"
+
 _WORDS_AT_ONCE = 2_000  # a memory budget
 _WORD_COLUMNS = {
     "id": "integer",
@@ -43,22 +50,29 @@ class Tables:
     index: int
     dimensions: int
     layout: int = LAYOUT
+    has_passages: bool = False
 
     @property
     def has_graph(self) -> bool:
         return self.layout < 3
 
     def sql(self, statement: str) -> str:
-        """Fill in the tables' prefix for `{i}`."""
-        return statement.replace("{i}", f"i{self.index}")
+        """Fill in the tables' prefix for `{i}`, and for `{bagged}` a table with a row for each bag of each text."""
+        return statement.replace("{bagged}", BAGGED if self.has_passages else "{i}_text").replace(
+            "{i}", f"i{self.index}"
+        )
 
     def create(self) -> None:
         self.tx.run(self.sql(SQL.create).format(dimensions=self.dimensions))
         self.tx.run(self.sql(SQL.create_spelling))
+        if self.has_passages:
+            self.tx.run(self.sql(SQL.create_passage))
 
     def add_keys(self, table: str) -> None:
         """Index a table after it is loaded, which is several times faster than maintaining indexes during the load."""
         self.tx.run(self.sql(getattr(SQL, f"keys_of_{table}")).replace("{odd_numbers}", sql.quote(ODD_NUMBERS)))
+        if table == "text" and self.has_passages:
+            self.tx.run(self.sql(SQL.keys_of_passage))
 
     def add_graph(self, weights: str) -> None:
         self.tx.run(self.sql(SQL.graph).format(column=main_centroid(weights)))
@@ -108,10 +122,18 @@ class Tables:
         )
         return {"centroid": plain, "idf_centroid": by_idf}
 
-    def write_texts(self, corpus: int, seqs: Integers, bag_ids: Integers) -> None:
-        """Copy texts from the corpus into the index, without their leaving the server."""
-        seq, bag = binary.array(seqs, ">i8"), binary.array(bag_ids, ">i8")
-        self.tx.run(self.sql(SQL.write_texts), corpus=corpus, seqs=seq, bags=bag)
+    def write_texts(self, corpus: int, seqs: Integers, bag_ids: Integers, spans: Integers | None) -> None:
+        """Copy texts from the corpus into the index, without their leaving the server.
+
+        With passages, the arguments have a row for each, as in `Passages`.
+        """
+        rows = {"seqs": binary.array(seqs, ">i8"), "bags": binary.array(bag_ids, ">i8")}
+        if spans is not None:
+            places, starts, stops = (binary.array(column, ">i4") for column in spans.T)
+            self.tx.run(self.sql(SQL.write_passages), corpus=corpus, places=places, starts=starts, stops=stops, **rows)
+            firsts = spans[:, 0] == 1
+            rows = {"seqs": binary.array(seqs[firsts], ">i8"), "bags": binary.array(bag_ids[firsts], ">i8")}
+        self.tx.run(self.sql(SQL.write_texts), corpus=corpus, **rows)
 
     def write_postings(self, segment: int, bags: Bags, ids: Integers) -> None:
         """Write one of a build's segments, with a row for each word. `bags` holds the index's word ids."""

@@ -24,6 +24,19 @@ CREATE TABLE {i}_spelling (mask bigint NOT NULL, id integer NOT NULL, length int
 CREATE INDEX ON {i}_spelling (length);
 ALTER TABLE {i}_spelling REPLICA IDENTITY FULL
 
+-- name: create_passage
+-- A passage is the characters of its text from `start` up to `stop`. Places count from 1, and a title has place 0.
+-- The text's own row names the bag of its first passage.
+CREATE TABLE {i}_passage (
+    bag bigint NOT NULL, place integer NOT NULL, start integer NOT NULL, stop integer NOT NULL, id text COLLATE "C" NOT NULL
+);
+ALTER TABLE {i}_passage REPLICA IDENTITY FULL
+
+-- name: keys_of_passage
+CREATE UNIQUE INDEX ON {i}_passage (id, place);
+CREATE INDEX ON {i}_passage (bag);
+ANALYZE {i}_passage
+
 -- name: keys_of_word
 -- These are unique indexes, since adding a primary key would wait for any dump begun since the table was made.
 CREATE UNIQUE INDEX ON {i}_word (id);
@@ -52,6 +65,13 @@ INSERT INTO {i}_text
 SELECT given.bag, t.seq, t.id, t.text, t.metadata
 FROM unnest(%(seqs)s::bigint[], %(bags)s::bigint[]) given (seq, bag),
      LATERAL (SELECT * FROM corpus_text WHERE corpus_id = %(corpus)s AND seq = given.seq OFFSET 0) t
+
+-- name: write_passages
+INSERT INTO {i}_passage
+SELECT given.bag, given.place, given.start, given.stop, t.id
+FROM unnest(%(seqs)s::bigint[], %(bags)s::bigint[], %(places)s::integer[], %(starts)s::integer[], %(stops)s::integer[])
+     given (seq, bag, place, start, stop),
+     LATERAL (SELECT id FROM corpus_text WHERE corpus_id = %(corpus)s AND seq = given.seq OFFSET 0) t
 
 -- name: append_postings
 -- A build's segments have negative numbers. A refresh's segments each cover 4,096 bags, so that small refreshes share

@@ -19,6 +19,9 @@ _SELDOM_QUOTED = ("\t", _ONE_COLUMN)
 _SPELLED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _SCORED_WORDS = re.compile(r"\S+ \S+ -?\d+\.\d+\s*")
 
+# The limit on a cell holds for the whole process, so it is only ever raised.
+csv.field_size_limit(max(csv.field_size_limit(), limits.STORED_CHARACTERS + 1))
+
 
 def read(source: Source, expected: Expected) -> Iterator[Cells]:
     sample, lines = look_ahead(source.lines(), lambda line: len(line[1]))
@@ -134,7 +137,7 @@ class _Splitter:
 def _bad_quotes(where: str, error: csv.Error) -> InputError:
     if "field limit" in str(error):
         return InputError(
-            f"{where}: a quoted cell runs past the limit of {limits.TEXT_CHARACTERS:,} characters; "
+            f"{where}: a quoted cell runs past the limit of {limits.STORED_CHARACTERS:,} characters; "
             "close its quote, or split the text"
         )
     return InputError(

@@ -37,7 +37,7 @@ def read(source: Source) -> Iterator[Row | Skipped]:
         fallback, text = page_text(text)
     else:
         fallback, (metadata, text) = "", _without_front_matter(text.lstrip("\n"))
-    if len(text) > limits.TEXT_CHARACTERS:
+    if len(text) > limits.STORED_CHARACTERS:
         yield too_long_to_store(source.name, text)
         return
     text, headings = _with_marked_headings(text)

@@ -54,7 +54,7 @@ def _row(where: str, message: EmailMessage, encoding: str) -> Row | Skipped:
     with suppress(KeyError, ValueError, OverflowError):
         metadata["date"] = parsedate_to_datetime(written["date"]).isoformat()
     text = f"{metadata['subject']}\n\n{_body(message, encoding)}".strip()
-    if len(text) > limits.TEXT_CHARACTERS:
+    if len(text) > limits.STORED_CHARACTERS:
         return too_long_to_store(where, text)
     id = written.get("message-id", "").strip().strip("<>") or None
     return Row(where, text, id, {name: value for name, value in metadata.items() if value})

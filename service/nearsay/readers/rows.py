@@ -103,7 +103,7 @@ def readable(rows: Iterable[Row | Skipped]) -> Iterator[Row]:
 
 def checked(row: Row) -> Row | Skipped:
     """Return the row, or a `Skipped` that says why it cannot be stored. Raise InputError if it is over a limit."""
-    for what, value, limit in (("text", row.text, limits.TEXT_CHARACTERS), ("id", row.id, limits.ID_CHARACTERS)):
+    for what, value, limit in (("text", row.text, limits.STORED_CHARACTERS), ("id", row.id, limits.ID_CHARACTERS)):
         if value and len(value) > limit:
             raise InputError(
                 f"{row.where}: the {what} has {len(value):,} characters, past the limit of {limit:,}; shorten it"
@@ -123,7 +123,7 @@ def checked(row: Row) -> Row | Skipped:
 
 def too_long_to_store(where: str, text: str) -> Skipped:
     """For a whole file or message, which should not keep the others out as a row that is too long does."""
-    return Skipped(where, f"the text has {len(text):,} characters, past the limit of {limits.TEXT_CHARACTERS:,}")
+    return Skipped(where, f"the text has {len(text):,} characters, past the limit of {limits.STORED_CHARACTERS:,}")
 
 
 def unstorable(text: str) -> str | None:

@@ -2,6 +2,18 @@
 CREATE OR REPLACE FUNCTION _bag_length(bag bigint) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN bag & @length_mask@;
 
+-- A table to read in SQL, with a row for each bag of each text. Only an index with passages has several for a text.
+CREATE OR REPLACE FUNCTION _bagged(ix index_version) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN ix.has_passages THEN replace(@bagged@, '{i}', 'i' || ix.id) ELSE 'i' || ix.id || '_text' END
+$$;
+
+-- Why a task that compares whole texts cannot use an index, or NULL if it can.
+CREATE OR REPLACE FUNCTION _needs_whole_texts(ix index_version, task text) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT format('index %L is cut into passages, and %s compares whole texts; build another index of its corpus without --passages',
+                  ix.name, task)
+    WHERE ix.has_passages
+$$;
+
 -- Drop an index version's tables, or return false at once if any of them is in use.
 CREATE OR REPLACE FUNCTION _try_to_drop_tables(index_id bigint) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
@@ -87,11 +99,14 @@ $$;
 CREATE OR REPLACE FUNCTION _text_vectors(pass text, index_id bigint)
 RETURNS TABLE (id text, text text, metadata jsonb, centroid halfvec, idf_centroid halfvec)
 LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+    ix index_version := (SELECT i FROM index_version i WHERE i.id = index_id);
 BEGIN
     RETURN QUERY EXECUTE format(
-        'SELECT t.id, t.text, t.metadata, b.centroid::halfvec, b.idf_centroid::halfvec
-         FROM i%1$s_text t JOIN i%1$s_bag b ON b.id = t.bag WHERE %2$s',
-        index_id, coalesce(_scope(pass, index_id), 'true'));
+        'SELECT t.id, %s, t.metadata, b.centroid::halfvec, b.idf_centroid::halfvec
+         FROM %s t JOIN i%s_bag b ON b.id = t.bag WHERE %s',
+        CASE WHEN ix.has_passages THEN 'substr(t.text, t.start + 1, t.stop - t.start)' ELSE 't.text' END, _bagged(ix), index_id,
+        coalesce(_both(_scope(pass, index_id), CASE WHEN ix.has_passages THEN 't.place > 0' END), 'true'));
 END $$;
 
 CREATE OR REPLACE VIEW text_vectors AS

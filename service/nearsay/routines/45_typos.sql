@@ -92,8 +92,8 @@ BEGIN
         EXECUTE format($q$
             SELECT coalesce(array_agg(word), '{}'), array_agg(texts) FROM (
                 SELECT w.word, count(*) AS texts
-                FROM i%1$s_text t JOIN i%1$s_bag b ON b.id = t.bag, LATERAL (SELECT DISTINCT unnest(b.words)) w (word)
-                WHERE %2$s GROUP BY 1) counted$q$, ix.id, scope) INTO seen, counts;
+                FROM %3$s t JOIN i%1$s_bag b ON b.id = t.bag, LATERAL (SELECT DISTINCT unnest(b.words)) w (word)
+                WHERE %2$s GROUP BY 1) counted$q$, ix.id, scope, _bagged(ix)) INTO seen, counts;
     END IF;
     -- A build numbers the words from the commonest down, so without a scope the lowest id wins.
     RETURN QUERY EXECUTE format($q$

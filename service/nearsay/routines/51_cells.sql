@@ -5,10 +5,10 @@
 CREATE OR REPLACE FUNCTION _shortlist(ix index_version, probe halfvec, wanted integer, reach float8)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    spread float8 := sqrt(greatest(wanted / @candidates@::float8, 1) * greatest(ix.built_texts / @usual_texts@::float8, 1));
-    to_read bigint := floor(least(@entries_read@, ix.built_texts) * spread * sqrt(reach));
+    spread float8 := sqrt(greatest(wanted / @candidates@::float8, 1) * greatest(ix.built_passages / @usual_texts@::float8, 1));
+    to_read bigint := floor(least(@entries_read@, ix.built_passages) * spread * sqrt(reach));
     kept bigint := greatest(floor(@entries_kept@ * spread), @kept_per_candidate@ * wanted) * reach;
-    cells integer := greatest(to_read * ix.cells / (2 * ix.built_texts), @least_cells@);
+    cells integer := greatest(to_read * ix.cells / (2 * ix.built_passages), @least_cells@);
     planes record;
     found_bags bigint[];
 BEGIN
@@ -69,7 +69,7 @@ BEGIN
         END IF;
         reach := reach * 3 * enough / greatest(had, 1);
         -- About one bag in `reach` passes the filter, and scanning one costs about as much as handling two here.
-        IF reach * enough > ix.texts / reach THEN
+        IF reach * enough > ix.passages / reach THEN
             RETURN NULL;
         END IF;
     END LOOP;

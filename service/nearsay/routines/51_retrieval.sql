@@ -3,7 +3,7 @@
 
 CREATE OR REPLACE FUNCTION _passing(ix index_version, bag text, predicate text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
     SELECT coalesce(
-        'EXISTS (SELECT FROM i' || ix.id || '_text t WHERE t.bag = ' || bag || ' AND ' || predicate || ' OFFSET 0)',
+        'EXISTS (SELECT FROM ' || _bagged(ix) || ' t WHERE t.bag = ' || bag || ' AND ' || predicate || ' OFFSET 0)',
         'true')
 $$;
 
@@ -59,7 +59,7 @@ DECLARE
     is_broad boolean;
 BEGIN
     -- Where every centroid is compared and nearly all texts pass, it is quicker to test only the nearest.
-    IF predicate IS NOT NULL AND ix.cells = 0 AND (ix.layout >= 3 OR ix.texts <= @scanned_bags@) THEN
+    IF predicate IS NOT NULL AND ix.cells = 0 AND (ix.layout >= 3 OR ix.passages <= @scanned_bags@) THEN
         EXECUTE format('SELECT count(*) > 30 FROM (SELECT * FROM i%s_text LIMIT 40) t WHERE %s', ix.id, predicate) INTO is_broad;
         found_bags := CASE WHEN is_broad THEN _first_passing(ix, _nearest(ix, main, probe, 2 * wanted, NULL), predicate, wanted) END;
         IF cardinality(found_bags) = wanted THEN
@@ -67,18 +67,18 @@ BEGIN
         END IF;
     END IF;
     IF predicate IS NOT NULL THEN
-        EXECUTE format('SELECT ARRAY(SELECT t.bag FROM i%s_text t WHERE %s LIMIT %s)', ix.id, predicate, few + 1)
+        EXECUTE format('SELECT ARRAY(SELECT t.bag FROM %s t WHERE %s LIMIT %s)', _bagged(ix), predicate, few + 1)
         INTO passing;
         scope := CASE WHEN cardinality(passing) <= few THEN 'b.id = ANY ($2)'
-                 ELSE format('b.id IN (SELECT t.bag FROM i%s_text t WHERE %s)', ix.id, predicate) END;
+                 ELSE format('b.id IN (SELECT t.bag FROM %s t WHERE %s)', _bagged(ix), predicate) END;
     END IF;
-    IF ix.draft_of IS NULL AND probe IS NOT NULL AND coalesce(cardinality(passing), ix.texts) > few THEN
+    IF ix.draft_of IS NULL AND probe IS NOT NULL AND coalesce(cardinality(passing), ix.passages) > few THEN
         IF ix.cells > 0 THEN
             found_bags := _nearest_in_cells(ix, main, probe, wanted, predicate, sharing, extra);
             IF found_bags IS NOT NULL THEN
                 RETURN found_bags;
             END IF;
-        ELSIF ix.layout < 3 AND ix.texts > @scanned_bags@ THEN
+        ELSIF ix.layout < 3 AND ix.passages > @scanned_bags@ THEN
             found_bags := _nearest_in_graph(ix, main, probe, wanted, predicate);
             IF cardinality(found_bags) = wanted THEN
                 RETURN found_bags || sharing;
@@ -127,16 +127,19 @@ CREATE OR REPLACE FUNCTION _all_bags(ix index_version, predicate text) RETURNS b
 DECLARE
     found_bags bigint[];
 BEGIN
-    EXECUTE format('SELECT ARRAY(SELECT DISTINCT t.bag FROM i%s_text t WHERE %s ORDER BY 1)',
-                   ix.id, coalesce(predicate, 'true')) INTO found_bags;
+    EXECUTE format('SELECT ARRAY(SELECT DISTINCT t.bag FROM %s t WHERE %s ORDER BY 1)',
+                   _bagged(ix), coalesce(predicate, 'true')) INTO found_bags;
     RETURN found_bags;
 END $$;
-CREATE TYPE _bag_hit AS (id text, text text, score float8, metadata jsonb, bag bigint);
+
+-- `place` is that of the text's best passage, in an index that has passages.
+CREATE TYPE _bag_hit AS (id text, text text, score float8, metadata jsonb, bag bigint, place integer);
 
 -- Among equal scores, the query's own text comes first (0), then the same but for ASCII case and punctuation (1).
 CREATE OR REPLACE FUNCTION _tie_rank(stored text, query text) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN stored = query THEN 0
-                -- This is implied by the last test, and much quicker.
+                -- These two are implied by the later tests, and much quicker.
+                WHEN octet_length(stored) > 8 * length(query) THEN 2
                 WHEN ascii(ltrim(stored, @tie_marks@)) | 32 <> ascii(ltrim(query, @tie_marks@)) | 32 THEN 2
                 WHEN length(stored) > 2 * length(query) THEN 2
                 WHEN translate(lower(stored COLLATE "C"), @tie_marks@, '') = translate(lower(query COLLATE "C"), @tie_marks@, '')
@@ -148,8 +151,17 @@ CREATE OR REPLACE FUNCTION _ranked(
     ix index_version, bags bigint[], scores float8[], k integer, predicate text, query text
 ) RETURNS SETOF _bag_hit LANGUAGE plpgsql STABLE AS $$
 BEGIN
+    IF ix.has_passages THEN
+        RETURN QUERY EXECUTE format($q$
+            SELECT * FROM (
+                SELECT DISTINCT ON (t.id) t.id, t.text, s.score, t.metadata, s.bag, t.place
+                FROM unnest($1, $2) s (bag, score), LATERAL (SELECT * FROM %s t WHERE t.bag = s.bag AND %s OFFSET 0) t
+                ORDER BY t.id, s.score DESC, t.place) best
+            ORDER BY score DESC, _tie_rank(text, $3), id LIMIT %s$q$, _bagged(ix), coalesce(predicate, 'true'), k) USING bags, scores, query;
+        RETURN;
+    END IF;
     RETURN QUERY EXECUTE format($q$
-        SELECT t.id, t.text, s.score, t.metadata, s.bag
+        SELECT t.id, t.text, s.score, t.metadata, s.bag, NULL::integer
         FROM (SELECT * FROM unnest($1, $2) s (bag, score) ORDER BY score DESC) s,
              LATERAL (SELECT * FROM i%s_text t WHERE t.bag = s.bag AND %s OFFSET 0) t
         ORDER BY s.score DESC, _tie_rank(t.text, $3), t.id LIMIT %s$q$, ix.id, coalesce(predicate, 'true'), k) USING bags, scores, query;

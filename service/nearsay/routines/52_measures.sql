@@ -33,7 +33,7 @@ BEGIN
             LEFT JOIN LATERAL (SELECT * FROM i%s_word WHERE word = a.word OFFSET 0) w ON true,
             LATERAL (SELECT CASE WHEN w.id IS NULL THEN _word_vector($1, a.word) END AS vector OFFSET 0) new
             WHERE w.id IS NOT NULL OR new.vector IS NOT NULL)$q$, ix.id)
-    INTO words USING space, in_order, ln(1 + (ix.built_texts + 0.5::float8) / 0.5);
+    INTO words USING space, in_order, ln(1 + (ix.built_passages + 0.5::float8) / 0.5);
     IF space.pairs > 0 AND in_order <> '{}' THEN
         words := words || ARRAY(
             SELECT (NULL, p.pair, p.repeats, 0, vector_norm(w.vector), l2_normalize(w.vector))::_word
@@ -68,7 +68,7 @@ BEGIN
     RETURN ARRAY(SELECT w FROM unnest(words) w WHERE strpos(w.word, ' ') = 0);
 END $$;
 
--- A measure as Python declares it. The last three columns are those of the retrieval `Nearest`.
+-- A measure as Python declares it. The last three columns are those of the retrievals `Nearest` and `Relevant`.
 CREATE TYPE _measure AS (name text, minimum float8, retrieval text, align float8, cosine float8, centroid text);
 
 CREATE OR REPLACE FUNCTION _find_measure(given text, k1 float8 DEFAULT @k1@, b float8 DEFAULT @b@) RETURNS _measure
@@ -86,6 +86,11 @@ BEGIN
     END IF;
     RETURN jsonb_populate_record(NULL::_measure, declared || jsonb_build_object('name', proper));
 END $$;
+
+-- The measure of a search that names none.
+CREATE OR REPLACE FUNCTION _usual_measure(ix index_version) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN ix.has_passages THEN 'relevance' ELSE 'blend' END
+$$;
 
 CREATE OR REPLACE FUNCTION _grouped(number bigint) RETURNS text LANGUAGE sql IMMUTABLE AS $$
     SELECT to_char(number, 'FM999,999,999,999')
@@ -173,6 +178,52 @@ CREATE OR REPLACE FUNCTION _sts_query_terms(
     WHERE q.word <> ALL (space.query_stop_words)
 $$;
 
+-- Under `relevance`, the query's word at `place` has the share `weight` of the query, and each occurrence of the index's
+-- word `id` adds `gain` to its frequency. Every word of the query matches itself, with a NULL id if the index lacks it.
+CREATE TYPE _soft_match AS (place integer, weight float8, id integer, df integer, sem float8, gain float8);
+
+CREATE OR REPLACE FUNCTION _soft_matches(ix index_version, space space_version, query _word[]) RETURNS SETOF _soft_match
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY EXECUTE format($q$
+        WITH matched AS MATERIALIZED (
+            SELECT place, n.id, n.sem, w.df, w.idf
+            FROM generate_subscripts($2, 1) place, _neighbours($1, ($2)[place]) n,
+                 LATERAL (SELECT df, idf FROM i%s_word WHERE id = n.id OFFSET 0) w
+            UNION ALL SELECT ordinality::integer, NULL, 1, 0, idf FROM unnest($2) WITH ORDINALITY WHERE id IS NULL
+        ), weighed AS (
+            SELECT place, ($2)[place].repeats * min(idf)
+                          * (($2)[place].word <> ALL ($3) OR bool_and(($2)[place].word = ANY ($3)) OVER ())::integer AS weight
+            FROM matched WHERE sem >= @same_word_cosine@ GROUP BY place)
+        SELECT place, weight, id, df, sem, sem ^ @soft_power@
+        FROM matched JOIN (SELECT place, weight / sum(weight) OVER () AS weight FROM weighed) shares USING (place)$q$, ix.id)
+    USING ix, query, space.query_stop_words;
+END $$;
+
+-- The cosine of the centroids is linear in the query's words, so they account for all of it.
+CREATE OR REPLACE FUNCTION _relevance_terms(
+    ix index_version, space space_version, query _word[], other _word[], measure _measure, k1 float8, b float8
+) RETURNS SETOF term LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    centroid text := _main_centroid(space);
+    sum_a vector := _sum(query, centroid);
+    sum_b vector := _sum(other, centroid);
+    words _word[] := _without_pairs(query);
+    size float8 := (SELECT sum(repeats) FROM unnest(_without_pairs(other)));
+BEGIN
+    RETURN QUERY
+    WITH counted AS (
+        SELECT words[m.place].word AS word, (array_agg(o.word ORDER BY m.sem DESC, o.id))[1] AS match, max(m.sem) AS sem,
+               m.weight * _sat(sum(o.repeats * m.gain), size, ix.avgtl, k1, b) / (k1 + 1) AS share
+        FROM _soft_matches(ix, space, words) m
+        JOIN unnest(other) o ON o.id = m.id OR (m.id IS NULL AND o.word = words[m.place].word)
+        GROUP BY m.place, m.weight
+        UNION ALL SELECT o.word, o.word, 1, 0 FROM unnest(other) o WHERE strpos(o.word, ' ') > 0)
+    SELECT 'a', q.word, c.match, coalesce(c.sem, 0), measure.align * coalesce(c.share, 0)
+           + measure.cosine * coalesce(_centroid_weight(q, centroid) * -(q.unit <#> sum_b) / (vector_norm(sum_a) * vector_norm(sum_b)), 0)
+    FROM unnest(query) q LEFT JOIN counted c ON c.word = q.word;
+END $$;
+
 -- One term for each word that counts. Their shares add up to the score.
 CREATE OR REPLACE FUNCTION _terms(
     ix index_version, space space_version, one _word[], other _word[], measure _measure, k1 float8, b float8
@@ -186,6 +237,9 @@ BEGIN
         RETURN;
     ELSIF measure.retrieval = 'Postings' THEN
         RETURN QUERY SELECT * FROM _sts_query_terms(ix, space, _without_pairs(one), _without_pairs(other), k1, b);
+        RETURN;
+    ELSIF measure.retrieval = 'Relevant' THEN
+        RETURN QUERY SELECT * FROM _relevance_terms(ix, space, one, other, measure, k1, b);
         RETURN;
     ELSIF measure.cosine > 0 THEN
         sum_a := _sum(one, centroid);

@@ -62,7 +62,7 @@ BEGIN
     END IF;
     EXECUTE _aligning(ix, space, cardinality(words), centroid, CASE
         WHEN NOT exact THEN 'b.id = ANY ($1)' WHEN predicate IS NULL THEN 'true'
-        ELSE format('b.id IN (SELECT t.bag FROM i%s_text t WHERE %s)', ix.id, predicate) END
+        ELSE format('b.id IN (SELECT t.bag FROM %s t WHERE %s)', _bagged(ix), predicate) END
     ) || format($q$
         SELECT array_agg(id), array_agg(_rounded(score))
         FROM (%s UNION ALL SELECT id, $8 FROM chosen WHERE words = '{}') scored (id, score)$q$, CASE
@@ -81,6 +81,10 @@ CREATE OR REPLACE FUNCTION _hits(
 ) RETURNS SETOF _bag_hit LANGUAGE plpgsql STABLE AS $$
 DECLARE
     words _word[] := _without_pairs(query);
+    -- How many of the best bags are looked at. With passages, many may belong to one text.
+    depth integer := k * CASE WHEN ix.has_passages THEN @widening@ ELSE 1 END;
+    hits _bag_hit[];
+    passing integer;
 BEGIN
     PERFORM _check_count('candidates', coalesce(candidates, 1));
     IF cardinality(words) > @query_words@ THEN
@@ -89,41 +93,122 @@ BEGIN
             cardinality(words), _grouped(@query_words@));
     ELSIF cardinality(words) = 0 THEN
         RETURN;
-    ELSIF measure.retrieval = 'Postings' THEN
-        RETURN QUERY SELECT * FROM _sts_query_hits(ix, space, words, raw, k, predicate, k1, b);
     ELSIF measure.retrieval = 'ShortList' THEN
         RETURN QUERY
-        SELECT h.id, h.text, _score(ix, space, query, _bag_words(ix, space, h.bag), measure, k1, b), h.metadata, h.bag
-        FROM _vector_hits(ix, space, query, raw, _find_measure('blend'),
-                          greatest(k, coalesce(candidates, greatest(@short_list@, 2 * k))), predicate, NULL, exact) h
+        SELECT h.id, h.text, _score(ix, space, query, _bag_words(ix, space, h.bag), measure, k1, b), h.metadata, h.bag, h.place
+        FROM _hits(ix, space, query, raw, greatest(k, coalesce(candidates, greatest(@short_list@, 2 * k))),
+                   _find_measure('blend'), predicate, NULL, exact, k1, b) h
         ORDER BY 3 DESC, _tie_rank(h.text, raw), h.id COLLATE "C" LIMIT k;
-    ELSE
-        RETURN QUERY SELECT * FROM _vector_hits(ix, space, query, raw, measure, k, predicate, candidates, exact);
+        RETURN;
     END IF;
+    LOOP
+        IF measure.retrieval = 'Postings' THEN
+            hits := ARRAY(SELECT h FROM _sts_query_hits(ix, space, words, raw, depth, predicate, k1, b) h LIMIT k);
+        ELSIF measure.retrieval = 'Relevant' THEN
+            hits := ARRAY(SELECT h FROM _relevant_hits(ix, space, query, raw, measure, depth, predicate, candidates, exact, k1, b) h LIMIT k);
+        ELSE
+            hits := ARRAY(SELECT h FROM _vector_hits(ix, space, query, raw, measure, depth, predicate, candidates, exact) h LIMIT k);
+        END IF;
+        EXIT WHEN NOT ix.has_passages OR cardinality(hits) = k OR depth >= ix.passages;
+        EXECUTE format('SELECT count(*) FROM (SELECT FROM %s t WHERE %s GROUP BY id LIMIT %s) t', _bagged(ix), coalesce(predicate, 'true'), k)
+        INTO passing;
+        EXIT WHEN cardinality(hits) >= passing;
+        depth := depth * @widening@;
+    END LOOP;
+    RETURN QUERY SELECT * FROM unnest(hits);
+END $$;
+
+-- One page of the hits for a query as it was typed, and the words that were searched for.
+-- A deeper search may order the first hits differently. So the list is made in tiers, each of which adds the hits that
+-- the shallower ones lacked, and every page is cut from the same list.
+CREATE OR REPLACE FUNCTION _page(
+    ix index_version, scope text, query text, k integer, measure _measure, filter jsonb, min_score float8, candidates integer,
+    exact boolean, k1 float8, b float8, correct boolean, syntax boolean, prefix boolean, skipped integer,
+    OUT hits _bag_hit[], OUT described _word[]
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    space space_version := _space(ix);
+    predicate text := _both(scope, _predicate(filter, ix.layout));
+    words text[];
+    size integer := k;
+    tier _bag_hit[];
+BEGIN
+    PERFORM _check_count('k', k);
+    IF skipped NOT BETWEEN 0 AND @largest_k@ - k THEN
+        RAISE invalid_parameter_value USING MESSAGE = format(
+            'offset is %s; give a number from 0 to %s', skipped, _grouped(@largest_k@ - k));
+    ELSIF syntax OR prefix THEN
+        SELECT * INTO query, predicate FROM _understood(ix, query, syntax IS TRUE, prefix IS TRUE, predicate);
+    END IF;
+    words := _analyse(space, query, @query_characters@);
+    IF correct THEN
+        words := _corrected(ix, space, words, scope);
+    END IF;
+    described := _described(ix, space, words);
+    LOOP
+        tier := ARRAY(SELECT h FROM _hits(ix, space, described, query, size, measure, predicate, candidates, exact IS TRUE, k1, b) h);
+        hits := CASE WHEN hits IS NULL THEN tier
+                ELSE hits || ARRAY(SELECT h FROM unnest(tier) h WHERE h.id NOT IN (SELECT id FROM unnest(hits))) END;
+        EXIT WHEN size >= skipped + k OR cardinality(tier) < size;
+        size := least(size * @widening@, @largest_k@);
+    END LOOP;
+    IF filter IS NOT NULL THEN
+        PERFORM _warn_of_keys(ix, filter, ARRAY(SELECT (h.id, '', h.score, h.metadata)::hit FROM unnest(hits) h), scope);
+    END IF;
+    hits := ARRAY(SELECT h FROM unnest(hits[skipped + 1:skipped + k]) h WHERE (h.score < min_score) IS NOT TRUE);
 END $$;
 
 CREATE OR REPLACE FUNCTION _search(
     pass text, index text, query text, k integer, measure text, filter jsonb, min_score float8, candidates integer,
-    exact boolean, k1 float8, b float8, correct boolean
+    exact boolean, k1 float8, b float8, correct boolean, syntax boolean, prefix boolean, skipped integer
 ) RETURNS SETOF hit LANGUAGE plpgsql STABLE ROWS 10 SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
 DECLARE
     ix index_version := _index(index);
     scope text := _scope(pass, ix.id);
-    space space_version := _space(ix);
-    words text[] := _analyse(space, query, @query_characters@);
-    hits hit[];
 BEGIN
-    PERFORM _check_count('k', k);
-    IF correct THEN
-        words := _corrected(ix, space, words, scope);
-    END IF;
-    hits := ARRAY(
-        SELECT (h.id, h.text, h.score, h.metadata)::hit
-        FROM _hits(ix, space, _described(ix, space, words), query, k, _find_measure(measure, k1, b),
-                   _both(scope, _predicate(filter, ix.layout)), candidates, exact IS TRUE, k1, b) h);
-    PERFORM _warn_of_keys(ix, filter, hits, scope);
-    RETURN QUERY SELECT * FROM unnest(hits) h WHERE (h.score < min_score) IS NOT TRUE;
+    RETURN QUERY SELECT h.id, h.text, h.score, h.metadata
+    FROM unnest((_page(ix, scope, query, k, _find_measure(coalesce(measure, _usual_measure(ix)), k1, b), filter, min_score,
+                       candidates, exact, k1, b, correct, syntax, prefix, coalesce(skipped, 0))).hits) h;
 END $$;
+
+-- The best passages of each hit. Each further round searches the same texts again, without the passages already taken.
+CREATE OR REPLACE FUNCTION _passages(
+    pass text, index text, query text, k integer, per_text integer, measure text, filter jsonb, min_score float8,
+    correct boolean, syntax boolean, prefix boolean, skipped integer
+) RETURNS TABLE (id text, passage text, start integer, score float8, metadata jsonb)
+LANGUAGE plpgsql STABLE ROWS 10 SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
+DECLARE
+    ix index_version := _index(index);
+    scope text := _scope(pass, ix.id);
+    used _measure := _find_measure(coalesce(measure, _usual_measure(ix)));
+    page record;
+    ids text[];
+    taken _bag_hit[];
+BEGIN
+    IF NOT ix.has_passages THEN
+        RAISE invalid_parameter_value USING MESSAGE = format(@no_passages@, ix.name);
+    ELSIF (per_text BETWEEN 1 AND @most_passages@) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('per_text is %L; give a number from 1 to @most_passages@', per_text);
+    END IF;
+    page := _page(ix, scope, query, k, used, filter, min_score, NULL, false, @k1@, @b@, correct, syntax, prefix, coalesce(skipped, 0));
+    ids := ARRAY(SELECT h.id FROM unnest(page.hits) h);
+    taken := page.hits;
+    FOR round IN 2..CASE WHEN ids = '{}' THEN 1 ELSE per_text END LOOP
+        taken := taken || ARRAY(SELECT h FROM _hits(ix, _space(ix), page.described, query, cardinality(ids), used, (
+            SELECT _other_passages(array_agg(t.id), array_agg(t.place)) FROM unnest(taken) t), NULL, true, @k1@, @b@) h);
+    END LOOP;
+    RETURN QUERY EXECUTE format($q$
+        SELECT h.id, substr(h.text, p.start + 1, p.stop - p.start), p.start, h.score, h.metadata
+        FROM unnest($1) WITH ORDINALITY h, LATERAL (SELECT * FROM i%s_passage WHERE id = h.id AND place = h.place OFFSET 0) p
+        ORDER BY array_position($2, h.id), h.ordinality$q$, ix.id) USING taken, ids;
+END $$;
+
+-- A condition that passes the other passages of some texts. A title, at place 0, stands for the first passage.
+CREATE OR REPLACE FUNCTION _other_passages(ids text[], places integer[]) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT format('t.id = ANY (%L) AND greatest(t.place, 1) || '' '' || t.id <> ALL (%L)',
+                  array_agg(DISTINCT id), array_agg(greatest(place, 1) || ' ' || id))
+    FROM unnest(ids, places) taken (id, place)
+$$;
 
 CREATE OR REPLACE FUNCTION _similar(
     pass text, index text, itself text, k integer, measure text, filter jsonb, min_score float8, candidates integer,
@@ -146,7 +231,8 @@ BEGIN
     END IF;
     hits := ARRAY(
         SELECT (h.id, h.text, h.score, h.metadata)::hit
-        FROM _hits(ix, space, _bag_words(ix, space, its_bag), its_text, k + 1, _find_measure(measure, k1, b),
+        FROM _hits(ix, space, _bag_words(ix, space, its_bag), its_text, k + 1,
+                   _find_measure(coalesce(measure, _usual_measure(ix)), k1, b),
                    _both(scope, _predicate(filter, ix.layout)), candidates, exact IS TRUE, k1, b) h);
     PERFORM _warn_of_keys(ix, filter, hits, scope);
     RETURN QUERY SELECT * FROM unnest(hits) h WHERE h.id <> itself AND (h.score < min_score) IS NOT TRUE LIMIT k;

@@ -16,6 +16,8 @@ BEGIN
     IF min_confidence NOT BETWEEN 0 AND 1 THEN
         RAISE invalid_parameter_value USING MESSAGE = format(
             'the least confidence is %s; give a number from 0 to 1, such as 0.9', min_confidence);
+    ELSIF ix.has_passages THEN
+        RAISE invalid_parameter_value USING MESSAGE = _needs_whole_texts(ix, 'classify');
     ELSIF ix.texts = 0 AND scope IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = format(
             'index %L is empty; add labelled texts with `nearsay corpus add`', ix.name);

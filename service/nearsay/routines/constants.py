@@ -20,7 +20,7 @@ from nearsay.algorithms import (
 from nearsay.analysis import languages, markup, real_text, typos
 from nearsay.analysis.analyser import LATEST
 from nearsay.analysis.tokens import CHARACTERS, LONGEST_WORD, STRAY_MARK, character_class
-from nearsay.indexes.tables import ODD_NUMBERS
+from nearsay.indexes.tables import BAGGED, NO_PASSAGES, ODD_NUMBERS
 from nearsay.schedules.verdict import FAILED_FIRING
 
 _MEASURES = {
@@ -95,6 +95,18 @@ CONSTANTS: dict[str, object] = {
     "id_bits": kernels.ID_BITS,
     "postings_per_candidate": retrieval.POSTINGS_PER_CANDIDATE,
     "sharing_per_candidate": retrieval.SHARING_PER_CANDIDATE,
+    "scored_words": retrieval.SCORED_WORDS,
+    "relevant_candidates": retrieval.RELEVANT_CANDIDATES,
+    "relevant_postings": retrieval.RELEVANT_POSTINGS,
+    "widening": retrieval.WIDENING,
+    "completions": retrieval.COMPLETIONS,
+    "context_bags": retrieval.CONTEXT_BAGS,
+    "soft_power": measures.SOFT_POWER,
+    "same_word_cosine": measures.SAME_WORD_COSINE,
+    "bagged": BAGGED,
+    "no_passages": NO_PASSAGES,
+    "most_passages": limits.PASSAGES_A_HIT,
+    "stored_characters": limits.STORED_CHARACTERS,
     "tie_marks": retrieval.TIE_MARKS,
     "short_list": retrieval.SHORT_LIST,
     "odd_numbers": ODD_NUMBERS,

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import cast
 
-from nearsay.algorithms.measures import measure_name
 from nearsay.errors import InputError
 from nearsay.evaluation import evaluate
 from nearsay.jobs import dispatch, kinds
@@ -59,7 +58,7 @@ class Schedules:
         index: str | None = None,
         rebuild: bool = False,
         tolerance: float = TOLERANCE,
-        measures: Sequence[str] = ("blend",),
+        measures: Sequence[str] | None = None,
         stats: str | None = None,
         k1: float = 1.2,
         b: float = 0.75,
@@ -81,8 +80,9 @@ class Schedules:
             raise InputError(f"tolerance is {tolerance}; give a number from 0 to 1")
         if "@" in f"{space}{index}":
             raise InputError("a schedule follows a name from version to version; leave out the @ and the number")
-        given = {"measures": measures, "stats": stats, "k1": k1, "b": b, "label": label, "k": k, "sample": sample}
+        given: dict[str, object] = {"stats": stats, "k1": k1, "b": b, "label": label, "k": k, "sample": sample}
         given |= {"classify": classify, "min_confidence": min_confidence}
+        given |= {} if measures is None else {"measures": measures}
         method = cast(evaluate.Arguments, kinds.parsed("evaluate", {"dataset": dataset, **given}))
         db = self._service.db
         with db.transaction() as tx:
@@ -107,7 +107,7 @@ class Schedules:
                 rebuild=rebuild,
                 tolerance=tolerance,
                 method=method.model_dump(exclude={"spaces", "indexes", "include_learned"})
-                | {"measures": builtins.list(dict.fromkeys(map(measure_name, method.measures)))},
+                | {"measures": evaluation.chosen_measures(db, tx)},
                 version=versions.find(tx, subject),
             )
             added = tx.rows(ScheduleInfo, SQL.describe, name=name)[0]

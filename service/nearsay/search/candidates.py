@@ -111,7 +111,7 @@ def with_cosines(searched: Searched, probes: Numbers, pairs: Scored, column: Cen
 def shortlists(searched: IndexBags, probes: Numbers, wanted: int, reach: float) -> Scored:
     """Return the bags whose sign bits agree best with each probe. Some may be removed, or fail the filter."""
     row, cells = searched.index.row, searched.index.cells()
-    effort, single = Effort.of(row.built_texts, row.cells, wanted, reach), probes.astype(np.float32)
+    effort, single = Effort.of(row.built_passages, row.cells, wanted, reach), probes.astype(np.float32)
     parts = searched.parts().probed(products(single, cells.centres), effort)
     return likeliest(searched.entries(parts.values), parts.offsets, products(single, cells.axes), effort.kept)
 
@@ -120,7 +120,7 @@ def _enough(searched: IndexBags, probes: Numbers, wanted: int, reach: float | No
     """Return those of the shortlists that pass the filter. If too few do, more cells are read."""
     reach, enough = reach or 1 + searched.is_filtered, ENOUGH_PER_CANDIDATE * max(wanted, retrieval.CANDIDATES)
     # About one bag in `reach` passes the filter, and scanning one costs about as much as handling two here.
-    if reach > 2 and reach * enough > searched.index.row.texts / reach:
+    if reach > 2 and reach * enough > searched.index.row.passages / reach:
         return _scanned(searched, probes, wanted)
     found, size = _kept(searched, shortlists(searched, probes, wanted, reach)), len(probes)
     if searched.is_filtered:

@@ -13,8 +13,8 @@ import numpy as np
 
 from nearsay.algorithms import retrieval
 from nearsay.algorithms.arrays import slices, slices_within
-from nearsay.algorithms.bags import Numbers
-from nearsay.algorithms.kernels import COMPILED
+from nearsay.algorithms.bags import Integers, Numbers
+from nearsay.algorithms.kernels import COMPILED, Spans
 from nearsay.algorithms.postings import bag_lengths
 from nearsay.algorithms.retrieval import Centroid, Nearest, main_centroid
 from nearsay.algorithms.scored import Scored
@@ -25,6 +25,8 @@ from nearsay.search.searched import IndexBags, Searched
 from nearsay.search.threads import side_by_side
 
 T = TypeVar("T")
+# Scores query `queries[i]` against the words of text i.
+WordsPart = Callable[[Integers, Spans], Numbers]
 
 # This many queries are analysed together, and share one snapshot of the index. A step of a job takes as many.
 QUERIES = 4_096
@@ -39,15 +41,21 @@ _BLOCK_SECONDS, _QUERY_SECONDS = 0.03, 0.0001
 def planned(searched: IndexBags, *, exact: bool = False) -> Source:
     """Choose where the candidates come from."""
     row = searched.index.row
-    if exact or row.texts * row.avgtl <= retrieval.SCORED_WORDS:
+    if scores_everything(searched, exact=exact):
         return partial(candidates.everything, searched)
-    has_graph = searched.index.tables.has_graph and row.texts > retrieval.SCANNED_BAGS
+    has_graph = searched.index.tables.has_graph and row.passages > retrieval.SCANNED_BAGS
     if not (row.cells or has_graph) or searched.are_few():
         return partial(candidates.by_scan, searched)
     return partial(candidates.by_cells if row.cells else candidates.by_graph, searched)
 
 
+def scores_everything(searched: IndexBags, *, exact: bool) -> bool:
+    return exact or searched.index.row.passages * searched.index.row.avgtl <= retrieval.SCORED_WORDS
+
+
 def usual_candidates(plan: Nearest, weights: str) -> int:
+    if isinstance(plan, retrieval.Relevant):
+        return retrieval.RELEVANT_CANDIDATES
     return retrieval.CANDIDATES if plan.uses_main(weights) else retrieval.CANDIDATES_OFF_CENTROID
 
 
@@ -57,11 +65,12 @@ def columns_of(plan: Nearest, weights: str) -> set[Centroid]:
 
 
 def best_bags(
-    searched: Searched, source: Source, block: Block, plan: Nearest, k: int, wanted: int, minimum: float | None = None
-) -> Scored:
+    searched: Searched, source: Source, block: Block, plan: Nearest, k: int, wanted: int, minimum: float | None = None,
+    words_part: WordsPart | None = None,
+) -> Scored:  # fmt: skip
     """Return each query's k best bags, and any that tie with the last.
 
-    A bag with no words scores `minimum`, or is left out if that is None.
+    A bag with no words scores `minimum`, or is left out if that is None. `words_part` takes the place of `align`.
     """
     need, best, size = Need(plan, wanted, np.full(len(block), -np.inf)), Scored.joined([]), len(block)
     for pairs in source(block, need):
@@ -70,14 +79,16 @@ def best_bags(
             wordless, pairs = pairs.take(np.flatnonzero(lengths == 0)), pairs.take(np.flatnonzero(lengths))
             found += [] if minimum is None else [replace(wordless, scores=np.full(len(wordless), float(minimum)))]
         for run in slices_within(bag_lengths(pairs.bags), _WORDS_AT_ONCE):
-            found.append(_scored(searched, block, plan, pairs.take(run), k))
+            found.append(_scored(searched, block, plan, pairs.take(run), k, words_part))
         best = Scored.joined([each for each in found if len(each)])
         need.floors[:] = best.kth_scores(k, size)
         best = best.take(np.flatnonzero(best.scores >= need.floors[best.queries]))
     return best
 
 
-def _scored(searched: Searched, block: Block, plan: Nearest, pairs: Scored, k: int) -> Scored:
+def _scored(
+    searched: Searched, block: Block, plan: Nearest, pairs: Scored, k: int, words_part: WordsPart | None
+) -> Scored:
     """Score at least those of the pairs that are among each query's k best."""
     column, asked, weights = plan.column(searched.weights), block.asked, searched.weights
     cosines: Numbers = np.zeros(len(pairs))
@@ -86,6 +97,8 @@ def _scored(searched: Searched, block: Block, plan: Nearest, pairs: Scored, k: i
     if not plan.align:
         return replace(pairs, scores=rounded(plan.cosine * cosines))
     words, lexicon = searched.words(pairs.bags)
+    if words_part:
+        return replace(pairs, scores=rounded(plan.scores(words_part(pairs.queries, words), cosines)))
     if len(block) > 1 and len(pairs) > 4 * k * len(block):
         rough = pair_scores(plan, asked.roughly(), pairs.queries, words, lexicon, weights, cosines)
         least = replace(pairs, scores=rough).kth_scores(k, len(block)) - 2 * ROUGH_ERROR

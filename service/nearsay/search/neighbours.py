@@ -1,11 +1,13 @@
-"""Which of an index's words each query word matches under `sts-query`."""
+"""Which of an index's words each query word matches under `sts-query` and `relevance`."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from nearsay.algorithms.alignment import Side
-from nearsay.algorithms.bags import Bags, Integers
+from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers
+from nearsay.algorithms.measures import SAME_WORD_COSINE, SOFT_POWER
 from nearsay.algorithms.neighbours import neighbours
 from nearsay.indexes.index import Index, Words
 
@@ -53,3 +55,35 @@ def neighbour_matches(index: Index, words: Words, queries: Bags, texts: Bags) ->
             choices = [(cosine, row_of[other]) for other, cosine in near[word].items() if other in row_of]
             side.sem[at], side.match[at] = (1, word) if word in in_text else max(choices, default=(0, -1))
     return side
+
+
+def soft_matches(index: Index, words: Words, rows: Integers) -> tuple[Lists, Numbers, Numbers]:
+    """For each of `rows` of `words`, return the ids that it matches, their cosines, and its idf under `relevance`.
+
+    A word that the index has matches itself. Its idf is that of the commonest word that is nearly the same.
+    """
+    found = zip(words.ids[rows].tolist(), neighbours_of(index, words, rows), strict=True)
+    matched = [({word: 1.0} if word >= 0 else {}) | near for word, near in found]
+    ids = Lists(
+        np.array([word for each in matched for word in each], np.int64), np.array([*map(len, matched)], np.int64)
+    )
+    cosines, idf = np.array([cosine for each in matched for cosine in each.values()]), words.lexicon.idf[rows].copy()
+    same = ids.values[is_same := cosines >= SAME_WORD_COSINE]
+    np.minimum.at(idf, ids.owners[is_same], index.lexicon(same).idf[same])
+    return ids, cosines, idf
+
+
+def neighbour_counts(index: Index, words: Words, queries: Bags, texts: Bags) -> tuple[Numbers, Numbers]:
+    """Return the soft frequency in text i of each word of query i, and the word's idf."""
+    rows, places = np.unique(queries.words, return_inverse=True)
+    near, cosines, idf = soft_matches(index, words, rows)
+    gains, ids, tf = cosines**SOFT_POWER, near.values.tolist(), np.zeros(len(places))
+    for pair in range(len(queries)):
+        in_text = texts.words[texts.offsets[pair] : texts.offsets[pair + 1]]
+        counts = Counter(words.ids[in_text].tolist())
+        for at in range(queries.offsets[pair], queries.offsets[pair + 1]):
+            own = slice(near.offsets[places[at]], near.offsets[places[at] + 1])
+            tf[at] = gains[own] @ [counts[word] for word in ids[own]]
+            # A word that the index lacks has no id, but still matches itself.
+            tf[at] += np.count_nonzero(in_text == queries.words[at]) if words.ids[queries.words[at]] < 0 else 0
+    return tf, idf[places]

@@ -21,7 +21,7 @@ _ABOUT_KEYS = (
 @dataclass(frozen=True)
 class SearchOptions:
     k: int = 10
-    measure: str = "blend"
+    measure: str | None = None
     where: Filter | None = None
     min_score: float | None = None
     candidates: int | None = None
@@ -29,16 +29,28 @@ class SearchOptions:
     explain: bool = False
     constants: Saturation = Saturation()  # noqa: RUF009 (frozen)
     correct: bool = True
+    syntax: bool = False
+    prefix: bool = False
+    offset: int = 0
+    passages: int = 1
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "measure", measure_name(self.measure, for_search=True))
+        if self.measure is not None:
+            object.__setattr__(self, "measure", measure_name(self.measure, for_search=True))
         limits.checked_count("k", self.k)
         if self.candidates is not None:
             limits.checked_count("candidates", self.candidates)
+        if not 0 <= self.offset <= limits.K - self.k:
+            raise InputError(f"offset is {self.offset}; give a number from 0 to {limits.K - self.k:,}")
+        if not 1 <= self.passages <= limits.PASSAGES_A_HIT:
+            raise InputError(f"passages is {self.passages}; give a number from 1 to {limits.PASSAGES_A_HIT}")
 
-    def wanted(self, usual: int) -> int:
-        """How many candidates to retrieve."""
-        return max(self.k, self.candidates or max(usual, 2 * self.k))
+    def measure_in(self, index: Index) -> str:
+        return self.measure or index.usual_measure
+
+    def wanted(self, usual: int, k: int) -> int:
+        """Return how many candidates to retrieve for the k best."""
+        return max(k, self.candidates or max(usual, 2 * k))
 
 
 def predicate_of(tx: Transaction, where: Filter | None, layout: int = 1) -> str | None:

@@ -11,7 +11,7 @@ from nearsay.algorithms.measures import DECIMALS, MEASURES, Counted, Pairs, Satu
 from nearsay.algorithms.word_pairs import WordPairs
 from nearsay.errors import InputError
 from nearsay.indexes.index import Index
-from nearsay.search.neighbours import neighbour_matches
+from nearsay.search.neighbours import neighbour_counts, neighbour_matches
 from nearsay.search.results import WordMatch
 from nearsay.spaces.space import Corrections, Coverage, Space
 from nearsay.store.transaction import Transaction
@@ -75,7 +75,8 @@ class PairScorer:
         matches = [match for side in counted for match in self._matches(side, counted[side], terms[side])]
         word_pairs = MEASURES[measure].word_pair_terms(one)
         for side, other in ("ab", "ba") if word_pairs else ():
-            matches += _word_pair_matches(side, *word_pairs[side], word_pairs[other][0])
+            if side in counted:
+                matches += _word_pair_matches(side, *word_pairs[side], word_pairs[other][0])
         return sorted(matches, key=lambda match: (match.side, -abs(match.share)))
 
     @property
@@ -104,9 +105,10 @@ class PairScorer:
         a, b = (self._found.bags.take(texts) for texts in self._texts[pairs].T)
         within = self._index if self.stats == "index" else None
         matches = partial(neighbour_matches, within, self._words, a, b) if within else None
+        counts = partial(neighbour_counts, within, self._words, a, b) if within else None
         found, (of_a, of_b) = self._found.pairs, self._texts[pairs].T
         word_pairs = (found.take(of_a), found.take(of_b)) if found else None
-        return Pairs(a, b, self._lexicon, self._stop, self._space.weights, self._avgtl, matches, word_pairs)
+        return Pairs(a, b, self._lexicon, self._stop, self._space.weights, self._avgtl, matches, word_pairs, counts)
 
     def _matches(self, name: str, counted: Counted, terms: Numbers) -> list[WordMatch]:
         words, side = self._found.words, counted.side

@@ -1,6 +1,7 @@
 """Texts as an index sees them when they are queries."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,18 @@ from nearsay.indexes.index import Index
 from nearsay.search.candidates import Block
 from nearsay.search.typos import corrections_of
 from nearsay.spaces.space import Coverage
+
+_UNDERSTOOD = """
+    SELECT u.* FROM index_version i, unnest(%(texts)b::text[]) WITH ORDINALITY t (query, place),
+                    _understood(i, query, %(syntax)s, %(prefix)s, %(predicate)s) u
+    WHERE i.id = %(index)s ORDER BY place
+"""
+
+
+@dataclass(frozen=True)
+class _Understood:
+    scored: str
+    condition: str | None
 
 
 class QueryError(InputError):
@@ -63,7 +76,7 @@ class Queries:
         return unit[0] if length[0] else None
 
     def are_stop_words(self, rows: Integers) -> NDArray[np.bool_]:
-        """Return whether `sts-query` leaves out each of these rows of `words`."""
+        """Return whether `sts-query` and `relevance` leave out each of these rows of `words`."""
         stop_words = {*self.index.space.query_stop_words}
         return np.array([self._found.words[row] in stop_words for row in rows.tolist()], bool)
 
@@ -75,12 +88,42 @@ class Queries:
         return [shares[each] for each in counts]
 
 
-def analysed(index: Index, texts: Sequence[str], *, correct: bool = True) -> Iterator[Queries]:
-    """The texts in groups. There is only one, unless some texts have more typos than a query may have corrected."""
-    for place, text in enumerate(texts):
+def understood(
+    index: Index, texts: Sequence[str], predicate: str | None, *, syntax: bool, prefix: bool
+) -> tuple[Sequence[str], list[str | None]]:
+    """Return the text to score for each query as it was typed, and the condition that its hits must meet."""
+    if not (syntax or prefix):
+        return texts, [predicate] * len(texts)
+    _check_lengths(texts, range(len(texts)))
+    typed = [as_storable(text) for text in texts]
+    rows = index.tx.rows(
+        _Understood, _UNDERSTOOD, index=index.id, texts=typed, syntax=syntax, prefix=prefix, predicate=predicate
+    )
+    return [row.scored for row in rows], [row.condition for row in rows]
+
+
+def as_storable(text: str) -> str:
+    """Replace the characters that Postgres cannot hold."""
+    return text.encode(errors="replace").decode().replace("\0", " ")
+
+
+def analysed(
+    index: Index, texts: Sequence[str], places: Sequence[int] | None = None, *, correct: bool = True
+) -> Iterator[Queries]:
+    """Return the texts at `places`, or all of them, in groups.
+
+    There is only one group, unless some texts have more typos than a query may have corrected.
+    """
+    places = range(len(texts)) if places is None else places
+    _check_lengths(texts, places)
+    chosen = [texts[place] for place in places]
+    groups = corrections_of(index, chosen) if correct else [{at: {} for at in range(len(places))}]
+    return (Queries(index, texts, {places[at]: each[at] for at in each}).checked() for each in groups if each)
+
+
+def _check_lengths(texts: Sequence[str], places: Sequence[int]) -> None:
+    for place in places:
         try:
-            limits.checked_text(text, limits.QUERY_CHARACTERS)
+            limits.checked_text(texts[place], limits.QUERY_CHARACTERS)
         except InputError as error:
             raise QueryError(place, str(error)) from None
-    groups = corrections_of(index, texts) if correct else [{place: {} for place in range(len(texts))}]
-    return (Queries(index, texts, group).checked() for group in groups if group)

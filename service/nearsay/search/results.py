@@ -20,12 +20,29 @@ class WordMatch:
 
 
 @dataclass(frozen=True)
+class Passage:
+    """A stretch of a hit's text, which begins `start` characters into it.
+
+    With `by_title`, the score is that of the text's title alone, and this is the text's first passage.
+    """
+
+    text: str
+    start: int
+    score: float
+    by_title: bool = False
+
+
+@dataclass(frozen=True)
 class Hit:
+    """In an index with passages, `passage` is the one that gave the score, and `passages` are the best, in order."""
+
     id: str
     text: str
     score: float
     metadata: dict[str, Any]
     explanation: list[WordMatch] | None = None
+    passage: str | None = None
+    passages: list[Passage] | None = None
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ class IndexBags:
         """Return whether at most `FEW_PASSING` texts pass the filter."""
         index, passing = self.index, self._passing
         if self.predicate is None:
-            return index.row.texts <= FEW_PASSING
+            return index.row.passages <= FEW_PASSING
         if passing.are_few is None:
             statement = index.sql(SQL.first_passing).format(passes=self.predicate, most=FEW_PASSING + 1)
             bags = binary.read_array(index.tx.optional(bytes, statement), ">i8")
@@ -188,7 +188,7 @@ class IndexBags:
 
         row, like = self.index.row, np.zeros(0, np.int64)
         built = self._shelf("postings", like).get(words, read, self._reading, self._room(row.avgtl), row.next_word)
-        if row.next_bag == row.built_texts:
+        if row.next_bag == row.built_passages:
             return built
         # A refresh rewrites its segments, so they are read each time.
         each, places = np.unique(words, return_index=True)
@@ -208,7 +208,7 @@ class IndexBags:
         def read(some: Integers) -> tuple[Array, Integers]:
             return read_entries(self.index.tables, parts, row_of[some])
 
-        room = self._room(height * parts.sizes.sum() / max(self.index.row.texts, 1))
+        room = self._room(height * parts.sizes.sum() / max(self.index.row.passages, 1))
         return self._shelf("entries", np.zeros(0, np.uint64)).get(numbers[rows], read, self._reading, room, len(row_of))
 
     def _numbered_parts(self) -> tuple[Parts, Integers, Integers]:
@@ -246,7 +246,7 @@ class IndexBags:
     def _room(self, values_each: float) -> int:
         """In an index that is over the memory budget, every shelf holds the same share of it."""
         share = min(1.25, memory.budget_bytes() / max(self.index.bytes_in_memory, 1))
-        return int(self.index.row.texts * values_each * share) + _SPARE_ROOM
+        return int(self.index.row.passages * values_each * share) + _SPARE_ROOM
 
 
 class LooseBags:

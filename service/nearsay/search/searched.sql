@@ -1,5 +1,5 @@
 -- name: first_passing
-SELECT array_send(ARRAY(SELECT t.bag FROM {i}_text t WHERE {passes} LIMIT {most}))
+SELECT array_send(ARRAY(SELECT t.bag FROM {bagged} t WHERE {passes} LIMIT {most}))
 
 -- name: passing_among
 SELECT array_send(_first_passing(i, %(bags)s::bigint[], %(predicate)s, cardinality(%(bags)s::bigint[])))

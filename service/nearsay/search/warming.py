@@ -29,16 +29,16 @@ def prepare(searched: IndexBags, queries: int) -> None:
     COMPILED.expect(queries * _QUERY_SECONDS if row.cells else 0)
     if (
         not row.cells
-        or row.texts <= _LEAST_TEXTS
+        or row.passages <= _LEAST_TEXTS
         or index.bytes_in_memory > memory.budget_bytes()
         or searched.are_few()
     ):
         return
     kept.queries += queries
-    if queries * KEPT >= row.texts:
+    if queries * KEPT >= row.passages:
         kept.is_read_ahead = True
         list(side_by_side(call, searched.loaders()))
-    elif kept.queries * KEPT >= _SERVER_SHARE * row.texts and not kept.is_read_ahead:
+    elif kept.queries * KEPT >= _SERVER_SHARE * row.passages and not kept.is_read_ahead:
         kept.is_read_ahead = True
         threading.Thread(target=_read_ahead, args=(index.db, index.id), name="nearsay read-ahead", daemon=True).start()
 

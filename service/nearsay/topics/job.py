@@ -18,6 +18,7 @@ from nearsay.corpora.keys import require_key, require_passing
 from nearsay.errors import InputError
 from nearsay.indexes.bags import live_bags
 from nearsay.indexes.index import Index, load_index
+from nearsay.indexes.passages import refuse_passages
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
@@ -55,7 +56,8 @@ class Arguments(JobArguments):
         return self
 
     def check(self, tx: Transaction) -> None:
-        table, owner = f"i{INDEXES.find(tx, self.index)}_text", f"index {self.index!r}"
+        refuse_passages(tx, index := INDEXES.find(tx, self.index), "topics")
+        table, owner = f"i{index}_text", f"index {self.index!r}"
         passes, earlier, recent = self.conditions(tx)
 
         def some(condition: str) -> bool:

@@ -1,0 +1,111 @@
+"""Searching by `relevance`: the postings put bags forward, and the engine's scorer counts their words.
+
+`routines/53_relevance.sql` does the same for a query in SQL.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearsay.algorithms import retrieval
+from nearsay.algorithms.bags import Integers, Lists, Numbers
+from nearsay.algorithms.kernels import Spans
+from nearsay.algorithms.measures import SOFT_POWER, Saturation, df_of, sat, sat_as_fraction, word_shares
+from nearsay.algorithms.retrieval import Relevant
+from nearsay.algorithms.scored import Scored
+from nearsay.indexes.index import Index, Words
+from nearsay.search import engine
+from nearsay.search.candidates import Block, Need, Source
+from nearsay.search.neighbours import soft_matches
+from nearsay.search.postings import best_passing
+from nearsay.search.searched import IndexBags
+
+
+@dataclass(frozen=True)
+class Matches:
+    """A row for each word of the index that a query's word matches, in order of the queries.
+
+    A term is a distinct word of one query. `gains` is what one occurrence adds to the term's frequency, and `shares`
+    has each term's share of its query's weight.
+    """
+
+    queries: Integers
+    terms: Integers
+    ids: Integers
+    df: Integers
+    gains: Numbers
+    shares: Numbers
+
+    @staticmethod
+    def of(index: Index, block: Block, is_stop: NDArray[np.bool_]) -> "Matches":
+        asked, words = block.asked, block.asked.words
+        near, cosines, idf = soft_matches(index, Words(block.ids, block.df, asked.lexicon), np.arange(len(is_stop)))
+        shares = word_shares(words, asked.repeats * idf[words.values], is_stop[words.values])
+        rows = Lists(np.arange(len(cosines)), near.lengths).take(words.values)
+        is_counted = shares[rows.owners] > 0
+        terms, at = rows.owners[is_counted], rows.values[is_counted]
+        ids = near.values[at]
+        df = df_of(index.row.built_passages, index.lexicon(ids).idf[ids])
+        return Matches(words.owners[terms], terms, ids, df, cosines[at] ** SOFT_POWER, shares)
+
+
+def best_by_relevance(
+    searched: IndexBags, block: Block, is_stop: NDArray[np.bool_], plan: Relevant, k: int, wanted: int,
+    constants: Saturation, minimum: float, *, exact: bool,
+) -> Scored:  # fmt: skip
+    """Return each query's k best bags, and any that tie with the last. `is_stop` goes by the block's lexicon."""
+    matches, source = Matches.of(searched.index, block, is_stop), engine.planned(searched, exact=exact)
+    if not engine.scores_everything(searched, exact=exact):
+        source = partial(_candidates, searched, matches, constants, source)
+    words_part = partial(_words_part, searched.index, matches, constants)
+    return engine.best_bags(searched, source, block, plan, k, wanted, minimum, words_part)
+
+
+def _candidates(
+    searched: IndexBags, matches: Matches, constants: Saturation, nearest: Source, block: Block, need: Need
+) -> Iterator[Scored]:
+    """Yield the bags that would score best if each word occurred once, and where those are too few, the nearest."""
+    weights = matches.shares[matches.terms]
+    # The lists that promise most for their length are read first, until the budget is spent.
+    order = np.lexsort((matches.ids, -weights * matches.gains / (matches.df + 1), matches.queries))
+    before = np.cumsum(matches.df[order]) - matches.df[order]
+    before -= before[np.searchsorted(matches.queries, matches.queries)]
+    read = order[before < retrieval.RELEVANT_POSTINGS * need.wanted]
+    read = read[np.lexsort((-matches.gains[read], matches.terms[read]))]
+    fractions = sat_as_fraction(matches.gains[read], searched.index.row.avgtl, constants)
+    fractions[:, 0] *= weights[read]
+    lists = (searched.postings(matches.ids[read]), matches.queries[read], matches.terms[read], fractions)
+    found = best_passing(searched, *lists, len(block), need.wanted).first(need.wanted, len(block))
+    yield found
+    if (is_short := found.counts(len(block)) < need.wanted).any():
+        for near in nearest(block, Need(retrieval.BY_CENTROID, need.wanted, need.floors)):
+            yield near.take(np.flatnonzero(is_short[near.queries])).without(found)
+
+
+def _words_part(index: Index, matches: Matches, constants: Saturation, queries: Integers, texts: Spans) -> Numbers:
+    """Return the words' part of the score of query `queries[i]` against text i."""
+    scores, is_match = np.zeros(len(queries)), np.zeros(index.row.next_word, bool)
+    for first, end in pairwise([*np.flatnonzero(np.diff(queries, prepend=-1)).tolist(), len(queries)]):
+        own = np.arange(*np.searchsorted(matches.queries, [queries[first], queries[first] + 1]))
+        own, held = own[np.argsort(matches.ids[own], kind="stable")], texts.take(np.arange(first, end))
+        ids, counts = np.unique(matches.ids[own], return_counts=True)
+        is_match[ids] = True
+        places = np.flatnonzero(is_match[words := np.concatenate(held.views())])
+        is_match[ids] = False
+        # One word of a text can match several words of the query.
+        rows = Lists(own, counts).take(np.searchsorted(ids, words[places]))
+        owners = np.searchsorted(np.cumsum(held.lengths), places, "right")[rows.owners]
+        keys, groups = np.unique(owners * len(matches.shares) + matches.terms[rows.values], return_inverse=True)
+        owners, terms = np.divmod(keys, len(matches.shares))
+        saturated = sat(
+            np.bincount(groups, matches.gains[rows.values]).astype(float),
+            held.lengths[owners],
+            index.row.avgtl,
+            constants,
+        )
+        scores[first:end] = np.bincount(owners, matches.shares[terms] * saturated, end - first) / (constants.k1 + 1)
+    return scores
