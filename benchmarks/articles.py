@@ -78,10 +78,10 @@ def quality(client: nearsay.Client, url: str, judged: Judged, minilm: MiniLM, *,
         found["`--passages --fit`"] = ours("articles")
     for name, texts, owner in (("whole texts", whole, np.arange(len(whole))), ("passages", pieces, owners)):
         bm25, depth = Bm25(texts), min(300, len(texts))
-        found[f"bm25s, {name}"] = judged.figures([owner[bm25.search(query, depth)] for query in queries])
+        found[f"bm25s, {name}"] = judged.figures(owner[bm25.search(queries, depth)])
     with psycopg.connect(url, autocommit=True) as connection:
         full_text = FullText(connection, whole)
-        found["Postgres full-text search"] = judged.figures([full_text.search(query, 10) for query in queries])
+        found["Postgres full-text search"] = judged.figures([*map(full_text.search, queries)])
     cosines = minilm.encode(queries) @ minilm.encode(pieces).T
     found["MiniLM, passages"] = judged.figures(owners[np.argsort(-cosines)[:, :300]])
     for name in ("whole", "articles"):
@@ -114,7 +114,7 @@ def scale(client: nearsay.Client, url: str, data: Path) -> None:
         for kind, queries in kinds.items():
             true = [{hit.id for hit in each.hits} for each in client.search_many("paragraphs", queries, exact=True)]
             recall = sum(len(in_sql(q) & ids) for q, ids in zip(queries, true, strict=True)) / sum(map(len, true))
-            ways = (in_sql, lambda query: full_text.search(query, 10), lambda query: client.search("paragraphs", query))
+            ways = (in_sql, full_text.search, lambda query: client.search("paragraphs", query))
             ours, theirs, python = (_median_ms(way, queries) for way in ways)
             row(kind, recall, ours, theirs, ours / theirs, python)
 

@@ -50,7 +50,7 @@ def search_times(
     sets: dict[str, list[str]],
     warm_up: list[str],
 ) -> None:
-    plain, full_text, lexical = Plain(sql), FullText(sql), Bm25(texts)
+    plain, full_text, lexical = Plain(sql), FullText(sql, texts), Bm25(texts)
     vectors = {text: plain.embed(text) for queries in (warm_up, *sets.values()) for text in queries}
     searches: dict[str, Search] = {
         "pgvector HNSW": lambda text: plain.nearest(vectors[text]),

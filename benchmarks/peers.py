@@ -36,17 +36,19 @@ class FullText:
 
     _QUERY = """
         SELECT id FROM full_text, CAST(replace(plainto_tsquery('english', %s)::text, '&', '|') AS tsquery) query
-        WHERE words @@ query ORDER BY ts_rank(words, query) DESC LIMIT 10"""
+        WHERE words @@ query ORDER BY ts_rank(words, query, 1) DESC LIMIT 10"""
 
-    def __init__(self, sql: psycopg.Connection) -> None:
-        """Index the texts of the table that `Plain.build` made."""
+    def __init__(self, sql: psycopg.Connection, texts: Sequence[str]) -> None:
+        """A text's id is its place in `texts`. The rank is divided by the logarithm of the text's length."""
         self._sql = sql
-        sql.execute("""
-            CREATE TABLE IF NOT EXISTS full_text AS SELECT id, to_tsvector('english', text) AS words FROM plain;
-            CREATE INDEX IF NOT EXISTS full_text_words ON full_text USING gin (words)""")
+        sql.execute("DROP TABLE IF EXISTS full_text; CREATE TABLE full_text (id bigint, words tsvector)")
+        numbered = "unnest(%b::text[]) WITH ORDINALITY t (text, n)"
+        sql.execute(f"INSERT INTO full_text SELECT n - 1, to_tsvector('english', text) FROM {numbered}", ([*texts],))
+        sql.execute("CREATE INDEX ON full_text USING gin (words)")
+        sql.execute("VACUUM ANALYZE full_text")
 
-    def search(self, text: str) -> list[object]:
-        return self._sql.execute(self._QUERY, (text,), prepare=False).fetchall()
+    def search(self, text: str) -> list[int]:
+        return [id for (id,) in self._sql.execute(self._QUERY, (text,), prepare=False)]
 
 
 class Plain:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from nearsay.algorithms.cutting import PASSAGE_BYTES, passages
+from nearsay.algorithms.cutting import WHOLE_BYTES, passages
 from nearsay.analysis.markup import TAG, without_markup
 
 PARTS = [
@@ -37,14 +37,14 @@ def test_passages_are_short_keep_their_order_and_lose_only_white_space(seed):
     assert "".join("".join(cut(text)).split()) == "".join(text.split())
     for passage in cut(text):
         assert "<" not in (read := without_markup(passage)) and ">" not in read
-        assert len("".join(read.split()).encode()) <= PASSAGE_BYTES
+        assert len("".join(read.split()).encode()) <= WHOLE_BYTES
 
 
 def test_a_text_is_cut_at_headings_and_then_evenly_at_sentences():
     sentence = "This sentence has exactly fifty characters in it. "
-    text = f"# Manual\n\n## Refunds\n{sentence * 26}\nDelivery\n--------\n{sentence * 3}<h2>Returns</h2>{sentence * 3}"
+    text = f"# Manual\n\n## Refunds\n{sentence * 42}\nDelivery\n--------\n{sentence * 3}<h2>Returns</h2>{sentence * 3}"
     first, second, third, fourth = cut(text)
-    assert first.startswith("# Manual\n\n## Refunds") and (first.count("fifty"), second.count("fifty")) == (13, 13)
+    assert first.startswith("# Manual\n\n## Refunds") and (first.count("fifty"), second.count("fifty")) == (21, 21)
     assert first.endswith("in it.") and third.startswith("Delivery") and fourth.startswith("<h2>Returns")
 
 

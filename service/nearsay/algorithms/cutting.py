@@ -1,12 +1,13 @@
 """Cutting a long text into passages, at headings and sentences where it can."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 
-# A passage has at most this many bytes of UTF-8, which is about 190 words in English and about as much meaning in other
-# scripts. On the dev halves in benchmarks/articles.py, 1,000 to 1,400 did equally well, and overlaps added nothing.
-PASSAGE_BYTES = 1_200
+# A long section is cut into passages of at most this many bytes of UTF-8, which is about 190 words in English and about
+# as much meaning in other scripts. On the dev halves in benchmarks/articles.py, 1,000 to 1,400 did equally well, and
+# overlaps added nothing. Sections of up to `WHOLE_BYTES`, such as abstracts, did better uncut.
+PASSAGE_BYTES, WHOLE_BYTES = 1_200, 2_000
 # A section that is shorter than this, such as a heading just above another, joins the next.
 _SECTION_BYTES = 80
 
@@ -36,8 +37,12 @@ def passages(text: str, markup: str) -> list[Span]:
         is_in_markup = seen[at] == _HIDDEN and text[at] != "<"
         if not is_in_markup and _size(seen, starts[-1], at) >= _SECTION_BYTES:
             starts.append(at)
-    spans = (span for section in pairwise([*starts, len(text)]) for span in _packed(seen, [*_pieces(seen, *section)]))
+    spans = (span for section in pairwise([*starts, len(text)]) for span in _cut(seen, *section))
     return [span for span in (_trimmed(text, *span) for span in spans) if span[0] < span[1]] or [(0, 0)]
+
+
+def _cut(text: str, start: int, end: int) -> Iterable[Span]:
+    return [(start, end)] if _size(text, start, end) <= WHOLE_BYTES else _packed(text, [*_pieces(text, start, end)])
 
 
 def _pieces(text: str, start: int, end: int, level: int = 0) -> Iterator[Span]:

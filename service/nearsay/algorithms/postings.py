@@ -39,13 +39,14 @@ def _digest_sums(vocabulary: Sequence[str], bags: Bags) -> NDArray[np.uint64]:
     return np.diff(running[bags.offsets], axis=0)
 
 
-def inverted(bags: Bags, ids: Integers) -> tuple[Integers, Lists]:
-    """The words that occur, and for each the ids of the bags that hold it, once each."""
+def inverted(bags: Bags, ids: Integers, *, repeats: bool = False) -> tuple[Integers, Lists]:
+    """Return the words that occur, and for each the bags that hold it: once, or with `repeats` once an occurrence."""
     from scipy.sparse import csr_array
 
     shape = (len(bags), int(bags.words.max(initial=0)) + 1)
     columns = csr_array((np.ones(len(bags.words), bool), bags.words, bags.offsets), shape=shape).tocsc()
-    columns.sum_duplicates()
+    if not repeats:
+        columns.sum_duplicates()
     counts = np.diff(columns.indptr)
     return np.flatnonzero(counts), Lists(ids[columns.indices], counts[counts > 0])
 

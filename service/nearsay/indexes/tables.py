@@ -137,7 +137,7 @@ class Tables:
 
     def write_postings(self, segment: int, bags: Bags, ids: Integers) -> None:
         """Write one of a build's segments, with a row for each word. `bags` holds the index's word ids."""
-        words, lists = inverted(bags, ids)
+        words, lists = inverted(bags, ids, repeats=self.has_passages)
         binary.copy(
             self.tx,
             self.sql("{i}_posting"),
@@ -148,4 +148,7 @@ class Tables:
 
     def append_postings(self, bag_ids: Integers) -> None:
         """Add the postings of bags that a refresh has written."""
-        self.tx.run(self.sql(SQL.append_postings), bags=binary.array(bag_ids, ">i8"))
+        self.tx.run(
+            self.sql(SQL.append_postings).format(once="" if self.has_passages else "DISTINCT"),
+            bags=binary.array(bag_ids, ">i8"),
+        )

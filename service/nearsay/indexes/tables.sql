@@ -77,7 +77,7 @@ FROM unnest(%(seqs)s::bigint[], %(bags)s::bigint[], %(places)s::integer[], %(sta
 -- A build's segments have negative numbers. A refresh's segments each cover 4,096 bags, so that small refreshes share
 -- rows, and none rewrites a long one.
 INSERT INTO {i}_posting AS p
-SELECT word, b.id >> 32, array_agg(DISTINCT b.id)
+SELECT word, b.id >> 32, array_agg({once} b.id)
 FROM {i}_bag b, unnest(b.words) word WHERE b.id = ANY (%(bags)s::bigint[]) GROUP BY 1, 2
 ON CONFLICT (word, segment) DO UPDATE SET bags = p.bags || excluded.bags
 

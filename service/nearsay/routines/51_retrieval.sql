@@ -106,10 +106,10 @@ BEGIN
         )
         SELECT ARRAY(
             SELECT p.bag
-            FROM afforded a, LATERAL (SELECT unnest(bags) AS bag FROM i%1$s_posting WHERE word = a.id) p
+            FROM afforded a, LATERAL (SELECT %4$s unnest(bags) AS bag FROM i%1$s_posting WHERE word = a.id) p
             WHERE a.spent <= %2$s
             GROUP BY p.bag ORDER BY sum(a.weight) / ($3 + _bag_length(p.bag)) DESC, p.bag LIMIT %3$s)$q$,
-        ix.id, budget, wanted)
+        ix.id, budget, wanted, CASE WHEN ix.has_passages THEN 'DISTINCT' END)
     INTO found_bags USING words, weights, cardinality(weights);
     RETURN found_bags;
 END $$;

@@ -17,7 +17,7 @@ BEGIN
         bags := _all_bags(ix, predicate);
     ELSE
         bags := _likely_relevant(ix, matches, predicate, wanted, k1, b);
-        IF cardinality(bags) < wanted THEN
+        IF cardinality(bags) < wanted OR NOT ix.has_passages THEN
             bags := bags || _nearest(ix, main, probe, wanted, predicate);
         END IF;
     END IF;
@@ -36,8 +36,8 @@ BEGIN
     RETURN QUERY SELECT * FROM _ranked(ix, bags, scores, k, predicate, raw);
 END $$;
 
--- The bags that would score best if each word occurred once. The posting lists that promise most for their length are
--- read first, until the budget is spent.
+-- The bags that score best by the postings. The lists that promise most for their length are read first, until the
+-- budget is spent.
 CREATE OR REPLACE FUNCTION _likely_relevant(
     ix index_version, matches _soft_match[], predicate text, wanted integer, k1 float8, b float8
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
@@ -49,7 +49,7 @@ BEGIN
     EXECUTE format($q$
         SELECT ARRAY(
             SELECT bag FROM (
-                SELECT bag, weight * _sat(max(gain), _bag_length(bag), $3, $4, $5) AS part
+                SELECT bag, weight * _sat(sum(gain), _bag_length(bag), $3, $4, $5) AS part
                 FROM (SELECT m.place, m.weight, m.gain, unnest(p.bags) AS bag
                       FROM (SELECT *, sum(df) OVER (ORDER BY weight * gain / (df + 1) DESC, id, place) - df AS spent FROM unnest($1)) m,
                            LATERAL (SELECT bags FROM i%s_posting WHERE word = m.id OFFSET 0) p

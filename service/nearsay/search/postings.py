@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from nearsay.algorithms.bags import Integers, Lists, Numbers
-from nearsay.algorithms.kernels import Spans, summed_postings
+from nearsay.algorithms.bags import Lists
+from nearsay.algorithms.kernels import summed_postings
 from nearsay.algorithms.measures import Saturation, sat_as_fraction
 from nearsay.algorithms.scored import Scored
 from nearsay.algorithms.scoring import rounded
@@ -32,15 +32,8 @@ def best_by_postings(
     terms, postings = lists.owners, searched.postings(ids).take(lists.values)
     queries, fractions = asked.words.owners[terms], sat_as_fraction(sems[lists.values], index.row.avgtl, constants)
     fractions[:, 0] *= asked.importances("idf")[terms]
-    best = best_passing(searched, postings, queries, terms, fractions, len(block), k)
-    return replace(best, scores=rounded(best.scores)).among_best(k, len(block))
 
-
-def best_passing(
-    searched: IndexBags, postings: Spans, queries: Integers, terms: Integers, fractions: Numbers, size: int, k: int
-) -> Scored:
-    """Add up lists as `summed_postings` does, for `size` queries. Return at least each one's k best bags that pass."""
-    found, most, is_open = [], k + 8, np.ones(size, bool)
+    found, most, is_open = [], k + 8, np.ones(len(block), bool)
     while is_open.any():
         own_lists = np.flatnonzero(is_open[queries])
         offered = summed_postings(
@@ -48,7 +41,8 @@ def best_passing(
         )
         kept = offered.take(np.flatnonzero(searched.has(offered.bags)))
         # Where too many of the best were removed or fail the filter, more are offered.
-        is_open = (kept.counts(size) < k) & (offered.counts(size) >= most)
+        is_open = (kept.counts(len(block)) < k) & (offered.counts(len(block)) >= most)
         found.append(kept.take(np.flatnonzero(~is_open[kept.queries])))
         most *= 8
-    return Scored.joined(found)
+    best = Scored.joined(found)
+    return replace(best, scores=rounded(best.scores)).among_best(k, len(block))

@@ -6,22 +6,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearsay.algorithms import retrieval
+from nearsay.algorithms.arrays import equal_runs
 from nearsay.algorithms.bags import Integers, Lists, Numbers
 from nearsay.algorithms.kernels import Spans
-from nearsay.algorithms.measures import SOFT_POWER, Saturation, df_of, sat, sat_as_fraction, word_shares
+from nearsay.algorithms.measures import SOFT_POWER, Saturation, df_of, sat, word_shares
+from nearsay.algorithms.postings import bag_lengths
 from nearsay.algorithms.retrieval import Relevant
 from nearsay.algorithms.scored import Scored
 from nearsay.indexes.index import Index, Words
 from nearsay.search import engine
 from nearsay.search.candidates import Block, Need, Source
 from nearsay.search.neighbours import soft_matches
-from nearsay.search.postings import best_passing
 from nearsay.search.searched import IndexBags
 
 
@@ -68,30 +68,54 @@ def best_by_relevance(
 def _candidates(
     searched: IndexBags, matches: Matches, constants: Saturation, nearest: Source, block: Block, need: Need
 ) -> Iterator[Scored]:
-    """Yield the bags that would score best if each word occurred once, and where those are too few, the nearest."""
-    weights = matches.shares[matches.terms]
+    """Yield the bags that score best by the postings, and the nearest where those are too few.
+
+    Only an index with passages has a posting for each occurrence of a word. In any other, the nearest are always added,
+    since a text that dwells on a word lies near it.
+    """
+    row, wanted = searched.index.row, need.wanted
     # The lists that promise most for their length are read first, until the budget is spent.
-    order = np.lexsort((matches.ids, -weights * matches.gains / (matches.df + 1), matches.queries))
+    promise = matches.shares[matches.terms] * matches.gains / (matches.df + 1)
+    order = np.lexsort((matches.ids, -promise, matches.queries))
     before = np.cumsum(matches.df[order]) - matches.df[order]
     before -= before[np.searchsorted(matches.queries, matches.queries)]
-    read = order[before < retrieval.RELEVANT_POSTINGS * need.wanted]
-    read = read[np.lexsort((-matches.gains[read], matches.terms[read]))]
-    fractions = sat_as_fraction(matches.gains[read], searched.index.row.avgtl, constants)
-    fractions[:, 0] *= weights[read]
-    lists = (searched.postings(matches.ids[read]), matches.queries[read], matches.terms[read], fractions)
-    found = best_passing(searched, *lists, len(block), need.wanted).first(need.wanted, len(block))
-    yield found
-    if (is_short := found.counts(len(block)) < need.wanted).any():
-        for near in nearest(block, Need(retrieval.BY_CENTROID, need.wanted, need.floors)):
-            yield near.take(np.flatnonzero(is_short[near.queries])).without(found)
+    read, parts = order[before < retrieval.RELEVANT_POSTINGS * wanted], []
+    postings = searched.postings(matches.ids[read])
+    for run in equal_runs(matches.queries[read]):
+        lists, own = postings.take(run), read[run]
+        bags, owners = np.unique(np.concatenate(lists.views()), return_inverse=True)
+        scores = _summed(matches, np.repeat(own, lists.lengths), owners, bag_lengths(bags), row.avgtl, constants)
+        best = _first_passing(searched, bags[np.argsort(-scores, kind="stable")], wanted)
+        parts.append(Scored(np.full(len(best), matches.queries[own[0]]), best, np.zeros(len(best))))
+    yield (found := Scored.joined(parts))
+    if (needs_more := (found.counts(len(block)) < wanted) | (not row.has_passages)).any():
+        for near in nearest(block, Need(retrieval.BY_CENTROID, wanted, need.floors)):
+            yield near.take(np.flatnonzero(needs_more[near.queries])).without(found)
+
+
+def _first_passing(searched: IndexBags, bags: Integers, wanted: int) -> Integers:
+    tested = wanted
+    while len(passing := bags[:tested][searched.has(bags[:tested])]) < wanted and tested < len(bags):
+        tested *= retrieval.WIDENING
+    return passing[:wanted]
+
+
+def _summed(
+    matches: Matches, rows: Integers, owners: Integers, lengths: Integers, avgtl: float, constants: Saturation
+) -> Numbers:
+    """Return the words' part of the score of texts of these `lengths`. Text `owners[i]` has match `rows[i]` once."""
+    keys, groups = np.unique(owners * len(matches.shares) + matches.terms[rows], return_inverse=True)
+    texts, terms = np.divmod(keys, len(matches.shares))
+    saturated = sat(np.bincount(groups, matches.gains[rows]).astype(float), lengths[texts], avgtl, constants)
+    return np.bincount(texts, matches.shares[terms] * saturated, len(lengths)) / (constants.k1 + 1)
 
 
 def _words_part(index: Index, matches: Matches, constants: Saturation, queries: Integers, texts: Spans) -> Numbers:
     """Return the words' part of the score of query `queries[i]` against text i."""
     scores, is_match = np.zeros(len(queries)), np.zeros(index.row.next_word, bool)
-    for first, end in pairwise([*np.flatnonzero(np.diff(queries, prepend=-1)).tolist(), len(queries)]):
-        own = np.arange(*np.searchsorted(matches.queries, [queries[first], queries[first] + 1]))
-        own, held = own[np.argsort(matches.ids[own], kind="stable")], texts.take(np.arange(first, end))
+    for run in equal_runs(queries):
+        own = np.arange(*np.searchsorted(matches.queries, queries[run.start] + np.arange(2)))
+        own, held = own[np.argsort(matches.ids[own], kind="stable")], texts.take(run)
         ids, counts = np.unique(matches.ids[own], return_counts=True)
         is_match[ids] = True
         places = np.flatnonzero(is_match[words := np.concatenate(held.views())])
@@ -99,13 +123,5 @@ def _words_part(index: Index, matches: Matches, constants: Saturation, queries: 
         # One word of a text can match several words of the query.
         rows = Lists(own, counts).take(np.searchsorted(ids, words[places]))
         owners = np.searchsorted(np.cumsum(held.lengths), places, "right")[rows.owners]
-        keys, groups = np.unique(owners * len(matches.shares) + matches.terms[rows.values], return_inverse=True)
-        owners, terms = np.divmod(keys, len(matches.shares))
-        saturated = sat(
-            np.bincount(groups, matches.gains[rows.values]).astype(float),
-            held.lengths[owners],
-            index.row.avgtl,
-            constants,
-        )
-        scores[first:end] = np.bincount(owners, matches.shares[terms] * saturated, end - first) / (constants.k1 + 1)
+        scores[run] = _summed(matches, rows.values, owners, held.lengths, index.row.avgtl, constants)
     return scores
