@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from nearsay.search.results import Passage as Passage
     from nearsay.search.results import SearchResult as SearchResult
     from nearsay.search.results import WordMatch as WordMatch
+    from nearsay.searches.api import SearchedText as SearchedText
     from nearsay.spaces.api import Neighbour as Neighbour
     from nearsay.spaces.api import SpaceInfo as SpaceInfo
     from nearsay.topics.api import Topic as Topic
@@ -60,6 +61,7 @@ _MODULES = {
     "reports.content": "Report",
     "results.reading": "ResultInfo",
     "schedules.api": "ScheduleInfo",
+    "searches.api": "SearchedText",
     "search.results": "Comparison Hit Passage SearchResult WordMatch",
     "spaces.api": "Neighbour SpaceInfo",
     "topics.api": "Topic TopicText",

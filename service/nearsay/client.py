@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from nearsay.matches.api import Matches
     from nearsay.reports.api import Reports
     from nearsay.schedules.api import Schedules
+    from nearsay.searches.api import Searches
     from nearsay.spaces.api import Spaces
     from nearsay.topics.api import Topics
 
@@ -96,6 +97,12 @@ class Client:
         from nearsay.matches.api import Matches
 
         return Matches(self._service)
+
+    @cached_property
+    def searches(self) -> "Searches":
+        from nearsay.searches.api import Searches
+
+        return Searches(self._service)
 
     @cached_property
     def topics(self) -> "Topics":
@@ -188,7 +195,7 @@ class Client:
         offset: int = 0,
         passages: int = 1,
     ) -> list[SearchResult]:
-        """As `search` for each of `texts`, in order, and much faster."""
+        """As `search` for each of `texts`, in order, and much faster. `searches.find` uses the workers."""
         from nearsay.algorithms.measures import Saturation
         from nearsay.search import batch
         from nearsay.search.options import SearchOptions

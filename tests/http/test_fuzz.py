@@ -36,6 +36,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(s
     deployment.client.matches.find("tickets", "other").wait(120)
     deployment.client.topics.find("tickets", topics=2).wait(120)
     deployment.client.classifications.start("tickets", ["a card"], label="lang").wait(120)
+    deployment.client.searches.find("tickets", ["a card"]).wait(120)
     deployment.client.datasets.add("pairs", [("a cat", "a kitten", 5), ("a cat", "a dog", 3), ("a cat", "tax", 0)])
     deployment.client.reports.create(deployment.client.evaluate("pairs").wait(120)["runs"])
     deployment.kill(worker)

@@ -227,6 +227,8 @@ def test_the_routes_are_the_promised_ones(api):
         "POST /v1/classify/batch",
         "POST /v1/indexes/{name}/classifications",
         "GET /v1/indexes/{name}/classifications",
+        "POST /v1/indexes/{name}/searches",
+        "GET /v1/indexes/{name}/searches",
         "GET /v1/indexes/{name}/topics",
         "GET /v1/indexes/{name}/topics/texts",
         "GET /v1/corpora/{name}/matches/{other}",

@@ -11,6 +11,7 @@ import toy
 from deployment import eventually
 from nearsay.algorithms.cutting import passages
 from nearsay.analysis.markup import TAG
+from nearsay.search import engine
 from reference import Reference, tokens
 
 RNG = random.Random(5)
@@ -255,3 +256,28 @@ def test_evaluations_go_by_whole_texts_and_by_the_index_s_measure(live, help_cen
     assert (run.measure, run.top_hit) == ("relevance", 1)
     tuned = live.client.tune("help-asked", test="help-again", index="help", k1=[1, 2], b=[0.5]).wait(120)
     assert {live.client.runs.show(id).measure for id in tuned["runs"]} == {"relevance"}
+
+
+def test_a_job_stores_the_hits_of_a_batch_until_their_texts_go(live, tmp_path):
+    client, asked = live.client, ["money back", "!!!", *(f"lost my pasword {n}" for n in range(engine.QUERIES))]
+    client.corpora.add("stored-help", HELP)
+    client.indexes.build("stored-help", corpus="stored-help", title="title")
+    job = client.searches.find(
+        "stored-help", [{"id": n, "text": text, "odd": n % 2} for n, text in enumerate(asked)], 2
+    )
+    assert job.wait(120) == {"index": "stored-help@1", "texts": len(asked), "hits": 2 * len(asked) - 2}
+    stored = [*client.searches.list("stored-help")]
+    assert [(each.query_id, each.query, each.hits, each.corrections) for each in stored] == [
+        (str(n), each.query, each.hits, each.corrections)
+        for n, each in enumerate(client.search_many("stored-help", asked, 2))
+    ]
+    assert next(client.searches.list("stored-help", sort="doubtful", limit=1)).query == "!!!"
+    assert client.searches.count("stored-help", where={"odd": 0}, containing="money") == 1
+
+    (tmp_path / "asked.csv").write_text("id,text\nq1,a refund please\n")
+    options = ("search", "stored-help", "--queries", tmp_path / "asked.csv", "--explain")
+    assert live.json(*options, "--store") == live.json(*options) | {"metadata": {}}
+    client.corpora.remove("stored-help", ["refunds"]).wait(120)
+    assert "refunds" not in [hit["id"] for hit in live.json("search", "stored-help", "--stored")["hits"]]
+    rows = live.sql("SELECT match_id FROM nearsay.searches WHERE job = %s AND id IN ('0', '1') ORDER BY id", job.id)
+    assert [row["match_id"] for row in rows] == [stored[0].hits[1].id, None]

@@ -144,6 +144,7 @@ class World:
         self.client.matches.find("tickets", "faq", min_score=0.3)
         self.client.topics.find("tickets", topics=3)
         self.client.classifications.start("tickets", [*SUBJECTS], label="team")
+        self.client.searches.find("tickets", [*SUBJECTS])
         self.client.evaluate(indexes=["tickets"], label="team", classify=True, include_learned=True)
 
     def fail_a_job(self):

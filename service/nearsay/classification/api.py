@@ -13,7 +13,7 @@ from nearsay.jobs.job import Job
 from nearsay.readers.rows import Row, readable
 from nearsay.results.reading import IndexResults, Listing
 from nearsay.search import engine
-from nearsay.search.batch import in_batches
+from nearsay.search.batch import in_batches, uploaded
 from nearsay.search.queries import QueryError
 from nearsay.service import Service
 from nearsay.store.statements import Statements
@@ -67,13 +67,12 @@ def start(
     key: str | None = None,
 ) -> Job:
     """`key` is an idempotency key."""
-    from nearsay.classification.job import uploaded
     from nearsay.jobs.submit import submit
 
     arguments = {"index": index, **to_jsonable_python(vars(question), fallback=str), "digest": digest}
     # The default is left out, so that an idempotency key from before there was this option still finds its job.
     arguments["correct"] = None if question.correct else False
-    return submit(service, "classify", arguments, upload=uploaded(rows), idempotency_key=key)
+    return submit(service, "classify", arguments, upload=uploaded(rows, "classify"), idempotency_key=key)
 
 
 class Classifications(IndexResults[ClassifiedText]):

@@ -1,24 +1,20 @@
 """The job that classifies uploaded texts, in parts side by side, and stores the answers."""
 
 import json
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count
 
 from pydantic import Field, JsonValue
 from pydantic_core import to_json
 
-from nearsay import limits
 from nearsay.algorithms.confidence import LEAST_HELD_OUT
 from nearsay.classification.classifier import Classifier, Pinned, Question, check_question, stored_calibration
 from nearsay.classification.neighbourhood import Voters
-from nearsay.corpora.upload import parts
 from nearsay.errors import InputError
 from nearsay.indexes.index import load_index
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
-from nearsay.readers.rows import Row
 from nearsay.results import writing
 from nearsay.search import engine
 from nearsay.search.queries import QueryError
@@ -51,23 +47,6 @@ class Classified:
     texts: int
     answered: int
     calibrated: bool
-
-
-def uploaded(rows: Iterable[Row]) -> Iterator[bytes]:
-    """Each part is one step's work."""
-    remaining = iter(rows)
-    for number in count():
-        batch = [*islice(remaining, engine.QUERIES)]
-        if not batch and not number:
-            raise InputError("there are no texts to classify; give at least one")
-        if not batch:
-            return
-        for row in batch:
-            try:
-                limits.checked_text(row.text, limits.QUERY_CHARACTERS)
-            except InputError as error:
-                raise InputError(f"{row.where}: {error}") from None
-        yield from parts(batch)
 
 
 def start(step: Step, arguments: Arguments) -> None:

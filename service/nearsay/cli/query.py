@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import tee
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from nearsay.cli import options as o
+from nearsay.cli import results
 from nearsay.cli.coverage import words_known
 from nearsay.cli.output import note, print_json, print_table, say
 from nearsay.errors import InputError
@@ -33,6 +35,7 @@ _HIT_COLUMNS = {"id": str, "text": str, "rank": int, "match_id": str, "match_tex
 @app.command()
 @o.with_groups
 def search(
+    context: Context,
     index: o.Index,
     text: Annotated[str | None, Argument(metavar="[TEXT]")] = None,
     queries: Annotated[str | None, Option(metavar="FILE", help="Search for each text of a file, or of -.")] = None,
@@ -45,38 +48,52 @@ def search(
     correct: o.Correct = True,
     syntax: Annotated[bool, Option("--syntax", help='Obey "quoted phrases", +required and -excluded words.')] = False,
     prefix: Annotated[bool, Option("--prefix", help="The last word may be unfinished.")] = False,
-    offset: Annotated[int, Option(help="Skip this many hits, for a later page.")] = 0,
     passages: Annotated[int, Option(help="How many passages of each hit, in an index that has them.")] = 1,
     explain: Explain = False,
     whole: Annotated[bool, Option("--whole", help="Print long hits whole, not the passage that matched.")] = False,
-    output: o.OutputFile = None,
     k1: o.K1 = 1.2,
     b: o.B = 0.75,
+    store: Annotated[bool, Option("--store", help="Run as a job across the workers, and keep the hits.")] = False,
     *,
+    shared: results.Shared,
     reading: o.TextFile,
-    json: o.Json = False,
 ) -> None:
-    """Find the texts most like one."""
-    if (text is None) == (queries is None):
+    """Find the texts most like one. --offset skips hits or, in a job's result, queries."""
+    is_stored = shared.stored or shared.job is not None
+    if not is_stored and (text is None) == (queries is None):
         raise InputError("give either a text to search for or --queries FILE")
-    from nearsay.algorithms.measures import Saturation
-    from nearsay.search.options import SearchOptions
-
-    file = None if output is None else Output(output, json=json)
-    service, wanted = o.service(pooled=queries is not None), o.parsed_filter(where)
-    box = (syntax, prefix, offset, passages)
-    options = SearchOptions(k, measure, wanted, min_score, candidates, exact, explain, Saturation(k1, b), correct, *box)
+    options: dict[str, Any] = {"k": k, "measure": measure, "where": o.parsed_filter(where), "min_score": min_score}
+    options |= {"candidates": candidates, "exact": exact, "explain": explain, "correct": correct}
+    options |= {"syntax": syntax, "prefix": prefix, "passages": passages}
+    service, rows = o.service(pooled=text is None), reading.rows(queries) if queries else [Row("", text or "")]
     found: Iterable[tuple[Row, SearchResult]]
-    if queries is None:
-        from nearsay.search.api import search as search_one
+    # Only a stored result can be sorted, filtered or counted.
+    if store or replace(shared, output=None, offset=0, json=False) != results.Shared():
+        from nearsay.searches import api
 
-        found = [(Row("", str(text)), search_one(service.db, index, str(text), options))]
+        request, stored = results.Request(context, shared, where, also_reading=["whole"]), api.Searches(service)
+        start = partial(api.start, service, index, rows, options | {"k1": k1, "b": b})
+        summary = "{hits:,} hits for {texts:,} texts; the view nearsay.searches has them"
+        if (chosen := request.choose(stored, (index,), start, summary)) is None:
+            return
+        file = request.file
+        found = ((Row("", each.query, each.query_id, each.metadata), each) for each in stored.list(index, **chosen))
     else:
-        from nearsay.search.batch import search_many
+        from nearsay.algorithms.measures import Saturation
+        from nearsay.search.options import SearchOptions
 
-        found = with_answers(reading.rows(queries), lambda texts: search_many(service.db, index, texts, options))
-    if output != STANDARD_OUTPUT and (json or not file):
-        found = _printed(found, service.db, as_json=json, headed=queries is not None, whole=whole)
+        file = None if shared.output is None else Output(shared.output, json=shared.json)
+        given = SearchOptions(**options, constants=Saturation(k1, b), offset=shared.offset)
+        if text is not None:
+            from nearsay.search.api import search as search_one
+
+            found = [(Row("", text), search_one(service.db, index, text, given))]
+        else:
+            from nearsay.search.batch import search_many
+
+            found = with_answers(rows, lambda texts: search_many(service.db, index, texts, given))
+    if shared.output != STANDARD_OUTPUT and (shared.json or not file):
+        found = _printed(found, service.db, as_json=shared.json, headed=text is None, whole=whole)
     if file:
         file.write(_HIT_COLUMNS, _hit_rows(found))
     else:

@@ -1,4 +1,4 @@
-"""What `duplicates`, `match`, `topics` and `classify` share: starting a job or not, and choosing what to show of it."""
+"""What the tasks' commands share: starting a job or not, and choosing what to show of it."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ def _option(name: str, help: str, metavar: str | None = None) -> Any:
 
 @dataclass(frozen=True)
 class Shared:
-    """The options that all four commands take."""
+    """The options that they all take."""
 
     output: o.OutputFile = None
     stored: Annotated[bool, _option("--stored", "Show the latest result, and start no job. --where filters it.")] = (

@@ -12,7 +12,7 @@ from nearsay.classification.results import Classification
 from nearsay.client import Client
 from nearsay.errors import InputError
 from nearsay.http import bounds
-from nearsay.http.bodies import Body, Page, QueryText, SearchSettings, Upload
+from nearsay.http.bodies import Body, Page, QueryText, Ranking, SearchSettings, Upload
 from nearsay.http.refusals import documented
 from nearsay.search.results import SearchResult
 
@@ -28,6 +28,10 @@ class SearchMany(SearchSettings):
         if (hits := (self.k * self.passages + self.offset) * len(self.texts)) > most:
             raise InputError(f"{hits:,} hits are over the limit of {most:,} a request; lower k, or send fewer texts")
         return self
+
+
+class SearchUpload(Ranking, Upload):
+    pass
 
 
 class Labelling(Body):

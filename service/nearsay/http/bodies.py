@@ -51,8 +51,7 @@ class Upload(Body):
     )
 
 
-class SearchSettings(Body):
-    index: str = Field(description="A name, or one version of it such as tickets@3.", examples=["tickets"])
+class Ranking(Body):
     k: Count = 10
     measure: SearchMeasure | None = Field(None, description="By default blend, or with passages relevance.")
     where: dict[str, Any] | None = Field(None, description="A filter on metadata.", examples=[{"lang": "en"}])
@@ -65,7 +64,6 @@ class SearchSettings(Body):
     correct: bool = Field(True, description="Correct typos in the text from the index's words.")
     syntax: bool = Field(False, description="Obey quoted phrases, +required and -excluded words.")
     prefix: bool = Field(False, description="The last word may be unfinished.")
-    offset: int = Field(0, ge=0, lt=limits.K, description="Skip this many hits, for a later page.")
     passages: int = Field(1, ge=1, le=limits.PASSAGES_A_HIT, description="How many passages of each hit.")
 
     @model_validator(mode="after")
@@ -73,6 +71,11 @@ class SearchSettings(Body):
         if self.explain and self.k > bounds.EXPLAINED_HITS:
             raise InputError(f"k is {self.k:,}, and at most {bounds.EXPLAINED_HITS} hits are explained; lower it")
         return self
+
+
+class SearchSettings(Ranking):
+    index: str = Field(description="A name, or one version of it such as tickets@3.", examples=["tickets"])
+    offset: int = Field(0, ge=0, lt=limits.K, description="Skip this many hits, for a later page.")
 
 
 class Search(SearchSettings):

@@ -16,6 +16,7 @@ from nearsay.duplicates.api import Duplicate
 from nearsay.http import bounds, conditions
 from nearsay.matches.api import Match
 from nearsay.results.reading import ResultInfo, Sort
+from nearsay.searches.api import SearchedText
 from nearsay.topics.api import Topic, TopicText
 
 T = TypeVar("T")
@@ -102,3 +103,8 @@ def add_results(router: APIRouter, client: Client) -> None:
     def list_classifications(name: str, window: Windowed) -> ResultPage[ClassifiedText]:
         """What a `classify` job answered, in the order of its texts."""
         return window.of(answers.show, answers.list, answers.count, name)
+
+    @router.get("/indexes/{name}/searches")
+    def list_searches(name: str, window: Windowed) -> ResultPage[SearchedText]:
+        """The queries of a `search` job, each with its hits."""
+        return window.of(client.searches.show, client.searches.list, client.searches.count, name)

@@ -21,7 +21,7 @@ from nearsay.corpora.upload import parts, rows_of
 from nearsay.errors import UnavailableError
 from nearsay.evaluation.results import Run
 from nearsay.http import bounds
-from nearsay.http.batches import ClassifyUpload, add_batches
+from nearsay.http.batches import ClassifyUpload, SearchUpload, add_batches
 from nearsay.http.bodies import Compare, Health, Page, Search, Upload, job_request
 from nearsay.http.refusals import documented
 from nearsay.http.results import add_results
@@ -31,6 +31,7 @@ from nearsay.jobs.submit import submit
 from nearsay.readers.rows import readable
 from nearsay.reports.content import Report
 from nearsay.search.results import Comparison, SearchResult
+from nearsay.searches import api as searches
 from nearsay.service import Service
 
 T = TypeVar("T")
@@ -161,6 +162,13 @@ def _add_jobs(router: APIRouter, service: Service) -> None:
         )
         job = classification.start(service, name, readable(rows_of(texts)), question, digest, key)
         return accepted(job, request, response)
+
+    @router.post("/indexes/{name}/searches", status_code=202, responses=_ACCEPTED)
+    def search_texts(name: str, body: SearchUpload, request: Request, response: Response, key: Key = None) -> JobStatus:
+        """Have the workers search for texts, and store the hits."""
+        texts, digest = _uploaded(body, key)
+        options = body.model_dump(exclude={"texts"}, exclude_unset=True) | {"digest": digest}
+        return accepted(searches.start(service, name, readable(rows_of(texts)), options, key), request, response)
 
     @router.post("/jobs", status_code=202, responses=_ACCEPTED)
     def enqueue_job(

@@ -43,6 +43,7 @@ KINDS = {
     "index.refresh": Kind("indexes.refresh", "refresh", borrows=("calibrate",)),
     "calibrate": Kind("classification.calibration", inputs={"index": "index"}),
     "classify": Kind("classification.job", inputs={"index": "index"}, uploads=True),
+    "search": Kind("searches.job", inputs={"index": "index"}, uploads=True),
     "duplicates": Kind("duplicates.job", inputs={"index": "index"}),
     "match": Kind("matches.job", inputs={"left": "corpus", "right": "corpus"}),
     "topics": Kind("topics.job", inputs={"index": "index"}),

@@ -1,1 +1,1 @@
-"""The one store of what `duplicates`, `match`, `topics` and `classify` found."""
+"""The one store of what the tasks' jobs found."""

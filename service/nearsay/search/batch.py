@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count, islice
 from typing import TypeVar
 
+from nearsay import limits
+from nearsay.corpora.upload import parts
 from nearsay.errors import InputError
 from nearsay.indexes.index import Index
+from nearsay.readers.rows import Row
 from nearsay.readers.values import as_json
 from nearsay.search import engine, ranking
 from nearsay.search.api import reading
@@ -29,8 +32,12 @@ def listed(texts: Iterable[str | None]) -> Iterator[str]:
         yield text or ""
 
 
+def batch_size(options: SearchOptions) -> int:
+    return min(engine.QUERIES, _HITS_AT_ONCE // (options.k + options.offset))
+
+
 def search_many(db: Database, index: str, texts: Iterable[str], options: SearchOptions) -> Iterator[SearchResult]:
-    size = min(engine.QUERIES, _HITS_AT_ONCE // options.k)
+    size = batch_size(options)
     return in_batches(db, index, texts, size, lambda opened, batch: ranking.search_all(opened, batch, options))
 
 
@@ -52,3 +59,20 @@ def in_batches(
         yield from answered(batch := [*islice(remaining, size)], first)
         if len(batch) < size:
             return
+
+
+def uploaded(rows: Iterable[Row], verb: str) -> Iterator[bytes]:
+    """Cut the texts of a job into parts, each of which is one step's work."""
+    remaining = iter(rows)
+    for number in count():
+        batch = [*islice(remaining, engine.QUERIES)]
+        if not batch and not number:
+            raise InputError(f"there are no texts to {verb}; give at least one")
+        if not batch:
+            return
+        for row in batch:
+            try:
+                limits.checked_text(row.text, limits.QUERY_CHARACTERS)
+            except InputError as error:
+                raise InputError(f"{row.where}: {error}") from None
+        yield from parts(batch)

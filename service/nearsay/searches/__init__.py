@@ -1,0 +1,1 @@
+"""Long batches of searches, as jobs whose hits are stored."""
