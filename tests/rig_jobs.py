@@ -89,6 +89,11 @@ def classified(rig, result):
     return result["texts"], rig.digest(f"SELECT text, label, confidence FROM {latest} ORDER BY 1")
 
 
+def searched(rig, result):
+    latest = "nearsay.searches WHERE job = (SELECT max(job) FROM nearsay.searches)"
+    return result["hits"], rig.digest(f"SELECT text, rank, match_id, score FROM {latest} ORDER BY 1, 2")
+
+
 def start_fit(rig):
     return rig.client.spaces.build(FITTED, corpus=FITTED, method="fit", teacher=rig.teacher, label="team")
 
@@ -205,6 +210,7 @@ JOBS = {
     "match": (lambda rig: rig.client.matches.find(NAME, OTHER, one_to_one=True), matched),
     "topics": (lambda rig: rig.client.topics.find(NAME), sorted_into_topics),
     "classify": (start_classifying, classified),
+    "search": (lambda rig: rig.client.searches.find(NAME, toy.texts(20, 15), 3), searched),
     "fit": (start_fit, fitted),
     "cells": (lambda rig: rig.client.indexes.build("built", corpus=FILED, space=FILED), built_cells),
     "refresh of cells": (lambda rig: rig.client.indexes.refresh(f"{FILED}@1"), refiled),

@@ -30,9 +30,10 @@ SHARING_PER_CANDIDATE = 10
 # Where the main centroid is half the score, only the nearest few of the postings' best can win.
 CANDIDATES_PER_EXTRA = 3
 SHORT_LIST = 20
-# For `relevance`: the bags that are scored, and the postings that are read for each of them.
+# For `relevance`: the bags that are scored, and the postings that are read for each of them, for each word of the
+# query and at most. They were chosen on dev queries, for a recall of over .98 in 100,000 paragraphs.
 RELEVANT_CANDIDATES = 200
-RELEVANT_POSTINGS = 150
+RELEVANT_POSTINGS_A_WORD, RELEVANT_POSTINGS = 25, 160
 # A search that must look further, for more texts or for a later page, looks this many times as far.
 WIDENING = 4
 # An unfinished word stands for this many words, chosen from this many bags that share the query's other words.

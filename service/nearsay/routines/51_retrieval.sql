@@ -146,7 +146,8 @@ CREATE OR REPLACE FUNCTION _tie_rank(stored text, query text) RETURNS integer LA
                 THEN 1 ELSE 2 END
 $$;
 
--- The best k texts of the scored bags. A removed bag has no text, and so drops out here.
+-- The best k texts of the scored bags. A removed bag has no text, and so drops out here. With passages, they are
+-- the texts of the best k bags, each once.
 CREATE OR REPLACE FUNCTION _ranked(
     ix index_version, bags bigint[], scores float8[], k integer, predicate text, query text
 ) RETURNS SETOF _bag_hit LANGUAGE plpgsql STABLE AS $$
@@ -155,9 +156,10 @@ BEGIN
         RETURN QUERY EXECUTE format($q$
             SELECT * FROM (
                 SELECT DISTINCT ON (t.id) t.id, t.text, s.score, t.metadata, s.bag, t.place
-                FROM unnest($1, $2) s (bag, score), LATERAL (SELECT * FROM %s t WHERE t.bag = s.bag AND %s OFFSET 0) t
+                FROM (SELECT * FROM unnest($1, $2) s (bag, score) ORDER BY score DESC FETCH FIRST %3$s ROWS WITH TIES) s,
+                     LATERAL (SELECT * FROM %1$s t WHERE t.bag = s.bag AND %2$s OFFSET 0) t
                 ORDER BY t.id, s.score DESC, t.place) best
-            ORDER BY score DESC, _tie_rank(text, $3), id LIMIT %s$q$, _bagged(ix), coalesce(predicate, 'true'), k) USING bags, scores, query;
+            ORDER BY score DESC, _tie_rank(text, $3), id$q$, _bagged(ix), coalesce(predicate, 'true'), k) USING bags, scores, query;
         RETURN;
     END IF;
     RETURN QUERY EXECUTE format($q$

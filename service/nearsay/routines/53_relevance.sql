@@ -42,20 +42,26 @@ CREATE OR REPLACE FUNCTION _likely_relevant(
     ix index_version, matches _soft_match[], predicate text, wanted integer, k1 float8, b float8
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    budget bigint := wanted * least(@relevant_postings@, @relevant_postings_a_word@ * (SELECT count(DISTINCT place) FROM unnest(matches)));
+    afforded _soft_match[] := ARRAY(
+        SELECT m FROM (SELECT m, sum(df) OVER (ORDER BY weight * gain / (df + 1) DESC, id, place) - df AS spent FROM unnest(matches) m) listed
+        WHERE spent < budget);
     bags bigint[];
 BEGIN
+    IF afforded = '{}' THEN
+        RETURN '{}';
+    END IF;
     -- Testing each bag also leaves out those that were removed.
     predicate := coalesce(predicate, CASE WHEN ix.changes > 0 THEN 'true' END);
+    -- Each of the query's words becomes a column, which is quicker than grouping twice.
     EXECUTE format($q$
         SELECT ARRAY(
-            SELECT bag FROM (
-                SELECT bag, weight * _sat(sum(gain), _bag_length(bag), $3, $4, $5) AS part
-                FROM (SELECT m.place, m.weight, m.gain, unnest(p.bags) AS bag
-                      FROM (SELECT *, sum(df) OVER (ORDER BY weight * gain / (df + 1) DESC, id, place) - df AS spent FROM unnest($1)) m,
-                           LATERAL (SELECT bags FROM i%s_posting WHERE word = m.id OFFSET 0) p
-                      WHERE m.spent < $2) postings
-                GROUP BY bag, place, weight) parts
-            GROUP BY bag ORDER BY sum(part) DESC, bag LIMIT $6)$q$, ix.id)
-    INTO bags USING matches, @relevant_postings@ * wanted, ix.avgtl, k1, b, CASE WHEN predicate IS NULL THEN wanted END;
+            SELECT bag
+            FROM (SELECT m.place, m.gain, unnest(p.bags) AS bag
+                  FROM unnest($1) m, LATERAL (SELECT bags FROM i%s_posting WHERE word = m.id OFFSET 0) p) postings
+            GROUP BY bag ORDER BY %s DESC, bag LIMIT $5)$q$, ix.id, (
+        SELECT string_agg(format('%L::float8 * _sat(sum(gain) FILTER (WHERE place = %s), _bag_length(bag), $2, $3, $4)', weight, place), ' + ')
+        FROM (SELECT DISTINCT place, weight FROM unnest(afforded)) words))
+    INTO bags USING afforded, ix.avgtl, k1, b, CASE WHEN predicate IS NULL THEN wanted END;
     RETURN _first_passing(ix, bags, predicate, wanted);
 END $$;

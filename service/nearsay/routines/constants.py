@@ -98,6 +98,7 @@ CONSTANTS: dict[str, object] = {
     "scored_words": retrieval.SCORED_WORDS,
     "relevant_candidates": retrieval.RELEVANT_CANDIDATES,
     "relevant_postings": retrieval.RELEVANT_POSTINGS,
+    "relevant_postings_a_word": retrieval.RELEVANT_POSTINGS_A_WORD,
     "widening": retrieval.WIDENING,
     "completions": retrieval.COMPLETIONS,
     "context_bags": retrieval.CONTEXT_BAGS,

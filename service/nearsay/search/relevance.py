@@ -79,7 +79,9 @@ def _candidates(
     order = np.lexsort((matches.ids, -promise, matches.queries))
     before = np.cumsum(matches.df[order]) - matches.df[order]
     before -= before[np.searchsorted(matches.queries, matches.queries)]
-    read, parts = order[before < retrieval.RELEVANT_POSTINGS * wanted], []
+    words = np.bincount(block.asked.words.owners[np.unique(matches.terms)], minlength=len(block))
+    budgets = wanted * np.minimum(retrieval.RELEVANT_POSTINGS_A_WORD * words, retrieval.RELEVANT_POSTINGS)
+    read, parts = order[before < budgets[matches.queries]], []
     postings = searched.postings(matches.ids[read])
     for run in equal_runs(matches.queries[read]):
         lists, own = postings.take(run), read[run]
