@@ -42,7 +42,7 @@ def eventually(look, seconds=60):
 
 def bare_environment():
     environment = {key: value for key, value in os.environ.items() if not key.startswith("NEARSAY_")}
-    return {**environment, "PYTHONPATH": str(TESTS)}
+    return {**environment, "PYTHONPATH": os.pathsep.join(filter(None, [str(TESTS), os.getenv("PYTHONPATH")]))}
 
 
 class Deployment:
