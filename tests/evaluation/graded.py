@@ -35,3 +35,7 @@ def import_space(live, name, *, spoiled=0):
 
 def evaluated(client, *arguments, **options):
     return [client.runs.show(run) for run in client.evaluate(*arguments, **options).wait(60)["runs"]]
+
+
+def mislabelled(count, seed=1):
+    return [{**r, "id": f"x{seed}{r['id']}", "topic": TOPICS[n // 3 % 3]} for n, r in enumerate(records(count, seed))]

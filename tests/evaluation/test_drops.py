@@ -12,13 +12,6 @@ NEVER_SOON = "0 0 29 2 *"
 METHOD = {"label": "topic", "sample": 60}
 
 
-def mislabelled(count, seed=1):
-    return [
-        {**r, "id": f"x{seed}{r['id']}", "topic": graded.TOPICS[n // 3 % 3]}
-        for n, r in enumerate(graded.records(count, seed))
-    ]
-
-
 def indexed(live, name):
     live.indexed(name, graded.records(), space=graded.import_space(live, name))
 
@@ -40,7 +33,7 @@ def test_a_rebuild_on_wrongly_labelled_texts_is_flagged_and_blamed_on_them_until
     indexed(live, name)
     client.schedules.add(name, NEVER_SOON, index=name, rebuild=True, **METHOD)
     (accepted,) = map(client.runs.show, client.schedules.run(name).wait(90)["runs"])
-    client.corpora.add(name, mislabelled(40)).wait(60)
+    client.corpora.add(name, graded.mislabelled(40)).wait(60)
     for _ in range(2):
         result = client.schedules.run(name).wait(90)
         assert (result["flagged"], result["promoted"]) == (True, [])
@@ -59,7 +52,7 @@ def test_drops_that_are_each_within_the_tolerance_cannot_add_up_unseen(live, cli
     client.schedules.add(name, NEVER_SOON, index=name, rebuild=True, tolerance=0.2, **METHOD)
     results = [client.schedules.run(name).wait(90)]
     while not results[-1]["flagged"] and len(results) < 7:
-        client.corpora.add(name, mislabelled(12, seed=len(results))).wait(60)
+        client.corpora.add(name, graded.mislabelled(12, seed=len(results))).wait(60)
         results.append(client.schedules.run(name).wait(90))
     first, *_, before, last = (client.runs.show(result["runs"][-1]).ndcg for result in results)
     assert before - last < 0.2 < first - last
@@ -84,7 +77,7 @@ def test_a_report_after_two_plain_evaluations_flags_a_drop_and_names_its_cause(l
     elif change == "space":
         client.indexes.build(name, space=graded.import_space(live, name, spoiled=1)).wait(60)
     else:
-        client.corpora.add(name, mislabelled(21)).wait(60)
+        client.corpora.add(name, graded.mislabelled(21)).wait(60)
     if "rebuild" in change:
         graded.evaluated(client, indexes=[name], **METHOD)
         client.indexes.build(name).wait(60)

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -8,6 +9,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from deployment import eventually
 
@@ -112,3 +114,37 @@ def follow():
         return eventually(lambda: (job := caller.get(response.headers["Location"]).json())["finished_at"] and job)
 
     return ended
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("needs chromium")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        # Playwright turns off the cache of pages that Back uses, which people have on.
+        usual = ["--disable-back-forward-cache"]
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"], ignore_default_args=usual)
+
+
+@pytest.fixture(scope="module")
+def _tab(browser, server):
+    # With the content policy off, only the escaping stands between a text's markup and the page.
+    tab = browser.new_page(base_url=server.url, bypass_csp=True)
+    tab.goto(f"/?token={server.read_token}")
+    return tab
+
+
+@pytest.fixture
+def tab(_tab, server):
+    """Signed in. Whatever the test does, nothing but pages may be fetched."""
+    fetched = []
+
+    def note(request):
+        fetched.append((request.resource_type, request.url.startswith(server.url)))
+
+    _tab.set_viewport_size({"width": 1000, "height": 700})
+    _tab.on("request", note)
+    yield _tab
+    _tab.remove_listener("request", note)
+    assert set(fetched) == {("document", True)}

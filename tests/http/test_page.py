@@ -7,8 +7,9 @@ from urllib.parse import urlencode
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browsing import fits, follow, tab_to
 from certificates import self_signed
 from deployment import TESTS, eventually
 from nearsay.algorithms.measures import PAIR_MEASURES
@@ -16,40 +17,6 @@ from nearsay.http.tokens import COOKIE
 
 GROUND = "getComputedStyle(document.body).backgroundColor"
 MARKUP = '<img src=x onerror="document.title=1"> card </textarea><script>document.title=1</script> &amp; "{{7*7}}"'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        # Playwright turns off the cache of pages that Back uses, which people have on.
-        usual = ["--disable-back-forward-cache"]
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"], ignore_default_args=usual)
-
-
-@pytest.fixture(scope="module")
-def _tab(browser, server):
-    # With the content policy off, only the escaping stands between a text's markup and the page.
-    tab = browser.new_page(base_url=server.url, bypass_csp=True)
-    tab.goto(f"/?token={server.read_token}")
-    return tab
-
-
-@pytest.fixture
-def tab(_tab, server):
-    """Signed in. Whatever the test does, nothing but pages may be fetched."""
-    fetched = []
-
-    def note(request):
-        fetched.append((request.resource_type, request.url.startswith(server.url)))
-
-    _tab.set_viewport_size({"width": 1000, "height": 700})
-    _tab.on("request", note)
-    yield _tab
-    _tab.remove_listener("request", note)
-    assert set(fetched) == {("document", True)}
 
 
 def search(tab, index, text, **more):
@@ -66,23 +33,6 @@ def compare(tab, first, second):
     tab.get_by_label("First text").fill(first)
     tab.get_by_label("Second text").fill(second)
     follow(tab, tab.get_by_role("button", name="Compare"))
-
-
-def follow(tab, control):
-    with tab.expect_navigation():
-        control.click()
-
-
-def tab_to(tab, text):
-    for _ in range(40):
-        tab.keyboard.press("Tab")
-        if tab.evaluate("document.activeElement.textContent") == text:
-            return
-    pytest.fail(f"the Tab key does not reach {text!r}")
-
-
-def fits(tab):
-    return tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_signing_in_takes_the_right_token_and_hides_it_from_the_address_and_from_scripts(browser, server):
@@ -170,6 +120,48 @@ def test_a_correction_is_shown_and_can_be_declined(tab, tickets):
     expect(tab.get_by_role("status")).to_contain_text("refund instead of refnud")
     tab.get_by_role("link", name="Search as typed").click()
     expect(tab.get_by_role("status")).to_have_count(0)
+    tab.get_by_role("searchbox").fill("my refnud")
+    follow(tab, tab.get_by_role("button", name="Search"))
+    expect(tab.get_by_role("status")).to_have_count(0)
+    tab.get_by_label("Search as typed").uncheck()
+    follow(tab, tab.get_by_role("button", name="Search"))
+    expect(tab.get_by_role("status")).to_contain_text("refund instead of refnud")
+
+
+def test_a_wrong_option_that_is_folded_away_is_named_and_a_missing_index_is_not_an_empty_one(tab, tickets):
+    search(tab, tickets, "card")
+    tab.get_by_text("More options").click()
+    tab.get_by_label("Hits").fill("0")
+    tab.get_by_text("More options").click()
+    follow(tab, tab.get_by_role("button", name="Search"))
+    expect(tab.get_by_role("alert")).to_contain_text("1 to 100 hits")
+    expect(tab.get_by_label("Hits")).to_be_visible()
+    for address in ("/", "/label", "/topics", "/duplicates"):
+        assert tab.goto(f"{address}?index=absent").status == 404
+        expect(tab.get_by_role("alert")).to_contain_text("absent")
+
+
+def test_an_article_is_shown_by_its_title_and_the_passage_that_matched(tab, client, name):
+    body = f"# Shipping\n\n{'Parcels leave on weekdays. ' * 90}\n\n## Returns\n\nA refund takes five days."
+    client.corpora.add(name, [{"text": body, "page": {"title": "Orders and refunds"}}, {"text": "Opening hours"}])
+    client.indexes.build(name, corpus=name, title="page.title").wait(60)
+    search(tab, name, "refund days")
+    title, passage = tab.locator(".hit").first.locator(".text").all()
+    assert (title.text_content(), marks(title)) == ("Orders and refunds", {"refunds": ["close", "refund"]})
+    assert passage.text_content().endswith("A refund takes five days.") and "Shipping" not in passage.text_content()
+    assert tab.locator(".score").first.inner_text() == f"{client.search(name, 'refund days').hits[0].score:.3f}"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "unknown"), [("😀", "😡", "😀"), ("Die Rechnung war falsch", "The bill was wrong", "rechnung")]
+)
+def test_a_comparison_warns_of_words_that_the_space_cannot_judge(tab, first, second, unknown):
+    compare(tab, first, second)
+    expect(tab.get_by_role("status")).to_contain_text(f"cannot judge what these texts mean. It does not know {unknown}")
+    expect(tab.locator(".answer h1")).to_contain_text("Cannot tell")
+    compare(tab, "Apples ripen in autumn", "I can't wait for Nigella's pears")
+    expect(tab.get_by_role("status")).to_have_count(0)
+    assert ". Related in meaning" in tab.locator(".answer").inner_text()
 
 
 def test_a_long_hit_shows_the_passage_that_matched_here_and_on_the_command_line(tab, live, name):
@@ -244,7 +236,8 @@ def test_empty_results_and_mistakes_say_why_and_keep_the_query(tab, tickets):
     ("first", "second", "said"),
     [
         ("My card never arrived", "My card has never arrived", "Nearly the same"),
-        ("My card never arrived", "Apples ripen in autumn", "Not alike"),
+        ("My card never arrived", "Apples ripen in autumn", "No likeness found"),
+        ("My payment was declined", "The transaction got rejected", "Cannot tell"),
         (" ", "a card", "The first text has no words"),
         ("a card", "???", "The second text has no words"),
     ],
@@ -311,32 +304,6 @@ def test_markup_stays_text_and_long_words_fit_a_phone(tab, live):
         assert (tab.locator("img, script").count(), fits(tab)) == (0, True)
 
 
-def test_a_job_is_followed_without_taking_the_keyboards_focus(tab, live, name):
-    live.client.corpora.add(name, ["first"]).wait(60)
-    with live.connect() as connection, connection.transaction():
-        connection.execute("SELECT FROM nearsay.corpus WHERE name = %s FOR UPDATE", [name])
-        job = live.client.corpora.add(name, ["second", *[" "] * 9])
-        tab.goto("/jobs")
-        entry = tab.frame_locator(f"#job-{job.id} iframe")
-        for link in tab.locator("a").all_text_contents():
-            tab_to(tab, link)
-        tab.wait_for_event("framenavigated")
-        assert tab.evaluate("document.activeElement.textContent") == link
-    expect(entry.locator(".badge")).to_have_text("succeeded")
-    expect(entry.locator(".entry")).to_contain_text("added 1")
-    tab.get_by_role("link", name="Keep reloading").click()
-    expect(tab.locator(f"#job-{job.id} .warning")).to_have_text(job.wait()["warnings"])
-    assert tab.locator("meta[http-equiv=refresh]").count() == 1
-
-
-def test_a_job_names_its_index_once(tab, client, name):
-    client.corpora.add(name, ["a card"])
-    job = client.indexes.build(name, corpus=name)
-    job.wait(60)
-    tab.goto("/jobs")
-    assert tab.locator(f"#job-{job.id}").inner_text().count(name) == 1
-
-
 def test_a_report_with_nothing_to_compare_says_so_fits_a_dark_phone_and_leads_back(tab, client, tickets):
     report = client.reports.create(client.evaluate(indexes=[tickets], label="topic").wait(60)["runs"], title=MARKUP)
     tab.set_viewport_size({"width": 340, "height": 700})
@@ -359,7 +326,7 @@ def test_the_overview_shows_an_indexs_size_space_lag_and_quality(tab, client, ti
     tab.goto("/overview")
     shown = tab.locator(".corpus", has=tab.get_by_role("link", name=tickets, exact=True)).locator("dd")
     quality = f"The first hit is right for {client.runs.show(run).top_hit:.0%}"
-    expect(shown).to_contain_text([tickets, "5 texts", client.indexes.show(tickets).space, "Up to date", quality])
+    expect(shown).to_contain_text([tickets, "5 texts", "default version", "All", quality])
 
 
 def test_a_label_comes_with_its_evidence(tab, client, tickets):

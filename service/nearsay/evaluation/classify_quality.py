@@ -86,7 +86,7 @@ class ClassifyQuality:
                 ],
             },
         }
-        surest = sorted((each.found for each in wrong), key=lambda found: -found.confidence)[:MOST_MISSES]
+        surest = sorted(wrong, key=lambda each: -each.found.confidence)[:MOST_MISSES]
         return self._set.outcome(
             kind="classification",
             measure="classify",
@@ -94,7 +94,10 @@ class ClassifyQuality:
             results={answer.position: {"accuracy": float(answer.succeeds(self._least))} for answer in answers},
             figures=figures,
             coverage=self._coverage(answers),
-            worst=[self._miss(found, measure, constants) for found in surest],
+            worst=[
+                self._miss(each.found, measure, constants).labelled(each.query.wanted, each.found.label)
+                for each in surest
+            ],
         )
 
     def _fits(self, query: Query) -> bool:

@@ -1,6 +1,7 @@
 """What evaluations return."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -115,13 +116,17 @@ class GridPoint:
 
 @dataclass(frozen=True)
 class Miss:
-    """A pair whose score is far from the human one, or a query and the wrong text that it ranked highest."""
+    """A pair whose score is far from the human one, or a query and the wrong text that it ranked highest.
+
+    Where hits are judged by a label, `labels` has the query's and the wrong text's.
+    """
 
     text_a: str
     text_b: str | None
     gold: float | None
     score: float | None
     alignment: list[WordMatch]
+    labels: list[str] | None = None
 
     @classmethod
     def abridged(
@@ -129,6 +134,9 @@ class Miss:
     ) -> "Miss":
         sides = ([match for match in alignment if match.side == side][:10] for side in "ab")
         return cls(shortened(text_a), text_b and shortened(text_b), gold, score, [m for side in sides for m in side])
+
+    def labelled(self, wanted: Iterable[str], found: str | None) -> "Miss":
+        return replace(self, labels=[shortened(label, 80) for label in ("; ".join(sorted(wanted)), found or "")])
 
 
 def shortened(text: str, longest: int = 400) -> str:

@@ -73,7 +73,7 @@ class SearchQuality:
             results=results,
             figures={"recall": figure(found / true) if true else None},
             coverage=float(np.mean([answer.coverage for answer in answers.values()])),
-            worst=[self._miss(queries[at].text, answers[at].wrong, options) for at in worst_ranked(results)],
+            worst=[self._miss(queries[at], answers[at].wrong, options) for at in worst_ranked(results)],
         )
 
     def _answers(self, options: SearchOptions, progress: Progress) -> dict[int, _Answer]:
@@ -106,11 +106,11 @@ class SearchQuality:
         result = ranking.search(self._index, query.text, replace(options, k=self._k + (query.text_id is not None)))
         return [hit for hit in result.hits if hit.id != query.text_id][: self._k], result.coverage
 
-    def _miss(self, text: str, wrong: Hit | None, options: SearchOptions) -> Miss:
+    def _miss(self, query: Query, wrong: Hit | None, options: SearchOptions) -> Miss:
         if wrong is None:
-            return Miss.abridged(text, None, None, None, [])
-        index, shown = self._index, wrong.passage or wrong.text
-        scorer = PairScorer(index.tx, index.space, [(text, shown)], index=index)
-        return Miss.abridged(
-            text, shown, None, wrong.score, scorer.explain(0, options.measure_in(index), options.constants)
-        )
+            return Miss.abridged(query.text, None, None, None, [])
+        index, shown, label = self._index, wrong.passage or wrong.text, self._set.label
+        scorer = PairScorer(index.tx, index.space, [(query.text, shown)], index=index)
+        alignment = scorer.explain(0, options.measure_in(index), options.constants)
+        miss = Miss.abridged(query.text, shown, None, wrong.score, alignment)
+        return miss if label is None else miss.labelled(query.wanted, labels_of(index, label, [wrong.id])[0])

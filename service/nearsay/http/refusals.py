@@ -54,7 +54,13 @@ def refusal(request: Request, status: int, message: str, headers: Mapping[str, s
         wrong = not {"token", "wrong"}.isdisjoint(request.query_params)
         response = page("sign_in", status, destination=destination(request), wrong=wrong)
     else:
-        response = page("error", status, error=message)
+        response = page(
+            "error",
+            status,
+            error=message,
+            framed="framed" in request.query_params,
+            retries=status == 503 and request.method == "GET",
+        )
     response.headers.update({**_HEADERS.get(status, {}), **(headers or {})})
     return response
 

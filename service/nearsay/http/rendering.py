@@ -1,6 +1,5 @@
 """Filling the page's templates. Everything that goes into one is escaped."""
 
-import json
 import secrets
 from datetime import UTC, datetime
 
@@ -9,23 +8,25 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from nearsay.http import bounds, conditions, wording
 from nearsay.http.addresses import address
+from nearsay.reports import tables
 
 _BRIEF_CHARACTERS = 120
 
 
 def page(template: str, status: int = 200, **values: object) -> HTMLResponse:
-    html = _TEMPLATES.get_template(f"{template}.html").render({"error": None, "template": template, **values})
+    html = _TEMPLATES.get_template(f"{template}.html").render(
+        {"error": None, "framed": False, "template": template, **values}
+    )
     response = HTMLResponse(html, status)
     # Unless a cookie has changed, Chrome's Back restores the page as it was left, with a new query above the old hits.
     response.set_cookie("nearsay_turn", secrets.token_hex(4), httponly=True, samesite="lax")
     return response
 
 
-def _brief(value: object) -> str:
+def _brief(value: object, most: int = _BRIEF_CHARACTERS) -> str:
     """Shorten a value from a job or from metadata, which can be of any size."""
-    items = value[:_BRIEF_CHARACTERS] if isinstance(value, list) else [value]
-    text = ", ".join(item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in items)
-    return text if len(text) <= _BRIEF_CHARACTERS else f"{text[:_BRIEF_CHARACTERS]}…"
+    text = wording.spelled(value)
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def _counted(number: int, noun: str) -> str:
@@ -33,7 +34,10 @@ def _counted(number: int, noun: str) -> str:
 
 
 def _duration(start: datetime, end: datetime | None) -> str:
-    seconds = max(((end or datetime.now(UTC)) - start).total_seconds(), 0)
+    return _seconds(max(((end or datetime.now(UTC)) - start).total_seconds(), 0))
+
+
+def _seconds(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
 
 
@@ -46,6 +50,6 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters.update(brief=_brief, duration=_duration, counted=_counted)
-_TEMPLATES.tests.update(simple=conditions.in_words)
-_TEMPLATES.globals.update(address=address, bounds=bounds, conditions=conditions, wording=wording)
+_TEMPLATES.filters.update(brief=_brief, duration=_duration, seconds=_seconds, counted=_counted)
+_TEMPLATES.tests.update(simple=conditions.in_words, version_of=lambda version, name: version.rpartition("@")[0] == name)
+_TEMPLATES.globals.update(address=address, bounds=bounds, conditions=conditions, wording=wording, tables=tables)

@@ -4,12 +4,18 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from nearsay.evaluation.results import Run
 from nearsay.jobs.job import JobStatus
 from nearsay.search.highlights import Piece
 
 # The least `blend` score of each phrase. docs/http.md says how they were chosen.
-LIKENESS = {"Nearly the same": 0.9, "Very alike": 0.75, "Alike": 0.6, "Somewhat alike": 0.4, "Not alike": -1}
+LIKENESS = {
+    "Nearly the same": 0.9,
+    "Very alike": 0.75,
+    "Alike": 0.6,
+    "Somewhat alike": 0.4,
+    "Cannot tell": 0.15,
+    "No likeness found": -1,
+}
 
 # What each measure looks at, and its scale.
 MEASURES = {
@@ -26,6 +32,7 @@ MEASURES = {
 }
 
 _SUBJECTS = ("name", "index")
+_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -44,8 +51,10 @@ class JobSummary:
     warnings: list[str]
 
 
-def likeness(score: float) -> str:
-    return next(phrase for phrase, least in LIKENESS.items() if round(score, 2) >= least)
+def likeness(score: float, *, is_familiar: bool) -> str:
+    """Where the space does not know the words, only a score that needs nearly the same words means anything."""
+    phrase = next(phrase for phrase, least in LIKENESS.items() if round(score, 2) >= least)
+    return phrase if is_familiar or phrase == "Nearly the same" else "Cannot tell"
 
 
 def reasons(pieces: Sequence[Piece]) -> Reasons:
@@ -71,12 +80,21 @@ def word_or_pair(word: str) -> str:
     return f"“{word}”" if " " in word else word
 
 
-def quality(run: Run) -> str:
-    if run.kind == "search":
-        return f"the first hit is right for {run.top_hit or 0:.0%} of queries"
-    if run.kind == "classification":
-        return f"{run.accuracy or 0:.0%} of labels are right"
-    return "no correlation with the given scores" if run.pearson is None else f"correlation {run.pearson:.2f}"
+def spelled(value: object) -> str:
+    """Write a JSON value as words and figures, without braces or quotes. A long list ends by counting the rest."""
+    if isinstance(value, Mapping):
+        known = {key: item for key, item in value.items() if item not in (None, [], {})}
+        return spelled([f"{key} {_bracketed(item)}" for key, item in known.items()])
+    if isinstance(value, list):
+        more = f" and {len(value) - _LISTED:,} more" if value[_LISTED:] else ""
+        return ", ".join(map(_bracketed, value[:_LISTED])) + more
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None else str(value)
+
+
+def _bracketed(value: object) -> str:
+    return f"({spelled(value)})" if isinstance(value, Mapping | list) else spelled(value)
 
 
 def job_summary(job: JobStatus) -> JobSummary:
@@ -89,7 +107,8 @@ def job_summary(job: JobStatus) -> JobSummary:
         return isinstance(value, str) and value.partition("@")[0] == name.partition("@")[0]
 
     def others(values: Mapping[str, object], known: Mapping[str, object]) -> dict[str, object]:
-        return {key: value for key, value in values.items() if not is_subject(value) and known.get(key) != value}
+        kept = (key for key, value in values.items() if not is_subject(value) and known.get(key) != value)
+        return {key.replace("_", " "): values[key] for key in kept}
 
     subject = next(filter(is_subject, (result.get("index"), result.get("space"))), name)
     return JobSummary(str(subject), others(job.arguments, {}), others(result, job.arguments), warnings)

@@ -1,7 +1,8 @@
 """What an index makes a bag of: each whole text or, with passages, each text's title and passages."""
 
 import hashlib
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from nearsay.errors import InputError
 from nearsay.indexes.index import Index
 from nearsay.spaces.space import Analysed
 from nearsay.store import binary
+from nearsay.store.database import Database
 from nearsay.store.transaction import Transaction
 
 
@@ -62,6 +64,16 @@ def title_column(key: str | None, table: str = "t") -> str:
     """Return an SQL expression for the title of a text, which is empty if it has none."""
     title = f"left(_label({table}.metadata, {sql.quote(key)}), {limits.TITLE_CHARACTERS})"
     return "''::text" if key is None else f"coalesce({title}, '')"
+
+
+def titles_of(db: Database, key: str | None, metadata: Sequence[Mapping[str, object]]) -> list[str]:
+    """Return the title in each text's metadata, as an index with that title `key` reads it."""
+    if key is None:
+        return [""] * len(metadata)
+    given = "jsonb_array_elements(%(metadata)s::jsonb) WITH ORDINALITY t (metadata, place)"
+    with db.snapshot() as tx:
+        query = f"SELECT {title_column(key).replace('%', '%%')} FROM {given} ORDER BY place"
+        return tx.column(str, query, metadata=json.dumps(metadata))
 
 
 def refuse_passages(tx: Transaction, index: int, task: str) -> None:

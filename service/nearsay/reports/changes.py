@@ -45,7 +45,9 @@ def changes_from(tx: Transaction, baselines: Sequence[Run], run: Run, tolerance:
             moved_on = before.subject == run.subject or _texts(before) != _texts(run)
             name = f"{before.subject} as of run {before.run}" if moved_on else before.subject
             flagged = _is_drop(diff, tolerance)
-            cause = _cause(tx, before, run, tolerance) if flagged and _texts(run) else None
+            cause = None
+            if flagged and _texts(run):
+                cause = _cause(tx, before, run, tolerance) + _how_texts_changed(tx, before, run)
             narrowed = is_narrowed(diff, before, run)
             changes.append(Change(name, run.subject, run.data, method_of(run), diff, flagged, cause, narrowed))
     return changes
@@ -112,3 +114,19 @@ def _cause(tx: Transaction, before: Run, after: Run, tolerance: float) -> str:
     if before.provenance["space"]["token"] == after.provenance["space"]["token"]:
         return "The texts caused the drop: both versions are in the same space."
     return "The texts and the space both changed, so either may have caused the drop."
+
+
+def _how_texts_changed(tx: Transaction, before: Run, after: Run) -> str:
+    """Return a sentence to follow the cause, with a space before it, or nothing if the texts are the same."""
+    old, new = (run.provenance["index"] for run in (before, after))
+    if old["corpus"] != new["corpus"] or old["corpus_revision"] >= new["corpus_revision"]:
+        return ""
+    revisions = {"earlier": old["corpus_revision"], "later": new["corpus_revision"]}
+    written = tx.value(int, SQL.written_between, corpus=new["corpus"], **revisions)
+    grown = new["texts"] - old["texts"]
+    count, what = (
+        (written, "added or changed") if written > max(grown, 0) else (abs(grown), "added" if grown > 0 else "removed")
+    )
+    if not count:
+        return ""
+    return f" {count:,} {'text was' if count == 1 else 'texts were'} {what} since run {before.run}, making {new['texts']:,}."

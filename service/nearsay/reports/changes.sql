@@ -19,3 +19,7 @@ SELECT l.id FROM _run_line before JOIN _run_line l USING (subject, method), _run
 WHERE before.id = %(before)s AND after.id = %(after)s AND l.digest IS NOT DISTINCT FROM after.digest
   AND l.texts <> before.texts AND (l.texts = after.texts OR l.job = after.job)
 ORDER BY l.id DESC LIMIT 1
+
+-- name: written_between
+SELECT count(*) FROM corpus_text t JOIN corpus c ON c.id = t.corpus_id
+WHERE c.name = %(corpus)s AND t.added > %(earlier)s AND t.added <= %(later)s AND (t.removed > %(later)s) IS NOT FALSE

@@ -19,7 +19,7 @@ from nearsay.reports.content import (
     Tuning,
     Worst,
 )
-from nearsay.reports.tables import METRICS, method_of, number, p_in_words, shared_in_words
+from nearsay.reports.tables import METRICS, least_good, method_of, number, p_in_words, shared_in_words
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
@@ -45,7 +45,7 @@ def verdict_on(changes: Sequence[Change], runs: Sequence[Run]) -> str:
         rivals = sum(run.data == best.data for run in runs)
         among = f", the best of {rivals} runs" if rivals > 1 else ""
         return f"{best.subject} with {method_of(best)} has {figure} on {best.data}{among}."
-    least = min(changes, key=lambda change: (not change.flagged, change.diff.difference))
+    least = least_good(changes)
     diff = least.diff
     if least.flagged:
         judgement = "is significantly worse than"

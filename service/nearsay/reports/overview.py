@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from nearsay.evaluation.results import Run
+from nearsay.reports.content import CONTENT, Content, Report
 from nearsay.store.database import Database
 from nearsay.store.statements import Statements
 
@@ -15,7 +16,14 @@ def latest_runs(db: Database) -> list[Run]:
         return tx.rows(Run, SQL.latest_runs)
 
 
-def comparing(db: Database, reports: Sequence[int]) -> list[int]:
-    """Return the ids of those reports that compare a run with an earlier one."""
+def summaries(db: Database, reports: Sequence[int]) -> dict[int, Content]:
+    """Return each report's runs, changes and notes, without its plots and pairs."""
     with db.snapshot() as tx:
-        return tx.column(int, SQL.comparing, reports=list(reports))
+        stored = tx.mapping(int, dict[str, object], SQL.summaries, reports=list(reports))
+    return {report: CONTENT.validate_python(content) for report, content in stored.items()}
+
+
+def standing_flags(db: Database) -> list[Report]:
+    """Return those of the latest report and each schedule's latest that are flagged, as `report --check` does."""
+    with db.snapshot() as tx:
+        return tx.rows(Report, SQL.standing_flags)

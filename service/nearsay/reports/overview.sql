@@ -6,5 +6,10 @@ SELECT * FROM runs WHERE run IN (
     ORDER BY i.name, r.kind, i.is_current DESC, r.job DESC, r.measure = 'blend' DESC, r.id DESC)
 ORDER BY kind DESC
 
--- name: comparing
-SELECT id FROM report WHERE id = ANY (%(reports)s::bigint[]) AND content -> 'changes' <> '[]'
+-- name: summaries
+SELECT id, content || '{"trends": [], "scatters": [], "tunings": [], "worst": []}' FROM report WHERE id = ANY (%(reports)s::bigint[])
+
+-- name: standing_flags
+SELECT * FROM reports
+WHERE flagged AND id IN (SELECT max(id) FROM report UNION SELECT max(id) FROM report WHERE schedule IN (SELECT name FROM schedule) GROUP BY schedule)
+ORDER BY id DESC

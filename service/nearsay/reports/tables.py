@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nearsay.evaluation.results import GridPoint, Miss, Run, RunDiff, shortened
-from nearsay.reports.content import Change, Trend, TrendPoint, Tuning
+from nearsay.reports.content import Change, Content, Trend, TrendPoint, Tuning
 
 METRICS = {"pearson": "pooled Pearson", "ndcg": "nDCG", "accuracy": "accuracy"}
 # For each kind of run, how each column's heading begins, and what it means.
@@ -32,6 +32,12 @@ LEGENDS = {
 _OF_ALL_KINDS = {
     "95% interval": "how far the figure before it might move with another sample of the same size.",
     "coverage": "the share of the words that the space knows.",
+}
+# For each kind of run, the figure that is easiest to understand, its format, and a sentence around it.
+_PLAIN = {
+    "search": ("top_hit", ".0%", "The first hit is right for {} of queries"),
+    "classification": ("accuracy", ".0%", "{} of labels are right"),
+    "pairs": ("pearson", ".2f", "The scores agree with people’s at {} out of 1"),
 }
 _DEFAULT_CONSTANTS = (1.2, 0.75)
 
@@ -72,6 +78,34 @@ def method_of(run: Run) -> str:
     if run.parameters.get("k", 10) != 10:
         settings.append(f"k {run.parameters['k']}")
     return f"{run.measure} ({', '.join(settings)})" if settings else run.measure
+
+
+def quality_in_words(run: Run, before: Run | None = None) -> str:
+    """Say how good a run is, to someone who knows no metric, and how that compares with an earlier run."""
+    name, spec, sentence = _PLAIN.get(run.kind, (run.metric, ".2f", f"{METRICS[run.metric]} is {{}}"))
+    now, then = (getattr(each, name) for each in (run, before or run))
+    if now is None:
+        return "The scores are all the same, so they cannot be compared with people’s."
+    said = sentence.format(format(now, spec))
+    if before is None or then is None:
+        return f"{said}."
+    if format(now, spec) == format(then, spec):
+        return f"{said}, as before."
+    return f"{said}, {'down' if now < then else 'up'} from {then:{spec}}."
+
+
+def lead(content: Content) -> str:
+    """Return the plain sentence that a report begins with. It is about the same runs as the verdict."""
+    if not content.changes:
+        return quality_in_words(content.runs[0]) if len(content.runs) == 1 else ""
+    change, runs = least_good(content.changes), {run.run: run for run in content.runs}
+    before, after = (runs[run] for run in change.diff.runs)
+    # The runs' own figures do not tell how the items that both have fared.
+    return "" if is_narrowed(change.diff, before, after) else quality_in_words(after, before)
+
+
+def least_good(changes: Sequence[Change]) -> Change:
+    return min(changes, key=lambda change: (not change.flagged, change.diff.difference))
 
 
 def run_table(runs: Sequence[Run]) -> Table:
@@ -224,7 +258,10 @@ def miss_in_words(miss: Miss) -> str:
         return f"People gave {miss.gold:.4g}, the measure {number(miss.score)}"
     if miss.text_b is None:
         return "A query with too few hits"
-    return f"A query and its highest wrong hit, which scored {number(miss.score)}"
+    asked, found = (
+        (f" labelled “{label}”" if label else " with no label" for label in miss.labels) if miss.labels else ("", "")
+    )
+    return f"A query{asked} and its highest wrong hit{found}, which scored {number(miss.score)}"
 
 
 def miss_table(miss: Miss) -> Table:

@@ -9,6 +9,7 @@ from nearsay.jobs.step import Step
 from nearsay.reports import compose
 from nearsay.reports.changes import changes_from
 from nearsay.reports.content import Change, Report
+from nearsay.reports.tables import quality_in_words
 from nearsay.schedules.state import VERSIONS, Firing, Version, pinned
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -39,7 +40,8 @@ def judge(step: Step, firing: Firing, run_ids: list[int]) -> tuple[Report, list[
     notes, promoted = [], []
     if dropped or uncleared:
         tx.run(SQL.flag, schedule=schedule.id, token=firing.candidate.token)
-        notes += _about_drop(firing, held)
+        in_use = [run for run in others if tokens[run.run] == firing.current[schedule.judged].token]
+        notes += _about_drop(firing, held, _as_bad(changes, in_use))
     elif judged:
         if held and not firing.problems and _still_current(step, firing):
             promoted = _promote(step, held)
@@ -92,9 +94,21 @@ def _promote(step: Step, held: dict[str, Version]) -> list[str]:
     return _named(held)
 
 
-def _about_drop(firing: Firing, held: dict[str, Version]) -> list[str]:
+def _as_bad(changes: list[Change], in_use: list[Run]) -> Run | None:
+    """Return a fresh run of the version in use that the flagged candidate did not fall short of."""
+    flagged = {change.method for change in changes if change.flagged}
+    matched = {change.diff.runs[0] for change in changes if change.method in flagged and not change.flagged}
+    return next((run for run in in_use if run.run in matched), None)
+
+
+def _about_drop(firing: Firing, held: dict[str, Version], as_bad: Run | None) -> list[str]:
     noun, candidate = firing.schedule.judged, firing.candidate
     notes = []
+    if as_bad:
+        notes.append(
+            f"The version in use, {as_bad.subject}, is as bad on the present texts. {quality_in_words(as_bad)} "
+            "Keeping it mends nothing, so look at the new texts and their labels, beginning with the worst pairs."
+        )
     if held:
         staying = {each: firing.current[each] for each in held}
         notes.append(f"Held back: {', '.join(_named(held))}. Still current: {', '.join(_named(staying))}.")
@@ -104,7 +118,10 @@ def _about_drop(firing: Firing, held: dict[str, Version]) -> list[str]:
             notes[-1] += f" To go back: nearsay {noun} promote {shlex.quote(firing.accepted.reference)}"
     accepting = {**held, noun: candidate}
     commands = (f"nearsay {n} promote {shlex.quote(accepting[n].reference)}" for n in VERSIONS if n in accepting)
-    return [*notes, f"Every firing flags it until it is replaced or accepted. To accept it: {' && '.join(commands)}"]
+    return [
+        *notes,
+        f"Every scheduled run flags it until it is replaced or accepted. To accept it: {' && '.join(commands)}",
+    ]
 
 
 def _about_pass(firing: Firing, held: dict[str, Version], promoted: bool, compared: bool) -> list[str]:
@@ -116,7 +133,7 @@ def _about_pass(firing: Firing, held: dict[str, Version], promoted: bool, compar
     if promoted:
         notes.append(f"Now current: {', '.join(_named(held))}.")
     elif held:
-        cause = "the firing could not finish" if firing.problems else "another version became current meanwhile"
+        cause = "the scheduled run could not finish" if firing.problems else "another version became current meanwhile"
         notes.append(f"Held back, because {cause}: {', '.join(_named(held))}.")
     return notes
 

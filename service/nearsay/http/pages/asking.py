@@ -20,6 +20,8 @@ from nearsay.http.rendering import page
 from nearsay.http.tokens import Tokens
 from nearsay.indexes.api import IndexInfo
 from nearsay.indexes.facets import facets_of
+from nearsay.indexes.passages import titles_of
+from nearsay.search.familiarity import unfamiliar_words
 from nearsay.search.highlights import Piece, marked_texts, without_words
 from nearsay.search.passages import passage
 from nearsay.service import Service
@@ -34,7 +36,7 @@ class SearchForm:
     request: Request
     index: str = ""
     q: str = ""
-    measure: str = "blend"
+    measure: str = ""
     k: str = "10"
     correct: bool = True
 
@@ -80,18 +82,28 @@ def _search_page(service: Service, form: SearchForm) -> Response:
     index = form.index or next(iter(indexes), "")
     facets = facets_of(service.db, index) if index in indexes else []
     shown = partial(page, "search", form=form, indexes=indexes, index=index, facets=facets, measures=MEASURES)
-    if not (index and form.q.strip()):
+    if not index or (index in indexes and not form.q.strip()):
         return shown(result=None)
     try:
         where = conditions.combined(form.where)
         result = client.search(
-            index, form.q, form.hits, measure=form.measure, where=where, explain=True, correct=form.correct
+            index, form.q, form.hits, measure=form.measure or None, where=where, explain=True, correct=form.correct
         )
-        marked = marked_texts(service.db, result.space, [(hit.text, "b", hit.explanation or []) for hit in result.hits])
+        texts = [(hit.passage or hit.text, "b", hit.explanation or []) for hit in result.hits]
+        key = client.indexes.show(result.index).title
+        found = titles_of(service.db, key, [hit.metadata for hit in result.hits])
+        titles = [(title, "b", matches) for title, (_, _, matches) in zip(found, texts, strict=True)]
+        marked = marked_texts(service.db, result.space, texts + titles)
         wordless = not result.hits and without_words(service.db, result.space, query=form.q)
     except NearsayError as error:
         return shown(status_of(error), result=None, error=str(error))
-    return shown(result=result, marked=_passages(marked), wordless=wordless)
+    return shown(
+        result=result,
+        marked=_passages(marked[: len(texts)]),
+        titles=marked[len(texts) :],
+        title_key=key,
+        wordless=wordless,
+    )
 
 
 def _compare_page(service: Service, a: str, b: str, within: str, measure: str, *, asked: bool) -> Response:
@@ -118,13 +130,13 @@ def _compare_page(service: Service, a: str, b: str, within: str, measure: str, *
         if wordless := without_words(service.db, result.space, first=a, second=b):
             cause = "neither text has any words" if wordless[1:] else f"the {wordless[0]} text has no words"
             raise InputError(f"{cause}, so there is nothing to compare; type some")
-        explanations = result.explanations or {}
+        explanations, unfamiliar = result.explanations or {}, unfamiliar_words(service.db, result.space, a, b)
         marked = marked_texts(
             service.db, result.space, [(a, "a", explanations["blend"]), (b, "b", explanations["blend"])]
         )
     except NearsayError as error:
         return shown(status_of(error), result=None, error=str(error))
-    return shown(result=result, measure=measure, matches=explanations[measure], marked=marked)
+    return shown(result=result, measure=measure, matches=explanations[measure], marked=marked, unfamiliar=unfamiliar)
 
 
 def _label_page(service: Service, index: str, key: str, q: str) -> Response:

@@ -21,6 +21,10 @@ from nearsay.service import Service
 from nearsay.status import status
 
 _SHOWN_OF_A_GROUP = 3
+# Topics with these trends come first, in this order.
+_RISING: dict[str | None, int] = {"new": 0, "growing": 1}
+
+Offset = Annotated[int, Query(ge=0, lt=2**61)]
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Sheet:
 
     request: Request
     limit: Annotated[int, Query(ge=1, le=bounds.PAGE_ITEMS)] = 25
-    offset: Annotated[int, Query(ge=0, lt=2**61)] = 0
+    offset: Offset = 0
 
     def turned(self, pages: int, job: int | None) -> str:
         """Return the URL `pages` pages further on. It names the job, so that paging stays within one result."""
@@ -47,6 +51,7 @@ def add_pages(router: APIRouter, service: Service) -> None:
 
     @router.get("/overview")
     def everything() -> Response:
+        flags = overview.standing_flags(service.db)
         return page(
             "overview",
             corpora=client.corpora.list(),
@@ -56,6 +61,8 @@ def add_pages(router: APIRouter, service: Service) -> None:
             topics={name: client.topics.count(name, job=each.job) for name, each in by_index("topics").items()},
             matched=latest_results(service.db, "match"),
             runs=overview.latest_runs(service.db),
+            flags=flags,
+            contents=overview.summaries(service.db, [report.id for report in flags]),
         )
 
     @router.get("/duplicates")
@@ -90,16 +97,21 @@ def add_pages(router: APIRouter, service: Service) -> None:
         )
 
     @router.get("/topics")
-    def topics(sheet: Sheeted, index: str = "", topic: int | None = None, job: FromJob = None) -> Response:
+    def topics(
+        sheet: Sheeted, index: str = "", topic: int | None = None, job: FromJob = None, back: Offset = 0
+    ) -> Response:
+        """`back` is the offset of the list of topics that led to one topic's texts."""
         searched = sorted(by_index("topics"))
-        found = texts = None
+        found = texts = since = None
         if index := index or next(iter(searched), ""):
-            job = client.topics.show(index, job=job).job
-            found = client.topics.list(index, job=job)
+            result = client.topics.show(index, job=job)
+            job, since = result.job, result.options.get("since")
+            found = sorted(client.topics.list(index, job=job), key=lambda each: _RISING.get(each.trend, len(_RISING)))
             if topic is not None:
                 texts = list(
                     client.topics.texts(index, topic=topic, job=job, limit=sheet.limit + 1, offset=sheet.offset)
                 )
         return page(
-            "topics", searched=searched, index=index, job=job, found=found, topic=topic, texts=texts, sheet=sheet
-        )
+            "topics", searched=searched, index=index, job=job, found=found, topic=topic, texts=texts, sheet=sheet,
+            since=since, back=back,
+        )  # fmt: skip
