@@ -42,12 +42,10 @@ def test_a_long_jobs_progress_moves_and_its_messages_are_whole_and_not_json(tab,
     live.sql("INSERT INTO nearsay.job_step (job_id, stage, not_before) VALUES (%s, 99, 'infinity')", job.id)
     live.sql("UPDATE nearsay.job SET state = 'running', finished_at = NULL WHERE id = %s", job.id)
     try:
-        seen = []
-        for _ in range(2):
-            seen.append(job.status().progress)
-            expect(entry.locator("progress")).to_have_attribute("value", str(seen[-1]))
-            live.sql("UPDATE nearsay.job_step SET progress = 0.9 WHERE job_id = %s AND stage = 99", job.id)
-        assert seen[0] < seen[1] < 1
+        for share in (0.2, 0.9):
+            live.sql("UPDATE nearsay.job_step SET progress = %s WHERE job_id = %s AND stage = 99", share, job.id)
+            assert job.status().progress == pytest.approx(share)
+            expect(entry.locator("progress")).to_have_attribute("value", str(job.status().progress))
     finally:
         job.cancel()
 

@@ -129,4 +129,5 @@ def _how_texts_changed(tx: Transaction, before: Run, after: Run) -> str:
     )
     if not count:
         return ""
-    return f" {count:,} {'text was' if count == 1 else 'texts were'} {what} since run {before.run}, making {new['texts']:,}."
+    texts = "1 text was" if count == 1 else f"{count:,} texts were"
+    return f" {texts} {what} since run {before.run}, making {new['texts']:,}."
