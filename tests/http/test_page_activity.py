@@ -1,5 +1,6 @@
 """The pages that people watch: jobs, the overview, topics and reports, also while things go wrong."""
 
+import pytest
 from playwright.sync_api import expect
 
 from browsing import fits, follow, tab_to
