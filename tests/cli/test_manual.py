@@ -72,6 +72,14 @@ def test_a_recipe_prints_what_it_shows(readme, page, from_python):
     assert len(live.sql(blocks(page, "sql")[0])) > 2
 
 
+def test_the_help_centre_recipe_finds_the_article_and_gives_its_passage_to_a_model(readme):
+    live, _ = readme
+    assert "billing/refunds.md" in run(live, "bash", "-ec", blocks("docs/articles.md", "sh")[0])
+    context = run(live, sys.executable, "-c", blocks("docs/articles.md", "python")[0])
+    assert context.startswith("[billing/refunds.md]") and "five working days" in context
+    assert live.sql(blocks("docs/articles.md", "sql")[0])[0]["id"] == "billing/refunds.md"
+
+
 def test_the_routing_recipe_routes_all_but_the_stray_ticket(readme):
     live, _ = readme
     printed = run(live, "bash", "-ec", blocks("docs/routing.md", "sh")[0])
