@@ -26,7 +26,7 @@ def visible(value: object) -> str:
     if isinstance(value, datetime):
         return value.astimezone().strftime("%Y-%m-%d %H:%M:%S")
     if isinstance(value, Mapping):
-        return _json(value)
+        return json_text(value)
     if isinstance(value, list | tuple):
         return ", ".join(map(visible, value)) or "-"
     return str(value).translate(_VISIBLE)
@@ -45,14 +45,14 @@ def note(line: str) -> None:
 
 
 def print_json(value: object) -> None:
-    print(_json(value))
+    print(json_text(value))
 
 
 def print_json_list(items: Iterable[object]) -> None:
     """Print the items as one JSON list, without holding them all in memory."""
     print("[", end="")
     for number, item in enumerate(items):
-        print(", " * bool(number) + _json(item), end="")
+        print(", " * bool(number) + json_text(item), end="")
     print("]")
 
 
@@ -81,7 +81,7 @@ def print_fields(item: Any, as_json: bool) -> None:
         print_table((), ((name.replace("_", " "), value) for name, value in _plain(item).items()))
 
 
-def _json(value: object) -> str:
+def json_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=_plain).translate(_JSON_ESCAPES)
 
 

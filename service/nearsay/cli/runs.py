@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from nearsay.cli import options as o
 from nearsay.cli.evaluate import print_runs, print_warnings
-from nearsay.cli.output import note, print_json, print_table, say, visible
+from nearsay.cli.output import json_text, note, print_json, print_table, say, visible
 from nearsay.errors import InputError
 
 app = o.group("Look at recorded evaluations.")
@@ -81,10 +81,11 @@ def export(
 ) -> None:
     """Print each pair's score."""
     runs = o.client().runs
+    # This also refuses a subset that the run does not have.
+    text = runs.export(id, "csv" if json else format, subset=subset)
     if json:
-        print_json([score for score in runs.scores(id) if subset in (None, score.subset)])
-    else:
-        write(runs.export(id, format, subset=subset), output)
+        text = json_text([score for score in runs.scores(id) if subset in (None, score.subset)]) + "\n"
+    write(text, output)
 
 
 def write(text: str, path: Path | None) -> None:
