@@ -8,6 +8,7 @@ from evaluation import graded
 from nearsay import InputError, NotFoundError
 
 MARKUP = "<script>alert(1)</script><img src=x> $\\frac{$ | **b** [a](b) `c` &amp; {{ 7*7 }} 漢字"
+LEAD = "The scores agree with people’s at -0.05 out of 1, down from 0.65."
 NAME = "<b>$x^{$*_|"
 
 
@@ -49,7 +50,7 @@ def test_the_page_needs_nothing_else_puts_the_verdict_first_and_shows_markup_as_
         page.on("request", lambda request: requests.append(request.url))
         page.set_content(client.reports.render(report.id))
         assert page.inner_text("h1") == MARKUP
-        assert page.inner_text("main").startswith(f"Flagged. {report.verdict}")
+        assert page.inner_text("main").startswith(f"Flagged. {LEAD}\n\n{report.verdict}")
         assert page.locator("h2").all_inner_texts() == [
             "Comparison",
             "Trend across versions",
@@ -86,7 +87,7 @@ def test_markdown_shows_markup_as_text(client, report):
     assert {span.type for span in spans} == {"text", "strong_open", "strong_close"}
     texts = [span.content for span in spans]
     assert texts[0] == MARKUP
-    assert {f" {report.verdict}", f"{MARKUP} \\x1b[31m", f"{NAME}@2", NAME} <= set(texts)
+    assert {f" {LEAD} {report.verdict}", f"{MARKUP} \\x1b[31m", f"{NAME}@2", NAME} <= set(texts)
 
 
 def test_check_fails_on_a_flagged_report_and_writes_only_where_asked(live, report):
