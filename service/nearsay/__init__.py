@@ -29,7 +29,10 @@ if TYPE_CHECKING:
     from nearsay.indexes.api import IndexInfo as IndexInfo
     from nearsay.jobs.job import Job as Job
     from nearsay.jobs.job import JobStatus as JobStatus
-    from nearsay.matches.api import Match as Match
+    from nearsay.matches.results import FieldShare as FieldShare
+    from nearsay.matches.results import GroupMember as GroupMember
+    from nearsay.matches.results import Match as Match
+    from nearsay.matches.results import Question as Question
     from nearsay.readers.rows import FileOptions as FileOptions
     from nearsay.reports.content import Report as Report
     from nearsay.results.reading import ResultInfo as ResultInfo
@@ -44,6 +47,8 @@ if TYPE_CHECKING:
     from nearsay.spaces.api import SpaceInfo as SpaceInfo
     from nearsay.topics.api import Topic as Topic
     from nearsay.topics.api import TopicText as TopicText
+    from nearsay.verdicts.api import AddedVerdicts as AddedVerdicts
+    from nearsay.verdicts.stored import Verdict as Verdict
 
 _MODULES = {
     "classification.results": "Alternative Classification ClassifiedText Evidence",
@@ -56,7 +61,7 @@ _MODULES = {
     "evaluation.results": "Move Run RunDiff RunScore",
     "indexes.api": "IndexInfo",
     "jobs.job": "Job JobStatus",
-    "matches.api": "Match",
+    "matches.results": "FieldShare GroupMember Match Question",
     "readers.rows": "FileOptions",
     "reports.content": "Report",
     "results.reading": "ResultInfo",
@@ -65,6 +70,8 @@ _MODULES = {
     "search.results": "Comparison Hit Passage SearchResult WordMatch",
     "spaces.api": "Neighbour SpaceInfo",
     "topics.api": "Topic TopicText",
+    "verdicts.api": "AddedVerdicts",
+    "verdicts.stored": "Verdict",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from nearsay.searches.api import Searches
     from nearsay.spaces.api import Spaces
     from nearsay.topics.api import Topics
+    from nearsay.verdicts.api import Verdicts
 
 
 class Client:
@@ -103,6 +104,12 @@ class Client:
         from nearsay.searches.api import Searches
 
         return Searches(self._service)
+
+    @cached_property
+    def verdicts(self) -> "Verdicts":
+        from nearsay.verdicts.api import Verdicts
+
+        return Verdicts(self._service)
 
     @cached_property
     def topics(self) -> "Topics":
@@ -320,6 +327,7 @@ class Client:
         include_learned: bool = False,
         classify: bool = False,
         min_confidence: float | None = None,
+        match: Sequence[str] = (),
     ) -> "Job":
         """Record a run for each space or index and each measure. The job's result has their ids, as "runs".
 
@@ -328,14 +336,15 @@ class Client:
         A dataset of queries is searched for in `indexes`. With a `label` and no dataset, the queries are a `sample` of
         the index's own texts, and hits with the same value of that metadata key are relevant. Texts whose labels a
         fitted space learned are left out, unless `include_learned` is set. With `classify`, the queries are classified
-        instead, and refused below `min_confidence`.
+        instead, and refused below `min_confidence`. With `match`, the latest match of those one or two corpora is
+        measured, on a dataset of judged pairs of ids or else on their verdicts.
         """
         from nearsay.jobs.submit import submit
 
         arguments = {"dataset": dataset, "spaces": spaces, "indexes": indexes, "measures": measures, "stats": stats}
         searches: dict[str, object]
         searches = {"label": label, "k": k, "sample": sample, "include_learned": include_learned or None}
-        searches |= {"classify": classify or None, "min_confidence": min_confidence}
+        searches |= {"classify": classify or None, "min_confidence": min_confidence, "match": match or None}
         return submit(self._service, "evaluate", {**arguments, "k1": k1, "b": b, **searches})
 
     def tune(

@@ -21,9 +21,13 @@ DATASET_ROWS = 500_000
 SUBSETS = 200
 # The texts and metadata of one search's hits.
 HITS_BYTES = 64 * 2**20
-# The texts of each corpus of a match.
+# The texts and fields of each corpus of a match.
 MATCHED_BYTES = 100_000_000
 MATCHES_A_TEXT = 100
+MATCHED_FIELDS = 20
+QUESTIONS = 1_000
+VERDICTS_AT_ONCE = 100_000
+WAIT_SECONDS = 60
 TOPICS = 1_000
 # How many results each task keeps for one index, or for one pair of corpora.
 KEPT_RESULTS = 10

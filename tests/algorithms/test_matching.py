@@ -8,7 +8,7 @@ import pytest
 
 from nearsay.algorithms import matching, one_to_one
 from nearsay.algorithms.bags import numbered
-from nearsay.algorithms.match_scores import Scorer, weigh, word_vectors
+from nearsay.algorithms.match_scores import Rarities, Scorer, word_vectors
 from nearsay.algorithms.matching import Links, Matcher, TextList
 from nearsay.algorithms.subwords import hashed
 
@@ -17,7 +17,11 @@ def prepared(left, right, left_groups=None, right_groups=None):
     words, bags = numbered(text.split() for text in left + right)
     a = TextList(bags.take(np.arange(len(left))), np.array(left_groups or [0] * len(left)))
     b = TextList(bags.take(np.arange(len(left), len(bags))), np.array(right_groups or [0] * len(right)))
-    return Scorer(weigh(words, a.bags, b.bags), word_vectors(hashed(words, 64), np.ones(len(words)))), a, b
+    return (
+        Scorer(Rarities.of(words, a.bags, b.bags).weights(words), word_vectors(hashed(words, 64), np.ones(len(words)))),
+        a,
+        b,
+    )
 
 
 def best(scorer, left, right, count):
@@ -26,7 +30,17 @@ def best(scorer, left, right, count):
 
 def paired(left, right, least=0, **groups):
     scorer, a, b = prepared(left, right, **groups)
-    return one_to_one.one_to_one(scorer, a, b, best(scorer, a, b, one_to_one.CHOICES), least, lambda _: None)
+
+    def look(hopeful, remaining, choices):
+        links = best(scorer, a.take(hopeful), b.take(remaining - len(a)), choices)
+        return Links(hopeful[links.left], remaining[links.right], links.score).take(links.score >= least)
+
+    prints, rows = np.append(a.fingerprints, b.fingerprints), np.arange(len(a) + len(b))
+    links = look(rows[: len(a)], rows[len(a) :], one_to_one.CHOICES)
+    chosen = one_to_one.one_to_one(
+        prints, len(a), np.append(a.bags.lengths, b.bags.lengths) > 0, links, look, lambda links: links
+    )
+    return Links(chosen.left, chosen.right - len(a), chosen.score).take(np.argsort(chosen.left))
 
 
 def names(seed, count):

@@ -98,7 +98,7 @@ def test_a_long_list_is_shared_among_steps(live, client, name):
     for one_to_one in (False, True):
         job = client.matches.find(name, f"{name}-r", one_to_one=one_to_one)
         job.wait(120)
-        assert len(live.sql("SELECT FROM nearsay.job_step WHERE job_id = %s AND name = 'match.look_up'", job.id)) == 2
+        assert len(live.sql("SELECT FROM nearsay.job_step WHERE job_id = %s AND name = 'match.compare'", job.id)) == 2
         matches = list(client.matches.list(name, f"{name}-r"))
         assert [match.text for match in matches] == texts
         assert {match.score for match in matches if match.text.strip("! ")} == {1}
@@ -113,7 +113,7 @@ def test_output_keeps_both_sides_own_columns(live, pair):
     assert live.run("match", *pair, "--output", "matched.csv").stdout == ""
     with (live.folder / "matched.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
-    assert list(rows[0])[6:] == ["brand", "input_score", "match_brand", "match_price"]
+    assert list(rows[0])[6:] == ["probability", "brand", "input_score", "match_brand", "match_price"]
     assert (rows[0]["id"], rows[0]["input_score"], rows[0]["match_price"]) == ("001", "mine", "700")
     assert (rows[2]["text"][:2], rows[3]["match_id"]) == ("'=", "")
     lines = live.run("match", *pair, "--stored", "--output", "-", "--json").stdout.splitlines()

@@ -43,6 +43,10 @@ class Task:
         rows = list((api.texts if self.api == "topics" else api.list)(*self.names(name), **chosen))
         return [list(same) for _, same in groupby(rows, self.group if self.api == "duplicates" else id)]
 
+    def doubt(self, row):
+        value = getattr(row, self.certainty)
+        return abs(value - 0.5) if self.certainty == "probability" else value
+
     def count(self, client, name, **chosen):
         api = getattr(client, self.api)
         return (api.count_texts if self.api == "topics" else api.count)(*self.names(name), **chosen)
@@ -50,7 +54,7 @@ class Task:
 
 TASKS = [
     Task("duplicates", "duplicates", lambda api, x: api.find(x, threshold=0.8), lambda r: r.representative, "score"),
-    Task("matches", "match", lambda api, *names: api.find(*names), lambda r: r.match_id, "margin"),
+    Task("matches", "match", lambda api, *names: api.find(*names), lambda r: r.match_id, "probability"),
     Task("topics", "topics", lambda api, x: api.find(x, topics=4), lambda r: r.topic, "score"),
     Task(
         "classifications", "classify", lambda api, x: api.find(x, ASKED, label="team"), lambda r: r.label, "confidence"
@@ -98,7 +102,7 @@ def test_the_most_doubtful_or_the_largest_come_first(client, stored, task):
     whole = task.units(client, stored)
     sizes = Counter(task.group(row) for unit in whole for row in unit)
     for sort, key in (
-        ("doubtful", lambda unit: min(getattr(row, task.certainty) for row in unit)),
+        ("doubtful", lambda unit: min(task.doubt(row) for row in unit)),
         ("largest", lambda unit: -sizes[task.group(unit[0])]),
     ):
         found = task.units(client, stored, sort=sort)

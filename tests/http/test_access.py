@@ -46,6 +46,8 @@ def test_the_read_token_does_everything_but_write(server, routes):
         ("POST", "/v1/corpora/1/texts"),
         ("POST", "/v1/indexes/1/classifications"),
         ("POST", "/v1/indexes/1/searches"),
+        ("POST", "/v1/corpora/1/verdicts"),
+        ("DELETE", "/v1/corpora/1/verdicts"),
         ("DELETE", "/v1/jobs/1"),
     }
     assert {route for route, status in statuses.items() if status == 401} == {("POST", "/session")}

@@ -66,3 +66,23 @@ def test_duplicates_are_read_by_groups_and_can_be_filtered_sorted_and_counted(ap
     counted = api.get(f"{address}?containing=Fee&count=true").json()
     assert (counted["count"], len(counted["items"]), counted["job"]) == (1, 3, live.client.duplicates.show(name).job)
     assert refused(api.get(f"{address}?where=n"))[0] == refused(api.get(f"{address}?sort=best"))[0] == 422
+
+
+def test_one_list_is_grouped_asked_about_judged_and_looked_up_in(api, server, client, name, follow, refused):
+    texts = ["Orbel KX420 drill", "Orbel KX420 drill", "Orbel KX450 drill", "garden hose"]
+    client.corpora.add(name, [{"id": n, "text": text} for n, text in enumerate(texts)]).wait(120)
+    follow(api, api.post("/v1/jobs", json={"kind": "match", "arguments": {"left": name}}))
+    address = f"/v1/corpora/{name}"
+    assert [(m["group"], m["id"]) for m in api.get(f"{address}/matches").json()["items"]] == [(1, "0"), (1, "1")]
+    (question,) = api.get(f"{address}/questions?limit=1").json()["items"]
+    assert question == vars(client.matches.ask(name)[0])
+    given = [{"id": 0, "match_id": "1", "same": True}, {"id": 0, "match_id": 2, "same": False}]
+    assert api.post(f"{address}/verdicts", json={"verdicts": given, "by": "Desk 2"}).json()["added"] == 2
+    wrong = api.post(f"{address}/verdicts", json={"verdicts": [{"id": 1, "match_id": 2, "same": True}]})
+    assert refused(wrong)[0] == 422 and "contradicts" in wrong.text
+    listed = [[(v["match_id"], v["given_by"]) for v in page] for page in pages(api, f"{address}/verdicts?limit=1")]
+    assert listed == [[("1", "Desk 2")], [("2", "Desk 2")]]
+    assert api.delete(f"{address}/verdicts?id=2&match_id=0").json() == {"withdrawn": 1}
+    for record in ("ORBEL KX-450 drill", {"text": "ORBEL KX-450 drill", "note": "unused"}):
+        found = server.caller(server.read_token).post("/v1/match", json={"left": name, "record": record, "k": 1})
+        assert [match["match_id"] for match in found.json()["items"]] == ["2"]

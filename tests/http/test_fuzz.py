@@ -22,7 +22,15 @@ CHECKS = [
     response_headers_conformance,
     response_schema_conformance,
 ]
-REAL = {"index": "tickets", "name": "tickets", "other": "other", "id": 1, "label": "lang"}
+REAL = {
+    "index": "tickets",
+    "name": "tickets",
+    "other": "other",
+    "id": 1,
+    "label": "lang",
+    "left": "tickets",
+    "right": "other",
+}
 EXAMPLES = int(os.environ.get("NEARSAY_TEST_EXAMPLES", 20))
 
 
@@ -34,6 +42,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(s
     deployment.indexed("tickets", texts)
     deployment.client.corpora.add("other", ["a lost card"]).wait(120)
     deployment.client.matches.find("tickets", "other").wait(120)
+    deployment.client.matches.find("tickets").wait(120)
     deployment.client.topics.find("tickets", topics=2).wait(120)
     deployment.client.classifications.start("tickets", ["a card"], label="lang").wait(120)
     deployment.client.searches.find("tickets", ["a card"]).wait(120)

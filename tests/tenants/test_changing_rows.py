@@ -1,5 +1,6 @@
 """What a tenant is shown, with worked values, as rows change hands and as other tenants' rows get in the way."""
 
+import psycopg
 import pytest
 
 import nearsay
@@ -129,3 +130,19 @@ def test_a_report_does_not_quote_the_error_of_a_firing(shop):
     assert "no two texts" in shop.client.reports.list()[0].verdict
     assert seen(shop, "SELECT verdict FROM nearsay.reports") == [("The firing could not do all its work.",)]
     assert "no two texts" not in str(seen(shop, "TABLE nearsay.jobs"))
+
+
+def test_a_role_sees_only_the_verdicts_and_groups_of_its_own_unchanged_rows(shop):
+    guarded(shop, "judged", [("acme", "Harwick KX420")] * 2 + [("other", "Harwick KX420"), ("other", "Quetzal")] * 2)
+    shop.client.verdicts.add("judged", verdicts=[(1, 2, True), (2, 3, True), (4, 6, True)])
+    shop.client.matches.find("judged").wait(120)
+    verdicts = "SELECT id, match_id FROM nearsay.verdicts WHERE corpus = 'judged'"
+    groups = "SELECT id FROM nearsay.match_groups WHERE corpus = 'judged' ORDER BY id"
+    assert (len(shop.sql(verdicts)), len(shop.sql(groups))) == (3, 6)
+    assert (seen(shop, verdicts), seen(shop, groups)) == ([("1", "2")], [("1",), ("2",)])
+    shop.sql("UPDATE public.judged SET tenant = 'acme', text = 'our own' WHERE id IN (4, 6)")
+    sync(shop, "judged")
+    assert (len(shop.sql(verdicts)), seen(shop, verdicts)) == (3, [("1", "2")])
+    for call in ("add_verdict('judged', '1', 'judged', '4', true)", "withdraw_verdict('judged', '1', 'judged', '2')"):
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            seen(shop, f"SELECT nearsay.{call}")

@@ -47,6 +47,10 @@ CALLS = {
     "classify": [f"'{next(iter(SUBJECTS))} zanzibra', 'team'", "'parcel', 'note'"],
 }
 CHANGING = {"enqueue": "'index.build'", "grant_read": "'hidden_guest', 'tickets'", "revoke_read": "'hidden_app'"}
+CHANGING |= {
+    "add_verdict": "'faq', 'faq0', 'tickets', '101', true",
+    "withdraw_verdict": "'faq', 'faq0', 'tickets', '101'",
+}
 # The exceptions that docs/tenants.md names. Numbers are exceptions too, but for a match's rank.
 FOLLOW_FROM_SCORES = {"representative", "match", "embed", "centroid", "idf_centroid", "vector", "provenance", "verdict"}
 # This space's words are the same everywhere, and too many to read so often.
@@ -143,9 +147,22 @@ class World:
         self.client.matches.find("faq", "tickets", k=2, min_score=0.6)
         self.client.matches.find("tickets", "faq", min_score=0.3)
         self.client.topics.find("tickets", topics=3)
+        self.judge()
         self.client.classifications.start("tickets", [*SUBJECTS], label="team")
         self.client.searches.find("tickets", [*SUBJECTS])
         self.client.evaluate(indexes=["tickets"], label="team", classify=True, include_learned=True)
+
+    def judge(self):
+        """Each tenant calls some of its own rows different, and the hidden rows with ids of their own the same."""
+        self.settle()
+        ours = [row["id"] for row in self.live.sql("SELECT id FROM public.ticket WHERE tenant = 'acme' ORDER BY id")]
+        theirs = [row["id"] for row in self.live.sql("SELECT id FROM public.ticket WHERE id > 60 ORDER BY id")]
+        self.client.verdicts.add("tickets", verdicts=[(ours[0], ours[1], False)], by="acme")
+        hidden = [(theirs[0], theirs[-1], True), (theirs[0], ours[2], False)]
+        self.client.verdicts.add("tickets", verdicts=hidden, by=self.secrets[0])
+        # At this probability only verdicts join rows, so hidden rows cannot sway the tenant's groups.
+        self.client.verdicts.add("tickets", verdicts=[(ours[3], ours[4], True)], by="acme")
+        self.client.matches.find("tickets", min_probability=1)
 
     def fail_a_job(self):
         """Its error names a hidden id, and its arguments a hidden value."""
@@ -235,7 +252,10 @@ def test_hidden_rows_change_nothing_that_a_restricted_role_reads(fresh, cluster,
         compare(change)
 
     # The comparison could have failed: the tenant was shown rows, and nearsay's own role is shown different ones.
-    views = {f"SELECT * FROM nearsay.{view}" for view in ("texts", "duplicates", "matches", "jobs", "runs")}
+    views = {
+        f"SELECT * FROM nearsay.{view}"
+        for view in ("texts", "duplicates", "matches", "match_groups", "verdicts", "jobs", "runs")
+    }
     assert views <= answered
     assert {key.split(".")[1].split("(")[0] for key in answered} >= set(CALLS)
     first, second = (world.shown("NONE") for world in worlds)

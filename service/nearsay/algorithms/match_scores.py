@@ -7,14 +7,17 @@ cosine of their centroids. Both weigh a word by its rarity in the two lists.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from nearsay.algorithms.arrays import blocks, slices
+from nearsay.algorithms.arrays import blocks, slices, slices_within
 from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors, directions
+from nearsay.algorithms.hashing import Hashes, Table, hashed, mixed
 
+DECIMALS = 4
 # These weights were tuned on the Abt-Buy products with an even id and on five AutoFJ tasks (docs/benchmarks.md).
 SPELLING_WEIGHT = 0.75
 MEANING_WEIGHT = 1 - SPELLING_WEIGHT
@@ -26,7 +29,9 @@ _WITH_DIGIT_WEIGHT = 1.4
 _LETTER_THEN_DIGIT = re.compile("[a-z][0-9]")
 # One shop's LX-M4720DW is another's LXM4720DW.
 _SEPARATORS = str.maketrans("", "", "-/")
+# Memory budgets.
 _TEXTS_AT_ONCE = 50_000
+_WORDS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,17 @@ class Scorer:
 
     def meanings(self, bags: Bags) -> Vectors:
         return directions(self._sums(bags))[0]
+
+    def scores(self, texts: Bags, a: Integers, b: Integers) -> Numbers:
+        """Return the score of each text `a` with its text `b`. One that would be below zero is zero."""
+        found = np.zeros(len(a))
+        for run in slices_within(texts.lengths[a] + texts.lengths[b] + 8, _WORDS_AT_ONCE):
+            rows, places = np.unique(np.concatenate([a[run], b[run]]), return_inverse=True)
+            some, (ours, theirs) = texts.take(rows), places.reshape(2, -1)
+            spellings, meanings = self.spellings(some), self.meanings(some)
+            found[run] = SPELLING_WEIGHT * spellings[ours].multiply(spellings[theirs]).sum(axis=1)
+            found[run] += MEANING_WEIGHT * np.einsum("ij,ij->i", meanings[ours], meanings[theirs])
+        return np.maximum(found, 0).round(DECIMALS)
 
     def shares(self, words: Integers, spelling: csr_array, other_spelling: csr_array, other: Vectors) -> Numbers:
         """What each of a text's distinct `words` adds to its score against another text."""
@@ -99,23 +115,38 @@ def word_vectors(unit: Vectors, length: Numbers) -> NDArray[np.float16]:
     return np.multiply(unit, np.sqrt(length, dtype=np.float32)[:, None]).astype(np.float16)
 
 
-def weigh(words: Sequence[str], left: Bags, right: Bags) -> Weights:
-    features, emphasis, is_model_number = _features(words)
-    word_counts, feature_counts = [], []
-    for bags in (left, right):
-        of_words, of_features = np.zeros(len(words), np.int64), np.zeros(len(emphasis), np.int64)
-        for some in map(bags.take, slices(len(bags), _TEXTS_AT_ONCE)):
-            held = _incidence(some.words, some.offsets, len(words))
-            of_words += np.bincount(held.indices, minlength=len(words))
-            of_features += np.bincount((held @ features).indices, minlength=len(emphasis))
-        word_counts.append(of_words)
-        feature_counts.append(of_features)
-    # A model number that only one list has may be spelled differently in the other, which its trigrams will show.
-    emphasis[is_model_number & np.all(feature_counts, axis=0)] = _SHARED_MODEL_NUMBER_WEIGHT
-    of_word = rarity(word_counts, (len(left), len(right)))
-    # Without the division, a long word would outweigh several short ones.
-    spelling = np.sqrt(of_word / np.sqrt(np.diff(features.indptr), dtype=np.float32))
-    return Weights(features, rarity(feature_counts, (len(left), len(right))) * emphasis, spelling, of_word)
+@dataclass(frozen=True)
+class Rarities:
+    """The weights of two lists' features and words, by their hashes, so that any text can be scored as theirs are."""
+
+    features: Table
+    words: Table
+    texts: int
+
+    @classmethod
+    def of(cls, words: Sequence[str], left: Bags, right: Bags) -> Self:
+        features, keys, emphasis, is_model_number = _features(words)
+        word_counts, feature_counts, sizes = [], [], (len(left), len(right))
+        for bags in (left, right):
+            of_words, of_features = np.zeros(len(words), np.int64), np.zeros(len(emphasis), np.int64)
+            for some in map(bags.take, slices(len(bags), _TEXTS_AT_ONCE)):
+                held = _incidence(some.words, some.offsets, len(words))
+                of_words += np.bincount(held.indices, minlength=len(words))
+                of_features += np.bincount((held @ features).indices, minlength=len(emphasis))
+            word_counts.append(of_words)
+            feature_counts.append(of_features)
+        # A model number that only one list has may be spelled differently in the other, which its trigrams will show.
+        emphasis[is_model_number & np.all(feature_counts, axis=0)] = _SHARED_MODEL_NUMBER_WEIGHT
+        weights = Table.of(keys, rarity(feature_counts, sizes) * emphasis)
+        return cls(weights, Table.of(hashed(words)[0], rarity(word_counts, sizes)), sum(sizes))
+
+    def weights(self, words: Sequence[str]) -> Weights:
+        """What neither list has counts as if one text had it."""
+        (features, keys, emphasis, _), unseen = _features(words), 1 + np.log(1 + self.texts)
+        of_word = self.words.get(hashed(words)[0], unseen)
+        # Without the division, a long word would outweigh several short ones.
+        spelling = np.sqrt(of_word / np.sqrt(np.diff(features.indptr), dtype=np.float32))
+        return Weights(features, self.features.get(keys, unseen * emphasis), spelling, of_word)
 
 
 def rarity(counts: Sequence[Integers], texts: Sequence[int]) -> Numbers:
@@ -126,8 +157,8 @@ def rarity(counts: Sequence[Integers], texts: Sequence[int]) -> Numbers:
     return np.asarray(1 + np.log((1 + total) / np.maximum(df, 1)), np.float32)
 
 
-def _features(words: Sequence[str]) -> tuple[csr_array, Numbers, NDArray[np.bool_]]:
-    """Each word's features; and each feature's emphasis, and whether it is a whole word like kdl40v."""
+def _features(words: Sequence[str]) -> tuple[csr_array, Hashes, Numbers, NDArray[np.bool_]]:
+    """Each word's features; and each feature's hash, its emphasis, and whether it is a whole word like kdl40v."""
     bare = [word.translate(_SEPARATORS) or word for word in words]
     lengths = np.fromiter(map(len, bare), np.int64, len(bare))
     # A trigram is centred on each character, with a space before and after each word.
@@ -145,7 +176,8 @@ def _features(words: Sequence[str]) -> tuple[csr_array, Numbers, NDArray[np.bool
     emphasis = np.concatenate([np.where(has_digit, _WITH_DIGIT_WEIGHT, 1), np.full(len(numbers), _WHOLE_WORD_WEIGHT)])
     is_model_number = np.zeros(len(emphasis), bool)
     is_model_number[len(keys) :] = [len(w) >= 4 and bool(_LETTER_THEN_DIGIT.search(w)) for w in numbers]
-    return features, emphasis.astype(np.float32), is_model_number
+    hashes = np.concatenate([mixed(keys), hashed([*numbers])[0]])
+    return features, hashes, emphasis.astype(np.float32), is_model_number
 
 
 def _incidence(columns: Integers, offsets: Integers, width: int) -> csr_array:

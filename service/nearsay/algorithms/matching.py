@@ -10,10 +10,10 @@ from scipy.sparse import csr_array, csr_matrix, vstack
 
 from nearsay.algorithms.arrays import Columns, blocks, distinct, ranks_in_runs, slices_within
 from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors
-from nearsay.algorithms.match_scores import MEANING_WEIGHT, SPELLING_WEIGHT, Scorer
+from nearsay.algorithms.hashing import mixed
+from nearsay.algorithms.match_scores import DECIMALS, MEANING_WEIGHT, SPELLING_WEIGHT, Scorer
 from nearsay.algorithms.top_products import top_products
 
-DECIMALS = 4
 # These limits trade recall for time. docs/benchmarks.md, under matching, names the lists on which they were chosen.
 # A text looks up its rarest features first. It stops when it has read its share of the postings that the whole job may
 # read, but every text may read some postings and look up some features.
@@ -49,9 +49,9 @@ class TextList:
     @cached_property
     def fingerprints(self) -> Integers:
         """Equal for texts of one group with the same words in the same order."""
-        hashes = _mixed(self.bags.words + (self.bags.places + 1 << 32))
+        hashes = mixed(self.bags.words + (self.bags.places + 1 << 32))
         sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])
-        return np.asarray(np.diff(sums[self.bags.offsets]) + _mixed(self.groups))
+        return np.asarray(np.diff(sums[self.bags.offsets]) + mixed(self.groups))
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,8 @@ class Matcher:
 
     def __init__(self, scorer: Scorer, right: TextList, lookups: int, count: int) -> None:
         self._scorer, self._right, self._count = scorer, right, count
-        self._budget = max(_LEAST_POSTINGS_A_TEXT, _MOST_POSTINGS // max(lookups, 1))
-        largest_group = np.bincount(right.groups + 1)[1:].max(initial=0)
-        self._thorough = lookups * largest_group <= THOROUGH_PAIRS and len(right) <= _THOROUGH_TEXTS
+        self._budget = postings_budget(lookups)
+        self._thorough = is_thorough(lookups, right)
         self._spellings = vstack(
             [scorer.spellings(right.bags.take(rows)) for rows in _runs(right.bags.lengths, 1)], "csr"
         )
@@ -133,15 +132,7 @@ class Matcher:
     def _by_spelling(self, spellings: csr_array, groups: Integers, count: int, candidates: int) -> Integers:
         """This and the next two methods give each pair as one number, left · len(right) + right."""
         queries = self._by_key(spellings, groups)
-        sizes = np.diff(queries.indptr)
-        owners = np.repeat(np.arange(len(groups)), sizes)
-        df = np.diff(self._postings.indptr)[queries.indices]
-        order = np.argsort(owners << 32 | df, kind="stable")
-        starts = np.repeat(queries.indptr[:-1], sizes)
-        read, used = (np.concatenate([[0], np.cumsum(values)]) for values in (df[order], df[order] > 0))
-        past_budget = (read[1:] - read[starts] > self._budget) & (used[1:] - used[starts] > _FEWEST_FEATURES)
-        queries.data[order[past_budget]] = 0
-        queries.eliminate_zeros()
+        queries = within_budget(queries, np.diff(self._postings.indptr)[queries.indices], self._budget)
         found = top_products(csr_matrix(queries), self._postings, candidates, threshold=0.0).tocoo()
         ranks = ranks_in_runs(found.row)
         best = found.data[np.arange(found.nnz) - ranks]
@@ -190,6 +181,27 @@ class Matcher:
         return np.asarray(np.repeat(groups.astype(np.int64), np.diff(spellings.indptr)) << 32 | spellings.indices)
 
 
+def is_thorough(lookups: int, right: TextList) -> bool:
+    largest_group = int(np.bincount(right.groups + 1)[1:].max(initial=0))
+    return lookups * largest_group <= THOROUGH_PAIRS and len(right) <= _THOROUGH_TEXTS
+
+
+def postings_budget(lookups: int) -> int:
+    """How many postings each of so many texts may read."""
+    return max(_LEAST_POSTINGS_A_TEXT, _MOST_POSTINGS // max(lookups, 1))
+
+
+def within_budget(queries: csr_array, postings: Integers, budget: int) -> csr_array:
+    """Drop each row's commonest features, until their `postings` are within the budget or only a few are left."""
+    sizes = np.diff(queries.indptr)
+    order = np.argsort(np.repeat(np.arange(len(sizes)), sizes) << 32 | postings, kind="stable")
+    starts = np.repeat(queries.indptr[:-1], sizes)
+    read, used = (np.concatenate([[0], np.cumsum(values)]) for values in (postings[order], postings[order] > 0))
+    queries.data[order[(read[1:] - read[starts] > budget) & (used[1:] - used[starts] > _FEWEST_FEATURES)]] = 0
+    queries.eliminate_zeros()
+    return queries
+
+
 def _members(groups: Integers) -> dict[int, Integers]:
     order = np.argsort(groups, kind="stable")
     names, starts = np.unique(groups[order], return_index=True)
@@ -199,11 +211,3 @@ def _members(groups: Integers) -> dict[int, Integers]:
 def _runs(lengths: Integers, copies: int) -> list[slice]:
     """Cut texts into runs of which `copies` copies fit in memory. A text is charged a few words more than it has."""
     return slices_within((lengths + 4) * copies, _WORDS_AT_ONCE)
-
-
-def _mixed(values: Integers) -> Integers:
-    """A 64-bit hash of each value, by SplitMix64's last steps."""
-    bits = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
-    return np.asarray(bits ^ bits >> np.uint64(31))

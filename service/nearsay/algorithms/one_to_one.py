@@ -4,13 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers, Numbers
-from nearsay.algorithms.match_scores import Scorer
-from nearsay.algorithms.matching import DECIMALS, Links, Matcher, TextList
+from nearsay.algorithms.match_scores import DECIMALS
+from nearsay.algorithms.matching import Links
+
+# Gives the links of some left texts among some right texts, about so many for each.
+LookAgain = Callable[[Integers, Integers, int], Links]
 
 # How many links each left text brings to the first round.
 CHOICES = 6
@@ -18,45 +22,40 @@ CHOICES = 6
 _CLEAR_LEAD = 0.15
 # The solver's time grows with the square of the texts that compete, so more are solved in turns, best first.
 _SOLVED_AT_ONCE = 5_000
-_LINKS_A_ROUND = 300_000
+_LINKS_A_ROUND = 50_000
 _MOST_CHOICES = 500
 _ROUNDS = 20
 
 
 def one_to_one(
-    scorer: Scorer, left: TextList, right: TextList, links: Links, least: float, progress: Callable[[float], None]
-) -> Links:
-    """`links` are each left text's `CHOICES` best. One that loses them all looks again among what is left."""
-    chosen, choices = [_twins(left, right)], CHOICES
-    free_left, free_right = left.groups >= 0, right.groups >= 0
-    free_left[chosen[0].left] = free_right[chosen[0].right] = False
+    fingerprints: Integers, lefts: int, is_free: NDArray[np.bool_], links: Links, look_again: LookAgain,
+    allowed: Callable[[Links], Links],
+) -> Links:  # fmt: skip
+    """Pair off the texts that are free. The first `lefts` are the left list, and copies have equal `fingerprints`.
+
+    `links` have each left text's `CHOICES` best, with scores from 0 to 1. One that loses them all looks again among
+    what is left. `allowed` keeps those of some links that may be chosen.
+    """
+    chosen, choices, is_free, is_left = list[Links](), CHOICES, is_free.copy(), np.arange(len(is_free)) < lefts
+
+    def choose(found: Links) -> None:
+        chosen.append(allowed(found))
+        is_free[chosen[-1].left] = is_free[chosen[-1].right] = False
+
+    def free() -> tuple[Integers, Integers]:
+        return np.flatnonzero(is_free & is_left), np.flatnonzero(is_free & ~is_left)
+
+    choose(_twins(fingerprints, *free()))
     for _ in range(_ROUNDS):
-        links = links.take(links.score >= least)
-        chosen.append(assigned(links.take(free_left[links.left] & free_right[links.right])))
-        free_left[chosen[-1].left] = free_right[chosen[-1].right] = False
-        chosen.append(_copies(chosen[-1], left, right, free_left, free_right))
-        free_left[chosen[-1].left] = free_right[chosen[-1].right] = False
-        hopeful = np.flatnonzero(free_left & (np.bincount(links.left, minlength=len(left)) >= choices))
-        remaining = np.flatnonzero(free_right & (right.bags.lengths > 0))
+        choose(assigned(allowed(links.take(is_free[links.left] & is_free[links.right]))))
+        choose(_copies(chosen[-1], fingerprints, *free()))
+        hopeful, remaining = free()
+        hopeful = hopeful[np.bincount(links.left, minlength=lefts)[hopeful] >= choices]
         if not len(hopeful) or not len(remaining):
             break
         choices = int(np.clip(_LINKS_A_ROUND // len(hopeful), CHOICES, _MOST_CHOICES))
-        found = []
-        for some in Matcher(scorer, right.take(remaining), len(left), choices).best(left, hopeful):
-            progress(1 - len(hopeful) / len(left))
-            found.append(Links(some.left, remaining[some.right], some.score))
-        links = Links.joined(found)
-    all_chosen = Links.joined(chosen)
-    return all_chosen.take(np.argsort(all_chosen.left))
-
-
-def margins(chosen: Links, links: Links, texts: int) -> Numbers:
-    """How far each chosen link is ahead of its left text's best other one. Below zero, that went to another text."""
-    given, rival = np.full(texts, -1), np.zeros(texts)
-    given[chosen.left] = chosen.right
-    others = links.take(links.right != given[links.left])
-    np.maximum.at(rival, others.left, others.score)
-    return np.asarray(chosen.score - rival[chosen.left]).round(DECIMALS)
+        links = look_again(hopeful, remaining, choices)
+    return Links.joined(chosen)
 
 
 def assigned(links: Links) -> Links:
@@ -93,29 +92,30 @@ def _leads(texts: Integers, links: Links) -> Numbers:
     return leads
 
 
-def _copies(chosen: Links, left: TextList, right: TextList, free_left: np.ndarray, free_right: np.ndarray) -> Links:
+def _copies(chosen: Links, fingerprints: Integers, left: Integers, right: Integers) -> Links:
     """Where both texts of a chosen pair have free copies, those are paired too. They may outnumber the links."""
-    ours, theirs = _free_by_fingerprint(left, free_left), _free_by_fingerprint(right, free_right)
+    ours, theirs = _by_fingerprint(fingerprints, left), _by_fingerprint(fingerprints, right)
     best, found = chosen.take(np.argsort(-chosen.score, kind="stable")), []
-    prints = left.fingerprints[best.left].tolist(), right.fingerprints[best.right].tolist()
-    for a, b, score in zip(*prints, best.score, strict=True):
+    for a, b, score in zip(
+        fingerprints[best.left].tolist(), fingerprints[best.right].tolist(), best.score, strict=True
+    ):
         if count := min(len(ours[a]), len(theirs[b])):
             found.append(Links(np.array(ours[a][:count]), np.array(theirs[b][:count]), np.full(count, score)))
             del ours[a][:count], theirs[b][:count]
     return Links.joined(found)
 
 
-def _free_by_fingerprint(texts: TextList, free: np.ndarray) -> defaultdict[int, list[int]]:
-    rows = defaultdict(list)
-    for row, fingerprint in zip(np.flatnonzero(free).tolist(), texts.fingerprints[free].tolist(), strict=True):
-        rows[fingerprint].append(row)
-    return rows
+def _by_fingerprint(fingerprints: Integers, rows: Integers) -> defaultdict[int, list[int]]:
+    found = defaultdict(list)
+    for row, fingerprint in zip(rows.tolist(), fingerprints[rows].tolist(), strict=True):
+        found[fingerprint].append(row)
+    return found
 
 
-def _twins(left: TextList, right: TextList) -> Links:
+def _twins(fingerprints: Integers, left: Integers, right: Integers) -> Links:
     """Texts with the same words in the same order, paired off in turn."""
-    a, b = (np.argsort(side.fingerprints, kind="stable") for side in (left, right))
-    ours, theirs = left.fingerprints[a], right.fingerprints[b]
+    a, b = (rows[np.argsort(fingerprints[rows], kind="stable")] for rows in (left, right))
+    ours, theirs = fingerprints[a], fingerprints[b]
     places = np.searchsorted(theirs, ours) + ranks_in_runs(ours)
-    paired = (places < np.searchsorted(theirs, ours, "right")) & (left.groups[a] >= 0) & (left.bags.lengths[a] > 0)
+    paired = places < np.searchsorted(theirs, ours, "right")
     return Links(a[paired], b[places[paired]], np.ones(np.count_nonzero(paired)))

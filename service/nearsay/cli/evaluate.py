@@ -40,9 +40,12 @@ class Method:
     sample: Annotated[int, _option("--sample", "With no dataset, how many texts to use as queries.")] = 500
     classify: Annotated[bool, _option("--classify", "Measure `classify` with --label, instead of search.")] = False
     min_confidence: Annotated[float | None, _option("--min-confidence", "With --classify, refuse below this.")] = None
+    match: Annotated[
+        list[str] | None, Option(metavar="CORPUS", help="Measure `match` on judged pairs; repeat for the right corpus.")
+    ] = None
 
     def arguments(self) -> dict[str, Any]:
-        return vars(self) | {"measures": self.measures or None}
+        return vars(self) | {"measures": self.measures or None, "match": self.match or ()}
 
 
 @app.command()
@@ -59,7 +62,7 @@ def evaluate(
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
-    """Measure agreement with people's scores, search quality or classifying, and record it as runs."""
+    """Measure agreement with people's scores, search quality, classifying or matching, and record it as runs."""
     client = o.client()
     asked: dict[str, Any] = method.arguments() | {"spaces": space or (), "indexes": index or ()}
     job = client.evaluate(dataset, include_learned=include_learned, **asked)
@@ -100,7 +103,7 @@ def print_runs(runs: Sequence["Run"]) -> None:
         if number:
             say()
         print_table(table.header, table.rows)
-    for run in (run for run in runs if run.classification):
+    for run in (run for run in runs if run.classification or run.matching):
         if len(runs) > 1:
             say()
             say(name_of(run))

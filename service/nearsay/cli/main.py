@@ -26,6 +26,7 @@ from nearsay.cli import (
     space,
     sql,
     topics,
+    verdicts,
 )
 from nearsay.cli.output import note, say
 from nearsay.errors import NearsayError
@@ -42,6 +43,7 @@ app.add_typer(query.app)
 app.add_typer(classify.app)
 app.add_typer(duplicates.app)
 app.add_typer(matches.app)
+app.add_typer(verdicts.app, name="verdicts")
 app.add_typer(topics.app)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(space.app, name="space")

@@ -82,7 +82,7 @@ class Request:
         return [each.opts[0] for each, source in sources if source and source.name == "COMMANDLINE"]
 
     def choose(
-        self, results: _Results, names: tuple[str, ...], start: Callable[[], "Job"], summary: str
+        self, results: _Results, names: tuple[str | None, ...], start: Callable[[], "Job"], summary: str
     ) -> dict[str, Any] | None:
         """Run the job unless the result is stored, and return the arguments with which to list it.
 

@@ -25,9 +25,19 @@ def list_runs(limit: Annotated[int, Option(help="How many of the newest.")] = 50
         print_json(runs)
     elif runs:
         print_table(
-            ("run", "created_at", "version", "data", "measure", "pooled Pearson", "nDCG", "accuracy"),
+            ("run", "created_at", "version", "data", "measure", "pooled Pearson", "nDCG", "accuracy", "F1"),
             (
-                (run.run, run.created_at, run.subject, run.data, run.measure, run.pearson, run.ndcg, run.accuracy)
+                (
+                    run.run,
+                    run.created_at,
+                    run.subject,
+                    run.data,
+                    run.measure,
+                    run.pearson,
+                    run.ndcg,
+                    run.accuracy,
+                    run.f1,
+                )
                 for run in runs
             ),
         )

@@ -1,14 +1,19 @@
 """Starting and ending the following of a table: its triggers, and the record of which columns to read."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 
 from psycopg import errors, sql
 
+from nearsay import limits
 from nearsay.corpora.revisions import find_corpus
-from nearsay.errors import ConflictError, InputError, NotFoundError
+from nearsay.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from nearsay.jobs.dispatch import wake
 from nearsay.names import checked_name
+from nearsay.service import Service
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
@@ -132,3 +137,24 @@ def _briefly_locking(tx: Transaction) -> Iterator[None]:
             f"another transaction held a lock on the table for {_LOCK_SECONDS} s, so nothing was changed; "
             "try again when it has ended"
         ) from None
+
+
+def await_pending_rows(service: Service, name: str, seconds: float) -> None:
+    """Wait until a corpus has the changes to its table that are committed by now. Others have nothing to wait for."""
+    if not 0 <= seconds <= limits.WAIT_SECONDS:
+        raise InputError(f"wait is {seconds}; give 0 to {limits.WAIT_SECONDS} seconds")
+    deadline = time.monotonic() + seconds
+    with service.db.autocommit() as tx:
+        asked = {"corpus": find_corpus(tx, name).id, "until": tx.value(datetime, "SELECT clock_timestamp()")}
+    while True:
+        with service.db.autocommit() as tx:
+            if not tx.value(bool, SQL.has_pending_rows, **asked):
+                return
+            started = tx.column(int, "SELECT _sync_followed_tables()")
+        if started:
+            wake(service)
+        if time.monotonic() > deadline:
+            raise UnavailableError(
+                f"corpus {name!r} still lacks rows of its table after {seconds:g} s; see `nearsay status`"
+            )
+        time.sleep(0.02)

@@ -75,3 +75,6 @@ SELECT quote_ident(current_user) WHERE _hides_rows(%(table)s::text::regclass)
 -- name: uninstall
 DROP FUNCTION IF EXISTS _log_change_{corpus} CASCADE;
 DELETE FROM follow_log WHERE corpus_id = {corpus}
+
+-- name: has_pending_rows
+SELECT EXISTS (SELECT FROM follow_log WHERE corpus_id = %(corpus)s AND logged_at <= %(until)s)

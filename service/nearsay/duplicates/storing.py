@@ -7,6 +7,7 @@ import numpy as np
 from nearsay.algorithms.grouping import Groups
 from nearsay.duplicates.api import MEMBERS
 from nearsay.duplicates.items import Items, Search, SurveyedTexts
+from nearsay.duplicates.obeying import obeying
 from nearsay.indexes.index import Index
 from nearsay.jobs.step import Step
 from nearsay.results import writing
@@ -32,6 +33,9 @@ def store(step: Step, search: Search, index: Index, items: Items, texts: Surveye
     leader_of = np.where(groups.representative >= 0, groups.representative, np.arange(len(items)))[item_of]
     leads = items.bags[item_of] == items.bags[leader_of]
     scores = np.where(leads, 1, np.minimum(groups.score[item_of], 1))
+    if obeyed := obeying(step, index, texts.ids, item_of, items.firsts[leader_of], scores):
+        leader_of, scores = obeyed
+        leads = items.bags[item_of] == items.bags[item_of[leader_of]]
     members = np.flatnonzero(np.bincount(leader_of)[leader_of] > 1)
     writing.begin(step, index, {"threshold": search.threshold})
     for start in range(0, len(members), _TEXTS_PER_INSERT):

@@ -16,8 +16,8 @@ def diff_runs(tx: Transaction, first: int, second: int, moved: int) -> RunDiff:
     runs = find_run(tx, first), find_run(tx, second)
     if runs[0].kind != runs[1].kind:
         raise InputError(f"run {first} is of {runs[0].kind} and run {second} of {runs[1].kind}; give two alike")
-    if any(runs[0].parameters.get(key) != runs[1].parameters.get(key) for key in ("k", "label")):
-        raise InputError(f"runs {first} and {second} differ in k or label; evaluate again with the same")
+    if any(runs[0].parameters.get(key) != runs[1].parameters.get(key) for key in ("k", "label", "match")):
+        raise InputError(f"runs {first} and {second} differ in k, label or lists; evaluate again with the same")
     old, new = (run_arrays(tx, run) for run in (first, second))
     _, in_old, in_new = np.intersect1d(old.keys, new.keys, return_indices=True)
     order = np.argsort(in_new)
@@ -34,6 +34,9 @@ def diff_runs(tx: Transaction, first: int, second: int, moved: int) -> RunDiff:
         warnings.append(f"the runs scored {runs[0].scored:,} and {runs[1].scored:,}; only {len(gold):,} are in both")
     if new.gold is None:
         test, moves = significance.of_means(before, after), after - before
+    elif runs[1].kind == "match":
+        # A run does not keep the ids of verdicts, so there is nothing to name a pair by without a dataset.
+        test, moves = significance.of_f1(before, after, gold), (after - before) * bool(runs[1].dataset)
     else:
         test, moves = significance.of_correlations(before, after, gold), standardised(after) - standardised(before)
         if (_numbers(old.gold)[in_old] != gold).any():

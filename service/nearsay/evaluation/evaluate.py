@@ -9,8 +9,9 @@ from nearsay.algorithms.measures import Saturation, measure_name
 from nearsay.errors import InputError
 from nearsay.evaluation import outcomes
 from nearsay.evaluation.classify_quality import ClassifyQuality
-from nearsay.evaluation.datasets import Dataset, pin_dataset
+from nearsay.evaluation.datasets import Dataset, find_dataset, pin_dataset
 from nearsay.evaluation.learned import learners
+from nearsay.evaluation.match_quality import MatchQuality
 from nearsay.evaluation.pair_quality import PairQuality
 from nearsay.evaluation.queries import label_key
 from nearsay.evaluation.search_quality import SearchQuality
@@ -18,17 +19,19 @@ from nearsay.evaluation.task import Method, Names, Task, Trial
 from nearsay.indexes.index import find_index, load_index
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
+from nearsay.matches.api import MATCHES
 from nearsay.search.pairs import checked_stats
 from nearsay.spaces.space import find_space, load_space
 from nearsay.store.database import Database
 from nearsay.store.transaction import Transaction
 from nearsay.versions import INDEXES, SPACES
 
-# A task is chosen by --classify, or else by the kind of the dataset.
+# A task is chosen by --match or --classify, or else by the kind of the dataset.
 TASKS: dict[str, Callable[[Trial], Task]] = {
     "pairs": PairQuality,
     "queries": SearchQuality,
     "classify": ClassifyQuality,
+    "match": MatchQuality,
 }
 
 _LONG_FROM_SCORES = 50_000
@@ -41,7 +44,9 @@ class Arguments(Method):
     indexes: Names = Field(default=[])
 
     def check(self, tx: Transaction) -> None:
-        if self.dataset is None and self.label is None:
+        if self.match:
+            self._check_match(tx)
+        elif self.dataset is None and self.label is None:
             raise InputError("there is nothing to evaluate on; name a dataset, such as lee, or an index and --label")
         if self.classify and self.label is None:
             raise InputError("--classify needs labels; name their metadata key with --label")
@@ -62,6 +67,16 @@ class Arguments(Method):
         for versions, names in ((SPACES, self.spaces), (INDEXES, self.indexes)):
             for name in names:
                 versions.find(tx, name)
+
+    def _check_match(self, tx: Transaction) -> None:
+        if len(self.match) > 2:
+            raise InputError(f"--match names {len(self.match)} corpora; give the one or two that were matched")
+        others = [space for space in self.spaces if space.partition("@")[0] != "default"]
+        if others or self.indexes or self.label is not None or self.measures != ["blend"] or self.stats:
+            raise InputError("match has its own model; leave out --space, --index, --label, --measure and --stats")
+        if self.dataset is not None and find_dataset(tx, self.dataset).kind != "pairs":
+            raise InputError(f"dataset {self.dataset!r} holds queries; give one of id, match_id and same")
+        MATCHES.find(tx, self.lists, None)
 
     def check_versions(self, db: Database, tx: Transaction) -> None:
         """Make the checks that need to open the spaces and indexes."""
@@ -142,7 +157,7 @@ def open_subject(
     index = load_index(db, tx, subject.index) if subject.index else None
     space = index.space if index else load_space(db, tx, subject.space or 0)
     trial = Trial(tx, space, index, dataset.items(tx) if dataset else None, method, subject.avoided)
-    task = "classify" if method.classify else dataset.kind if dataset else "queries"
+    task = "match" if method.match else "classify" if method.classify else dataset.kind if dataset else "queries"
     return TASKS[task](trial), outcomes.origin(tx, space, index, dataset)
 
 

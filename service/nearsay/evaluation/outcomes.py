@@ -123,7 +123,7 @@ def figure(value: float) -> float | None:
 def _code_version() -> str:
     """Return the release and a hash of the scoring code, which in a checkout can change between releases."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for folder in ("algorithms", "analysis", "classification", "evaluation", "fitting", "search", "spaces"):
+    for folder in ("algorithms", "analysis", "classification", "evaluation", "fitting", "matches", "search", "spaces"):
         for path in sorted((package / folder).rglob("*.py")):
             digest.update(path.read_bytes())
     return f"{version('nearsay')}+{digest.hexdigest()[:8]}"

@@ -16,6 +16,7 @@ class Run:
     subsets' Pearson by their sizes. For "search", the figures are at k, and `recall` is against exact search.
     For "classification", `accuracy` is the share of queries answered rightly or, where the index lacks their label,
     refused, and `auc` says how well the confidence tells known labels from others. `classification` has the rest.
+    For "match", `precision`, `recall` and `f1` are at a probability of 0.5, and `matching` has the rest.
     `intervals` holds each figure's 95% bootstrap interval.
     """
 
@@ -48,15 +49,19 @@ class Run:
     created_at: datetime
     accuracy: float | None = None
     classification: dict[str, Any] | None = None
+    f1: float | None = None
+    matching: dict[str, Any] | None = None
 
     @property
     def metric(self) -> str:
         """The figure that decides comparisons."""
-        return {"pairs": "pearson", "search": "ndcg", "classification": "accuracy"}[self.kind]
+        return {"pairs": "pearson", "search": "ndcg", "classification": "accuracy", "match": "f1"}[self.kind]
 
     @property
     def subject(self) -> str:
-        """The version that was evaluated: the index if there is one, else the space."""
+        """The version that was evaluated: the index if there is one, else the space. A match has its lists."""
+        if self.matching:
+            return f"match of {' and '.join(self.parameters['match'])}"
         return self.index or self.space
 
     @property
@@ -64,6 +69,8 @@ class Run:
         """A description of the data on which the run was evaluated."""
         if corpus := self.parameters.get("held_out_of"):
             return f"held-out texts of {corpus} by {self.parameters['label']}"
+        if self.matching:
+            return self.dataset or "its verdicts"
         return self.dataset or f"own texts by {self.parameters['label']}"
 
 
@@ -92,7 +99,7 @@ class Move:
 
 @dataclass(frozen=True)
 class RunDiff:
-    """A comparison of two runs on the `shared` items that both scored. `metric` is "pearson", "ndcg" or "accuracy"."""
+    """A comparison of two runs on the `shared` items that both scored. `metric` is that of the runs."""
 
     runs: tuple[int, int]
     metric: str

@@ -8,8 +8,10 @@ scipy.stats agrees, but takes 2.5 s against 0.17 s for 5,000 pairs, and 1.2 s to
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearsay.algorithms.bags import Numbers
 from nearsay.evaluation.correlation import (
@@ -25,6 +27,8 @@ from nearsay.evaluation.correlation import (
 from nearsay.evaluation.results import Move, Run, RunDiff
 
 LEVEL = 0.05
+# F1 counts a pair as found from this probability.
+LIKELY = 0.5
 _PERMUTATIONS = 1_999
 
 
@@ -49,6 +53,20 @@ def of_correlations(before: Numbers, after: Numbers, gold: Numbers) -> Differenc
 
 def of_means(before: Numbers, after: Numbers) -> Difference:
     return _tested(before[:, None], after[:, None], lambda sums: sums[..., 0] / len(before))
+
+
+def of_f1(before: Numbers, after: Numbers, gold: Numbers) -> Difference:
+    return _tested(f1_terms(before, gold), f1_terms(after, gold), f1_of_sums)
+
+
+def f1_terms(probabilities: Numbers, gold: NDArray[Any]) -> Numbers:
+    """Return for each pair whether it is a true positive, and what it adds to the pairs found plus the true pairs."""
+    found = (probabilities >= LIKELY) * 1.0
+    return np.column_stack([found * gold, found + gold])
+
+
+def f1_of_sums(sums: Numbers) -> Numbers:
+    return np.asarray(2 * sums[..., 0] / np.maximum(sums[..., 1], 1))
 
 
 def of_overlapping_means(both: Numbers, only_before: Numbers, only_after: Numbers) -> Difference:

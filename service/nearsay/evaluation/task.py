@@ -37,9 +37,14 @@ class Method(JobArguments):
     include_learned: bool = False
     classify: bool = False
     min_confidence: float | None = Field(default=None, ge=0, le=1)
+    match: Names = Field(default=[], description="The one or two corpora whose latest match is measured.")
+
+    @property
+    def lists(self) -> tuple[str, str | None]:
+        return self.match[0], self.match[1] if self.match[1:] else None
 
     def searches(self, tx: Transaction) -> bool:
-        return self.dataset is None or find_dataset(tx, self.dataset).kind == "queries"
+        return not self.match and (self.dataset is None or find_dataset(tx, self.dataset).kind == "queries")
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,7 @@ class Compare(Body):
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
-    """Newest first. `next` is the address of the following page, or null on the last."""
+    """Usually newest first. `next` is the address of the following page, or null on the last."""
 
     items: list[T]
     next: str | None

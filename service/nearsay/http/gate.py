@@ -19,7 +19,15 @@ from nearsay.http.tokens import COOKIE, Access, Tokens
 log = logging.getLogger("nearsay.http")
 
 # Any request but a GET needs write access, unless it is listed here. /session checks the token in its form.
-_QUERIES = ("/compare", "/v1/search", "/v1/search/batch", "/v1/classify", "/v1/classify/batch", "/v1/compare")
+_QUERIES = (
+    "/compare",
+    "/v1/search",
+    "/v1/search/batch",
+    "/v1/classify",
+    "/v1/classify/batch",
+    "/v1/compare",
+    "/v1/match",
+)
 _POSTS = {"/session": Access.NONE, "/session/end": Access.READ, **dict.fromkeys(_QUERIES, Access.READ)}
 _UPLOAD = re.compile(r"/v1/corpora/[^/]+/texts|/v1/indexes/[^/]+/(classifications|searches)")
 _HEADERS = {

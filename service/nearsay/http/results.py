@@ -14,7 +14,7 @@ from nearsay.classification.results import ClassifiedText
 from nearsay.client import Client
 from nearsay.duplicates.api import Duplicate
 from nearsay.http import bounds, conditions
-from nearsay.matches.api import Match
+from nearsay.matches.results import GroupMember, Match
 from nearsay.results.reading import ResultInfo, Sort
 from nearsay.searches.api import SearchedText
 from nearsay.topics.api import Topic, TopicText
@@ -79,6 +79,11 @@ def add_results(router: APIRouter, client: Client) -> None:
     def list_duplicates(name: str, window: Windowed) -> ResultPage[Duplicate]:
         """The members of the groups that a `duplicates` job found. `limit`, `offset` and `count` go by groups."""
         return window.of(duplicates.show, duplicates.list, duplicates.count, name, group=lambda m: m.representative)
+
+    @router.get("/corpora/{name}/matches")
+    def list_match_groups(name: str, window: Windowed) -> ResultPage[GroupMember]:
+        """The members of the groups that a `match` job found in one list. Pages and counts go by groups."""
+        return window.of(matches.show, matches.groups, matches.count, name, group=lambda member: member.group)
 
     @router.get("/corpora/{name}/matches/{other}")
     def list_matches(name: str, other: str, window: Windowed) -> ResultPage[Match]:

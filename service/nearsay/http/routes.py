@@ -23,6 +23,7 @@ from nearsay.evaluation.results import Run
 from nearsay.http import bounds
 from nearsay.http.batches import ClassifyUpload, SearchUpload, add_batches
 from nearsay.http.bodies import Compare, Health, Page, Search, Upload, job_request
+from nearsay.http.records import add_records
 from nearsay.http.refusals import documented
 from nearsay.http.results import add_results
 from nearsay.jobs.job import Job, Jobs, JobStatus
@@ -104,6 +105,7 @@ def api_routes(service: Service) -> APIRouter:
     _add_queries(router, client)
     _add_jobs(router, service)
     add_results(router, client)
+    add_records(router, client)
     _add_evaluations(router, client)
     return router
 

@@ -48,7 +48,9 @@ KINDS = {
     "match": Kind("matches.job", inputs={"left": "corpus", "right": "corpus"}),
     "topics": Kind("topics.job", inputs={"index": "index"}),
     "dataset.add": Kind("evaluation.adding", "dataset", uploads=True),
-    "evaluate": Kind("evaluation.evaluate", inputs={"dataset": "dataset", "spaces": "space", "indexes": "index"}),
+    "evaluate": Kind(
+        "evaluation.evaluate", inputs={"dataset": "dataset", "spaces": "space", "indexes": "index", "match": "corpus"}
+    ),
     "tune": Kind(
         "evaluation.tune", inputs={"dataset": "dataset", "test": "dataset", "space": "space", "index": "index"}
     ),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from nearsay.evaluation.results import GridPoint, Miss, Run, RunDiff, shortened
 from nearsay.reports.content import Change, Content, Trend, TrendPoint, Tuning
 
-METRICS = {"pearson": "pooled Pearson", "ndcg": "nDCG", "accuracy": "accuracy"}
+METRICS = {"pearson": "pooled Pearson", "ndcg": "nDCG", "accuracy": "accuracy", "f1": "F1"}
 # For each kind of run, how each column's heading begins, and what it means.
 LEGENDS = {
     "pairs": {
@@ -27,6 +27,12 @@ LEGENDS = {
         "accuracy": "the share of queries answered rightly or, where the index lacks their label, refused.",
         "known labels": "of the queries whose label the index has, the share whose best label is right.",
         "AUC": "how well the confidence tells those queries from the others: 1 is perfect, 0.5 chance.",
+    },
+    "match": {
+        "F1": "the harmonic mean of precision and recall, where a pair is found from a probability of 0.5.",
+        "precision": "the share of the pairs found that are the same thing.",
+        "recall": "the share of the pairs that are the same thing that are found.",
+        "coverage": "the share of the pairs that are the same thing that were compared at all.",
     },
 }
 _OF_ALL_KINDS = {
@@ -71,6 +77,8 @@ def method_of(run: Run) -> str:
     if run.kind == "classification":
         least = run.parameters["min_confidence"]
         return f"{run.measure} (from confidence {least:g})" if least else run.measure
+    if run.kind == "match":
+        return run.measure + " (on what it learned)" * bool(run.parameters["include_learned"])
     k1, b, stats = (run.parameters[key] for key in ("k1", "b", "stats"))
     settings = [f"k1 {k1:g}, b {b:g}"] if (k1, b) != _DEFAULT_CONSTANTS else []
     if stats != ("index" if run.index else "texts"):
@@ -119,6 +127,8 @@ def run_table(runs: Sequence[Run]) -> Table:
         columns = {"accuracy": "accuracy"}
         if any(run.auc is not None for run in runs):
             columns |= {"known_right": "known labels", "auc": "AUC"}
+    elif runs[0].kind == "match":
+        columns = {"f1": "F1", "precision": "precision", "recall": "recall"}
     else:
         columns = {"pearson": "pooled Pearson (ALL)", "spearman": "pooled Spearman"}
         if any(len(run.subsets) > 1 for run in runs):
@@ -131,13 +141,13 @@ def run_table(runs: Sequence[Run]) -> Table:
         value, *rest = (number({**vars(run), **(run.classification or {})}[figure]) for figure in columns)
         within = span(run.intervals[run.metric])
         rows.append([str(run.run), run.subject, run.data, method_of(run), value, within, *rest, f"{run.coverage:.1%}"])
-    subject = "index" if all(run.index for run in runs) else "space"
+    subject = "of" if runs[0].matching else "index" if all(run.index for run in runs) else "space"
     return Table(["run", subject, "data", "measure", first, "95% interval", *others, "coverage"], rows, 4)
 
 
 def legend(runs: Sequence[Run]) -> dict[str, str]:
     """Return the meaning of each figure in the `run_table` of these runs."""
-    header, meanings = run_table(runs).header, LEGENDS[runs[0].kind] | _OF_ALL_KINDS
+    header, meanings = run_table(runs).header, _OF_ALL_KINDS | LEGENDS[runs[0].kind]
     return {term: meaning for name in header for term, meaning in meanings.items() if name.startswith(term)}
 
 
@@ -155,7 +165,20 @@ def subset_table(runs: Sequence[Run]) -> Table:
 
 
 def threshold_table(run: Run) -> Table:
-    """Tabulate the lowest --min-confidence that reaches each target share of right answers."""
+    """Tabulate the lowest --min-confidence that reaches each target share of right answers, or the same for a match."""
+    if run.matching:
+        rows = [
+            [
+                f"{float(target):.0%}",
+                number(at["min_probability"], ".6g"),
+                f"{at['precision']:.1%}",
+                f"{at['recall']:.1%}",
+            ]
+            if at
+            else [f"{float(target):.0%}", "none", "-", "-"]
+            for target, at in sorted(run.matching["thresholds"].items())
+        ]
+        return Table(["for this precision", "--min-probability", "precision", "recall"], rows)
     rows = [
         [f"{float(target):.0%}", number(point["min_confidence"]), f"{point['answered']:.1%}", f"{point['right']:.1%}"]
         if point
@@ -177,7 +200,7 @@ def move_table(diff: RunDiff, longest: int = 160) -> Table:
     def text(value: str | None) -> str:
         return "(dropped)" if value is None else shortened(value, longest)
 
-    if diff.metric != "pearson":
+    if diff.metric not in ("pearson", "f1"):
         rows = [[number(move.before), number(move.after), text(move.text_a)] for move in diff.moved]
         return Table([f"{METRICS[diff.metric]} before", "after", "query"], rows, 0, 1)
     rows = [
@@ -194,7 +217,7 @@ def is_narrowed(diff: RunDiff, before: Run, after: Run) -> bool:
 
 
 def shared_in_words(diff: RunDiff) -> str:
-    return f"{diff.shared:,} {'pairs' if diff.metric == 'pearson' else 'queries'}"
+    return f"{diff.shared:,} {'pairs' if diff.metric in ('pearson', 'f1') else 'queries'}"
 
 
 def difference_in_words(diff: RunDiff) -> str:

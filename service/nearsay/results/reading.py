@@ -21,11 +21,13 @@ from nearsay.versions import INDEXES
 SQL = Statements(__file__)
 T = TypeVar("T")
 Sort = Literal["doubtful", "largest"]
+# An index, or two corpora, of which the second is None for a match within one list.
+Names = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
 class ResultInfo:
-    """One job's stored result. It is about an `index`, such as tickets@2, or else about two corpora."""
+    """One job's stored result. It is about an `index`, such as tickets@2, or else about one or two corpora."""
 
     job: int
     corpus: str
@@ -88,13 +90,14 @@ class Listing(Generic[T]):
     largest: str
     within_group: str | None = None
 
-    def find(self, tx: Transaction, names: tuple[str, ...], job: int | None) -> ResultInfo:
+    def find(self, tx: Transaction, names: Names, job: int | None) -> ResultInfo:
         """Find the result about one index or two corpora. A named job may have used any version of the index."""
         if len(names) == 1:
-            about, chosen, ids = f"index {names[0]!r}", SQL.of_index, [INDEXES.find(tx, names[0])]
+            about, chosen, ids = f"index {names[0]!r}", SQL.of_index, [INDEXES.find(tx, str(names[0]))]
         else:
-            about, chosen = f"{names[0]!r} and {names[1]!r}", SQL.of_corpora
-            ids = [find_corpus(tx, name).id for name in names]
+            corpora = [name for name in names if name is not None]
+            about, chosen = " and ".join(map(repr, corpora)), SQL.of_corpora
+            ids = [find_corpus(tx, name).id for name in corpora]
         found = tx.first(ResultInfo, SQL.describe.format(jobs=chosen), task=self.task, ids=ids, job=job)
         if found is None:
             command, whose = (
@@ -104,7 +107,7 @@ class Listing(Generic[T]):
             raise NotFoundError(f"no result of {self.task} is stored for {about}{whose}; run `nearsay {command}`")
         return found
 
-    def read(self, db: Database, names: tuple[str, ...], choice: Choice) -> Iterator[T]:
+    def read(self, db: Database, names: Names, choice: Choice) -> Iterator[T]:
         with db.snapshot() as tx:
             job = self.find(tx, names, choice.job).job
             order = f"{getattr(self, choice.sort)}, {self.usual}" if choice.sort else self.usual
@@ -121,7 +124,7 @@ class Listing(Generic[T]):
         statement = f"SELECT count({counted}), count(*) FROM ({self._rows(tx, job, choice)}) t"
         return tx.mapping(int, int, statement).popitem()
 
-    def counted(self, db: Database, names: tuple[str, ...], choice: Choice) -> tuple[int, int]:
+    def counted(self, db: Database, names: Names, choice: Choice) -> tuple[int, int]:
         with db.snapshot() as tx:
             return self.count(tx, self.find(tx, names, choice.job).job, choice)
 

@@ -9,10 +9,10 @@ WHERE i.id = (%(ids)s::bigint[])[1]
   AND r.job = coalesce(%(job)s::numeric, (SELECT job FROM _latest_result WHERE index_id = i.id AND task = %(task)s))
 
 -- name: of_corpora
-SELECT job FROM result WHERE ARRAY[corpus_id, other_id] = %(ids)s::bigint[] AND job = coalesce(%(job)s::numeric, job)
+SELECT job FROM result WHERE array_remove(ARRAY[corpus_id, other_id], NULL) = %(ids)s::bigint[] AND job = coalesce(%(job)s::numeric, job)
 
 -- name: shown
-SELECT job FROM _latest_result WHERE is_current UNION ALL SELECT job FROM _latest_match
+SELECT job FROM _latest_result WHERE is_current UNION ALL SELECT job FROM _latest_match WHERE other_id IS NOT NULL
 
 -- name: has_words
 SELECT format('_has_words(concat_ws('' '', t.text, t.other_text), %%L)', %(words)b::text[])

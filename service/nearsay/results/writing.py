@@ -1,6 +1,6 @@
 """Writes a job's result. Until published it is a draft, which nobody sees and which is deleted if the job fails."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pydantic_core import to_jsonable_python
 
@@ -16,8 +16,8 @@ _BEGIN = """
 _MANY_ROWS = 5_000
 
 
-def begin(step: Step, about: Index | tuple[int, int], options: Mapping[str, object]) -> None:
-    """Start the result of a job on an index, or on two corpora. `options` are recorded beside the job's arguments."""
+def begin(step: Step, about: Index | tuple[int, int | None], options: Mapping[str, object]) -> None:
+    """Start the result of a job on an index, or on one or two corpora. `options` join the job's arguments."""
     row = about.row if isinstance(about, Index) else None
     corpus, other = (about.row.corpus_id, None) if isinstance(about, Index) else about
     subject = {"corpus": corpus, "other": other, "index": row and row.name, "version": row and row.version}
@@ -29,6 +29,16 @@ def add_rows(step: Step, columns: str, query: str, **parameters: object) -> None
     statement = f"INSERT INTO result_row (job, {columns}) SELECT %(job)s, * FROM ({query}) given"
     if step.tx.run(statement, job=step.job, **parameters) > _MANY_ROWS:
         step.tx.run("ANALYZE (SKIP_LOCKED) result_row (job, rank)")
+
+
+def add_options(step: Step, **options: object) -> None:
+    step.tx.run("UPDATE result SET options = options || %(options)s WHERE job = %(job)s", job=step.job, options=options)
+
+
+def keep_arrays(step: Step, names: Sequence[str]) -> None:
+    """Keep some of the job's scratch data with its result, for as long as that is the latest."""
+    statement = "INSERT INTO result_array SELECT * FROM scratch WHERE job_id = %(job)s AND name = ANY (%(names)s)"
+    step.tx.run(statement, job=step.job, names=list(names))
 
 
 def publish(step: Step) -> None:

@@ -106,8 +106,11 @@ CREATE OR REPLACE TRIGGER seal_corpus AFTER INSERT OR DELETE ON follow FOR EACH 
 CREATE OR REPLACE FUNCTION _record_corpus() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
     IF TG_TABLE_NAME = 'run' THEN
-        NEW.corpus_id := (SELECT id FROM corpus
-                          WHERE name = coalesce(NEW.provenance #>> '{index,corpus}', NEW.parameters ->> 'held_out_of'));
+        -- Of the two corpora of a match, one that follows a table is the one that policies may guard.
+        NEW.corpus_id := (SELECT id FROM corpus LEFT JOIN follow ON corpus_id = id
+                          WHERE name = coalesce(NEW.provenance #>> '{index,corpus}', NEW.parameters ->> 'held_out_of')
+                             OR NEW.parameters -> 'match' ? name
+                          ORDER BY (SELECT relrowsecurity FROM pg_class WHERE oid = source) DESC NULLS LAST LIMIT 1);
     ELSE
         -- A sense space copies the words of its base.
         NEW.corpus_id := coalesce(

@@ -169,7 +169,7 @@ CREATE OR REPLACE FUNCTION _without_quotes(fields jsonb) RETURNS jsonb LANGUAGE 
 RETURN (
     SELECT coalesce(jsonb_object_agg(key, CASE key WHEN 'warnings' THEN '[]' ELSE value END), '{}') FROM jsonb_each(fields)
     WHERE jsonb_typeof(value) IN ('number', 'boolean', 'null') OR key = ANY (
-        '{name, corpus, index, indexes, space, spaces, left, right, dataset, method, label, within, runs, warnings}'));
+        '{name, corpus, index, indexes, space, spaces, left, right, dataset, method, label, within, fields, match, runs, warnings}'));
 
 -- A job that has yet to record its corpora counts as hidden from a role from which any corpus is hidden.
 CREATE OR REPLACE VIEW jobs AS

@@ -15,7 +15,7 @@ $$;
 -- The rows whose texts are unchanged, with those texts. Each is fetched by its key, whatever the statistics say.
 CREATE OR REPLACE VIEW _result_rows AS
 SELECT r.job, r.part, r.rank, r.place, r.score, r.margin, r.detail, r.id, t.text, t.metadata,
-       r.other_id, other.text AS other_text, other.metadata AS other_metadata
+       r.other_id, other.text AS other_text, other.metadata AS other_metadata, r.probability
 FROM result s JOIN result_row r USING (job)
 LEFT JOIN LATERAL (
     SELECT text, metadata FROM corpus_text WHERE corpus_id = s.corpus_id AND id = r.id AND removed IS NULL OFFSET 0) t ON true
@@ -88,6 +88,12 @@ BEGIN
         WHERE (task, corpus_id, other_id, index) IS NOT DISTINCT FROM (own.task, own.corpus_id, own.other_id, own.index)
           AND draft_of IS NULL
         ORDER BY job DESC OFFSET @kept_results@);
+    -- Arrays are large, so only the latest result keeps them.
+    DELETE FROM result_array WHERE job IN (
+        SELECT job FROM result
+        WHERE (task, corpus_id, other_id, index) IS NOT DISTINCT FROM (own.task, own.corpus_id, own.other_id, own.index)
+          AND draft_of IS NULL
+        ORDER BY job DESC OFFSET 1);
 END $$;
 
 CREATE OR REPLACE FUNCTION _drop_result_rows() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

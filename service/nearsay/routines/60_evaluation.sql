@@ -18,13 +18,14 @@ SELECT r.id AS run, r.space, r.dataset, r.measure, m.pearson, m.spearman, m.all_
        m.coverage, CASE WHEN is_hidden THEN '{}' ELSE m.warnings END AS warnings,
        r.parameters, r.provenance, r.code_version, r.job, r.created_at, m.accuracy,
        CASE WHEN r.kind <> 'classification' THEN NULL
-            WHEN is_hidden THEN m.classification || '{"confusions": []}' ELSE m.classification END AS classification
+            WHEN is_hidden THEN m.classification || '{"confusions": []}' ELSE m.classification END AS classification,
+       m.f1, m.matching
 FROM run r, LATERAL (SELECT EXISTS (SELECT FROM _hidden WHERE corpus_id = r.corpus_id)) h (is_hidden),
      jsonb_to_record(r.metrics) m (
     pearson float8, spearman float8, all_nrm float8, mean float8, auc float8, subsets jsonb,
     "precision" float8, mrr float8, ndcg float8, top_hit float8, recall float8,
     intervals jsonb, scored integer, skipped integer, coverage float8, warnings text[],
-    accuracy float8, classification jsonb);
+    accuracy float8, classification jsonb, f1 float8, matching jsonb);
 
 -- A pair's score is the measure's, and a query's is its nDCG, or 1 if it was classified as it should be.
 -- Texts are NULL once their dataset is dropped.

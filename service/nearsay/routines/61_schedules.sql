@@ -12,7 +12,8 @@ SELECT id, subject, digest, created_at, coalesce(index, space) AS version,
        split_part(coalesce(index, space), '@', 1) AS name, measure,
        jsonb_build_array(index IS NULL, split_part(dataset, '@', 1), measure, parameters) AS method,
        (coalesce(provenance -> 'index', provenance -> 'space') ->> 'created_at')::timestamptz AS built_at,
-       job, CASE WHEN kind <> 'pairs' THEN (provenance #>> '{index,corpus}') || '@' ||
+       job, CASE WHEN kind = 'match' THEN metrics #>> '{matching,job}'
+                 WHEN kind <> 'pairs' THEN (provenance #>> '{index,corpus}') || '@' ||
                                            (provenance #>> '{index,corpus_revision}') END AS texts
 FROM run;
 

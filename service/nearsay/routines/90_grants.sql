@@ -7,7 +7,7 @@ FROM pg_proc
 WHERE pronamespace = 'nearsay'::regnamespace AND prorettype <> 'trigger'::regtype
   AND (prosecdef OR prosrc ~ 'nearsay[.]_pass[(]' OR proname IN (
       '_reads_all', '_reads_every_index', '_pass', '_pass_subject', '_seen_ids', '_seen_rows', '_rows_query',
-      '_log_is_complete', '_shape', '_members', '_without_quotes', '_mark'))
+      '_log_is_complete', '_shape', '_members', '_without_quotes', '_mark', '_marks'))
 UNION ALL
 SELECT oid, format('SELECT ON %s', oid::regclass), relname = '_passes' OR pg_get_viewdef(oid) ~ '_pass[(]'
 FROM pg_class

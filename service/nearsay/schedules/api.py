@@ -67,12 +67,13 @@ class Schedules:
         sample: int = 500,
         classify: bool = False,
         min_confidence: float | None = None,
+        match: Sequence[str] = (),
     ) -> ScheduleInfo:
         """Add a schedule, or change the one of that name. The version that is current now counts as accepted.
 
         With `rebuild`, a firing first rebuilds the space and the index if their corpus has changed; an index's fitted
-        space need not be named. A significant drop of more than `tolerance` is flagged. The other arguments are
-        those of `evaluate`.
+        space need not be named. With `match`, it runs the latest match again instead. A significant drop of more than
+        `tolerance` is flagged. The other arguments are those of `evaluate`.
         """
         checked_name(name)
         time_zone = zone_name(time_zone)
@@ -81,7 +82,7 @@ class Schedules:
         if "@" in f"{space}{index}":
             raise InputError("a schedule follows a name from version to version; leave out the @ and the number")
         given: dict[str, object] = {"stats": stats, "k1": k1, "b": b, "label": label, "k": k, "sample": sample}
-        given |= {"classify": classify, "min_confidence": min_confidence}
+        given |= {"classify": classify, "min_confidence": min_confidence, "match": match}
         given |= {} if measures is None else {"measures": measures}
         method = cast(evaluate.Arguments, kinds.parsed("evaluate", {"dataset": dataset, **given}))
         db = self._service.db

@@ -8,10 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from nearsay.errors import InputError, JobError, NotFoundError
+from nearsay.evaluation.task import Method
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 from nearsay.jobs.submit import submit_within
+from nearsay.matches.api import MATCHES
+from nearsay.matches.arguments import Arguments as MatchArguments
 from nearsay.reports import webhook
 from nearsay.schedules.state import Firing, find_schedule, pinned, pinned_by_token
 from nearsay.schedules.verdict import judge
@@ -69,7 +72,18 @@ def start(step: Step, arguments: Arguments) -> None:
         current = {noun: pinned(step, noun, name) for noun, name in schedule.names.items()}
         accepted = pinned_by_token(step, schedule.judged, schedule.accepted)
         firing = Firing(schedule=schedule, current=current, candidates=current, accepted=accepted)
-        _rebuild_or_evaluate(step, firing, list(current) if schedule.rebuild else [])
+        if schedule.rebuild and (lists := Method.model_validate(schedule.method)).match:
+            latest = MatchArguments.among(MATCHES.find(step.tx, lists.lists, None).options)
+            job = submit_within(step.tx, "match", latest.model_dump(exclude_unset=True), step.job)
+            step.then(take_match(firing, job), after_job=job)
+        else:
+            _rebuild_or_evaluate(step, firing, list(current) if schedule.rebuild else [])
+
+
+@step_named("schedule.take_match")
+def take_match(step: Step, state: Firing, job: int) -> None:
+    match = step.tx.row(FinishedJob, SQL.job, job=job)
+    _rebuild_or_evaluate(step, state if match.succeeded else state.with_problem(match.ending), [])
 
 
 @step_named("schedule.take_rebuild")

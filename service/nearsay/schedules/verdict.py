@@ -103,6 +103,8 @@ def _as_bad(changes: list[Change], in_use: list[Run]) -> Run | None:
 
 def _about_drop(firing: Firing, held: dict[str, Version], as_bad: Run | None) -> list[str]:
     noun, candidate = firing.schedule.judged, firing.candidate
+    if firing.schedule.method.get("match"):
+        return ["Every firing flags it until it recovers. To accept it, remove the schedule and add it again."]
     notes = []
     if as_bad:
         notes.append(
@@ -125,6 +127,8 @@ def _about_drop(firing: Firing, held: dict[str, Version], as_bad: Run | None) ->
 
 
 def _about_pass(firing: Firing, held: dict[str, Version], promoted: bool, compared: bool) -> list[str]:
+    if firing.schedule.method.get("match"):
+        return []
     notes = []
     if firing.accepted == firing.candidate:
         notes.append(f"{firing.candidate.reference} is still the accepted version.")

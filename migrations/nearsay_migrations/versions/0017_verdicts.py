@@ -1,0 +1,10 @@
+"""Verdicts, and the probability of a match."""
+
+from nearsay_migrations import run_script
+
+revision = "0017"
+down_revision = "0016"
+
+
+def upgrade() -> None:
+    run_script(__file__)

@@ -1,0 +1,123 @@
+"""From the pairs' probabilities to an answer: each left record's matches, or the groups of one list."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nearsay.algorithms.arrays import Columns, ranks_in_runs
+from nearsay.algorithms.bags import Integers, Numbers
+from nearsay.algorithms.hashing import Hashes
+from nearsay.algorithms.linkage.comparing import Pairs
+from nearsay.algorithms.linkage.groups import grouped
+from nearsay.algorithms.linkage.model import Model
+from nearsay.algorithms.linkage.rulings import Rulings
+from nearsay.algorithms.linkage.words import Flags
+from nearsay.algorithms.matching import Links
+
+
+@dataclass(frozen=True)
+class Rated(Columns):
+    """Pairs with the model's `log_odds` and the `shares` of the stated ones. A verdict makes `probability` 1 or 0."""
+
+    left: Integers
+    right: Integers
+    score: Numbers
+    log_odds: Numbers
+    probability: Numbers
+    shares: Numbers
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    @classmethod
+    def of(cls, model: Model, pairs: Pairs, ruled: Numbers, explain: bool, others: Numbers | None = None) -> Self:
+        """`ruled` is what `Rulings.on` gives, and `others` is as for `Model.rivals`."""
+        rivals = model.rivals(pairs, others)
+        odds, shares = model.log_odds(pairs, rivals), model.shares(pairs, rivals) if explain else rivals[:, :0]
+        return cls(
+            pairs.left, pairs.right, pairs.score, odds, np.where(np.isnan(ruled), model.stated(odds), ruled), shares
+        )
+
+    @property
+    def links(self) -> Links:
+        return Links(self.left, self.right, self.score)
+
+    def ranked(self, is_first: Flags, by: Numbers) -> Self:
+        """Sort each left record's pairs: those called the same, those that go first, and then the others `by` a value.
+
+        Pairs that were called different are left out.
+        """
+        # Rounding keeps the order of copies from depending on the last bits of a sum.
+        order = np.lexsort((self.right, -self.score, -by.round(3), ~is_first, self.probability < 1, self.left))
+        return self.take(order[self.probability[order] > 0])
+
+    def shown(self, k: int, min_score: float, min_probability: float) -> Flags:
+        """Flag each left record's first k ranked pairs, up to one that falls short, and any called the same."""
+        ranks, is_judged = ranks_in_runs(self.left), self.probability == 1
+        short = np.cumsum(np.append(0, ~is_judged & ((self.score < min_score) | (self.probability < min_probability))))
+        return np.asarray(is_judged | ((ranks < k) & (short[1:] == short[np.arange(len(self)) - ranks])))
+
+
+@dataclass(frozen=True)
+class Answer(Columns):
+    """The rows of a result. Each names a `record`, and the `other` record of its pair or else -1. NaN is no value."""
+
+    part: Integers
+    rank: Integers
+    place: Integers
+    record: Integers
+    other: Integers
+    score: Numbers
+    margin: Numbers
+    probability: Numbers
+    shares: Numbers
+
+    def __len__(self) -> int:
+        return len(self.part)
+
+    @classmethod
+    def of_matches(cls, ranked: Rated, shown: Flags, lefts: int, spares: int) -> Self:
+        """A part is a left record. Its pairs that are not shown, up to the rank `spares`, get the place 1."""
+        links = ranked.links
+        columns = (
+            links.ranks + 1,
+            np.where(shown, 0, 1),
+            links.left,
+            links.right,
+            links.score,
+            links.margins,
+            ranked.probability,
+        )
+        found = cls(links.left, *columns, ranked.shares).take(shown | (links.ranks < spares))
+        # With spares every record has a row without a match, so that it stays listed whichever of its pairs are erased.
+        is_matched = np.bincount(links.left[shown], minlength=lefts) > 0
+        alone = np.flatnonzero(~is_matched | (spares > 0))
+        place, none = np.where(is_matched[alone], 1, 0), np.full((len(alone), 1 + ranked.shares.shape[1]), np.nan)
+        nothing = np.full(len(alone), -1), none[:, 0], none[:, 0], none[:, 0], none[:, 1:]
+        both = cls.joined([found, cls(alone, 1 - place, place, alone, *nothing)])
+        return both.take(np.argsort(both.part, kind="stable"))
+
+    @classmethod
+    def of_groups(cls, rated: Rated, size: int, least: float, rulings: Rulings) -> Self:
+        """A part is a group, numbered from 1 in the order of the records. Each member has its likeliest pair in it."""
+        group = grouped(rated.left, rated.right, rated.probability, least, rulings)[:size]
+        members = np.flatnonzero(np.bincount(group)[group] > 1)
+        _, firsts, numbers = np.unique(group[members], return_index=True, return_inverse=True)
+        inside = rated.take(group[rated.left] == group[rated.right])
+        ends, order = (
+            np.append(inside.left, inside.right),
+            np.argsort(np.tile(inside.log_odds + 1e3 * inside.probability, 2)),
+        )
+        # The last of a record's pairs is its likeliest. One with none was joined by verdicts on an absent record.
+        best = np.full(size, 2 * len(inside))
+        best[ends[order]] = order
+        best, none = best[members], np.full(len(members), np.nan)
+        other, probability = np.r_[inside.right, inside.left, -1], np.r_[inside.probability, inside.probability, 1]
+        shares = np.vstack([inside.shares, inside.shares, np.full((1, inside.shares.shape[1]), np.nan)])
+        part, ones = firsts.argsort().argsort()[numbers] + 1, np.ones(len(members), np.int64)
+        return cls(part, ones, members, members, other[best], none, none, probability[best], shares[best])
+
+
+def are_twins(fingerprints: Hashes, a: Integers, b: Integers) -> Flags:
+    return np.asarray(fingerprints[a] == fingerprints[b])

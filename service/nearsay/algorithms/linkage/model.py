@@ -1,0 +1,227 @@
+"""The probability that a pair of records is one thing: a logistic regression on its features, in two stages.
+
+The first stage looks at the pair alone. The second also sees how the first rates the pair's rivals. Both start from
+built-in weights, adapt them to the lists, and are then pulled by people's verdicts.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearsay.algorithms.arrays import blocks
+from nearsay.algorithms.bags import Integers, Numbers
+from nearsay.algorithms.linkage.comparing import Pairs
+from nearsay.algorithms.linkage.features import FEATURES
+
+# How far a pair is behind the best rival of each of its records, on two scales, and how far it is ahead. In one list
+# neither record is the left one, so the first of each two is for the record where the pair stands worse.
+RIVALS = (
+    "left_behind",
+    "right_behind",
+    "left_far_behind",
+    "right_far_behind",
+    "left_lead",
+    "right_lead",
+    "both_behind",
+)
+NO_RIVAL = -20.0
+# Only a verdict gives a probability of 0 or 1.
+MOST_LOG_ODDS = 9.21
+DECIMALS = 6
+# With fewer verdicts than this, or with too few of either answer, a probability is only a guess.
+LEAST_VERDICTS, LEAST_OF_EACH = 20, 3
+
+# These were chosen on the lists of benchmarks/record_weights.py. The first two say how firmly a weight, and the
+# intercept, keep to where they start: each is the inverse of the variance of a normal prior.
+_FIRMNESS, _FIRMNESS_OF_INTERCEPT = 1.5, 0.3
+# Self-training takes the model's own sharpened answers for a sample of the pairs as if they were this many verdicts.
+_ROUNDS, _SHARPENING, _SELF_TAUGHT, _SAMPLE = 3, 3, 100, 5_000
+# Log odds above zero are scaled by this quantile of the scales that the verdicts allow, so as to err on the low side.
+_CAUTIOUS_QUANTILE = 0.1
+_SCALES = np.linspace(0.2, 1, 81)
+
+
+def probability(log_odds: Numbers) -> Numbers:
+    return np.asarray(0.5 + 0.5 * np.tanh(np.asarray(log_odds, np.float64) / 2))
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The places of some pairs, and whether each is one thing."""
+
+    places: Integers
+    same: NDArray[np.bool_]
+
+    @property
+    def is_enough(self) -> bool:
+        return len(self.same) >= LEAST_VERDICTS and int(min(self.same.sum(), (~self.same).sum())) >= LEAST_OF_EACH
+
+
+@dataclass(frozen=True)
+class Model:
+    """Each stage has a weight for each feature of each part, then the intercept. `second` ends with `RIVALS`."""
+
+    is_one_list: bool
+    first: Numbers
+    second: Numbers
+    caution: float = 1.0
+
+    def alone(self, pairs: Pairs) -> Numbers:
+        """Return the first stage's log odds."""
+        return _weighted(pairs, self.first)
+
+    def rivals(self, pairs: Pairs, others: Numbers | None = None) -> Numbers:
+        """Return the `RIVALS` of each pair. `others` has the best log odds of each right record in pairs not given."""
+        odds = self.alone(pairs)
+        if self.is_one_list and others is None:
+            best = _best_of_others(np.concatenate([pairs.left, pairs.right]), np.tile(odds, 2)).reshape(2, -1)
+        else:
+            theirs = _best_of_others(pairs.right, odds) if others is None else others
+            best = np.array([_best_of_others(pairs.left, odds), theirs])
+        leads = odds - (np.array([best.max(axis=0), best.min(axis=0)]) if self.is_one_list else best)
+        behind = np.tanh(np.maximum(-leads, 0))
+        far, ahead = np.tanh(np.maximum(-leads, 0) / 5), np.tanh(np.maximum(leads, 0) / 3)
+        return np.concatenate([behind, far, ahead, [behind[0] * behind[1]]], dtype=np.float32).T
+
+    def best_two(self, pairs: Pairs, size: int) -> Numbers:
+        """Return the first stage's highest and second highest log odds for each of `size` records."""
+        records, odds = np.concatenate([pairs.left, pairs.right]), np.tile(self.alone(pairs), 2)
+        best, second = _best_of(records, odds, size), np.full(size, NO_RIVAL, np.float32)
+        is_best = odds == best[records]
+        second[records[is_best]] = _best_of_others(records, odds)[is_best]
+        return np.array([best, second])
+
+    def log_odds(self, pairs: Pairs, rivals: Numbers) -> Numbers:
+        """Return the log odds by which pairs are ranked. `stated` turns them into probabilities."""
+        return np.asarray(_weighted(pairs, self.second) + rivals @ self.second[-len(RIVALS) :].astype(np.float32))
+
+    def stated(self, log_odds: Numbers) -> Numbers:
+        return probability(log_odds * self._scale(log_odds)).round(DECIMALS)
+
+    def shares(self, pairs: Pairs, rivals: Numbers) -> Numbers:
+        """Split the stated log odds into a column for each part, one for the rivals and one for the intercept."""
+        own, intercept, of_rivals = np.split(self.second, [-len(RIVALS) - 1, -len(RIVALS)])
+        of_parts = (pairs.features * own.reshape(-1, len(FEATURES))).sum(axis=2)
+        found = np.column_stack([of_parts, rivals @ of_rivals, np.repeat(intercept, len(pairs))])
+        return np.asarray(found * self._scale(found.sum(axis=1))[:, None])
+
+    def adapted(self, pairs: Pairs) -> "Model":
+        """Move the boundary towards the gap between these lists' likely and unlikely pairs, with no verdict."""
+        if not len(pairs):
+            return self
+        model, sample = self, np.arange(0, len(pairs), 1 + len(pairs) // _SAMPLE)
+        for _ in range(_ROUNDS):
+            rivals = model.rivals(pairs)
+            answers = probability(_SHARPENING * model.log_odds(pairs.take(sample), rivals[sample]))
+            model = self._fitted(pairs, sample, answers, _SELF_TAUGHT / max(answers.sum(), _SELF_TAUGHT))[0]
+        return model
+
+    def taught(self, pairs: Pairs, judged: Judged) -> "Model":
+        if not len(judged.places):
+            return self
+        model, held_out = self._fitted(pairs, judged.places, judged.same * 1.0, 1)
+        if not judged.is_enough:
+            return model
+        signed = (held_out * np.where(judged.same, 1, -1))[held_out > 0]
+        fits = -np.logaddexp(0, -np.outer(_SCALES, signed)).sum(axis=1)
+        belief = np.cumsum(np.exp(fits - fits.max()))
+        return replace(model, caution=float(_SCALES[np.searchsorted(belief, _CAUTIOUS_QUANTILE * belief[-1])]))
+
+    def _fitted(self, pairs: Pairs, places: Integers, answers: Numbers, weight: float) -> tuple["Model", Numbers]:
+        """Return the model fitted to these answers, and the log odds of each pair had it been left out of the fit."""
+        inputs = np.column_stack(
+            [pairs.features[places].reshape(len(places), len(self.first) - 1), np.ones(len(places))]
+        )
+        firmness = np.full(len(self.second), _FIRMNESS)
+        firmness[len(self.first) - 1] = _FIRMNESS_OF_INTERCEPT
+        model = replace(self, first=_regression(inputs, answers, weight, self.first, firmness[: len(self.first)])[0])
+        inputs = np.column_stack([inputs, model.rivals(pairs)[places]])
+        second, curvature = _regression(inputs, answers, weight, self.second, firmness)
+        # One step of Newton's method undoes each pair's own pull.
+        odds, variances = inputs @ second, np.einsum("ij,ij->i", inputs @ np.linalg.inv(curvature), inputs)
+        p = probability(odds)
+        return replace(model, second=second), odds + variances * (p - answers) / (1 - weight * p * (1 - p) * variances)
+
+    def _scale(self, log_odds: Numbers) -> Numbers:
+        return np.minimum(np.where(log_odds > 0, self.caution, 1), MOST_LOG_ODDS / np.maximum(abs(log_odds), 1e-9))
+
+
+def built_in(of_amounts: Sequence[bool], is_one_list: bool, weights: dict[str, Any] | None = None) -> Model:
+    """`of_amounts` says of the text and of each field whether it holds amounts. `weights` replace the built-in ones."""
+    stages = (weights or _built_in_weights())[setting_of(len(of_amounts), is_one_list)]
+    first, second = (
+        [stage[kind][name] for kind in kinds_of(of_amounts) for name in FEATURES] + [stage["intercept"]]
+        for stage in stages
+    )
+    return Model(is_one_list, np.array(first), np.array(second + [stages[1]["rivals"][name] for name in RIVALS]))
+
+
+def setting_of(fields: int, is_one_list: bool) -> str:
+    return f"{'one list' if is_one_list else 'two lists'}, {'with fields' if fields > 1 else 'text alone'}"
+
+
+def kinds_of(of_amounts: Sequence[bool]) -> list[str]:
+    """Name each part's kind. Parts of one kind start with the same weights."""
+    fields = ["amount" if is_amount else "field" for is_amount in of_amounts[1:]]
+    return ["text", *fields, "record"] if fields else ["text"]
+
+
+@cache
+def _built_in_weights() -> dict[str, Any]:
+    """benchmarks/record_weights.py writes this file."""
+    weights: dict[str, Any] = json.loads(files(__package__).joinpath("weights.json").read_bytes())
+    return weights
+
+
+def _weighted(pairs: Pairs, weights: Numbers) -> Numbers:
+    width = pairs.features.shape[1] * len(FEATURES)
+    flat, own = pairs.features.reshape(len(pairs), width), weights[:width].astype(np.float32)
+    sums = np.full(len(pairs), weights[width], np.float32)
+    for rows in blocks(len(pairs), width, 1_000_000):
+        sums[rows] += flat[rows].astype(np.float32) @ own
+    return sums
+
+
+def _best_of(records: Integers, values: Numbers, size: int) -> Numbers:
+    """Return each record's highest value."""
+    best = np.full(size, NO_RIVAL, values.dtype)
+    np.maximum.at(best, records, values)
+    return best
+
+
+def _best_of_others(records: Integers, values: Numbers) -> Numbers:
+    """For each value, return the highest of its record's other values."""
+    size = int(records.max(initial=0)) + 1
+    best = _best_of(records, values, size)[records]
+    is_best = values == best
+    is_alone = is_best & (np.bincount(records[is_best], minlength=size) == 1)[records]
+    return np.where(is_alone, _best_of(records[~is_best], values[~is_best], size)[records], best)
+
+
+def _regression(
+    inputs: Numbers, answers: Numbers, weight: float, start: Numbers, firmness: Numbers
+) -> tuple[Numbers, Numbers]:
+    """Fit a logistic regression whose penalty pulls towards `start`. Return its weights and the loss's Hessian."""
+
+    def loss(weights: Numbers) -> float:
+        odds = inputs @ weights
+        return float(weight * (np.logaddexp(0, odds) - answers * odds).sum() + firmness @ (weights - start) ** 2 / 2)
+
+    weights = start
+    for _ in range(50):
+        p = probability(inputs @ weights)
+        curvature = weight * (inputs.T * (p * (1 - p))) @ inputs + np.diag(firmness)
+        step = np.linalg.solve(curvature, weight * inputs.T @ (p - answers) + firmness * (weights - start))
+        before = loss(weights)
+        while abs(step).max() > 1e-4 and loss(weights - step) > before:
+            step /= 2
+        weights = weights - step
+        if abs(step).max() < 1e-2:
+            break
+    return weights, curvature

@@ -1,0 +1,149 @@
+"""Using the latest result's model with no job: to choose questions, and to look up one new record."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearsay import limits
+from nearsay.algorithms.arrays import ranks_in_runs
+from nearsay.algorithms.bags import Integers
+from nearsay.algorithms.linkage.candidates import Postings
+from nearsay.algorithms.linkage.deciding import Rated
+from nearsay.algorithms.linkage.model import NO_RIVAL
+from nearsay.algorithms.linkage.records import Records
+from nearsay.algorithms.matching import postings_budget
+from nearsay.corpora.revisions import find_corpus
+from nearsay.corpora.upload import rows_of
+from nearsay.errors import InputError
+from nearsay.matches.arguments import Arguments
+from nearsay.matches.comparison import Comparison, read_values
+from nearsay.matches.explaining import field_shares, word_shares
+from nearsay.matches.learning import Learned
+from nearsay.matches.results import Match, Question
+from nearsay.matches.saving import kept, load
+from nearsay.readers.rows import Row
+from nearsay.results.reading import ResultInfo
+from nearsay.search.options import predicate_of
+from nearsay.spaces.drafts import DEFAULT
+from nearsay.spaces.space import find_space
+from nearsay.store.database import Database
+from nearsay.store.statements import Statements
+from nearsay.store.transaction import Transaction
+
+SQL = Statements(__file__)
+# A look-up compares this many more records than it returns, since some may have gone since the job.
+_MORE_CANDIDATES = 60
+
+
+def kept_comparison(db: Database, tx: Transaction, result: ResultInfo) -> Comparison:
+    return Comparison.load(kept(tx, result), Arguments.among(result.options), find_space(db, tx, DEFAULT))
+
+
+def questions(db: Database, tx: Transaction, result: ResultInfo, count: int) -> list[Question]:
+    """A pair is left out if it has been judged since the job, or if one of its records has changed."""
+    if not 1 <= count <= limits.QUESTIONS:
+        raise InputError(f"{count:,} questions are asked for; give a number from 1 to {limits.QUESTIONS:,}")
+    comparison, asked = kept_comparison(db, tx, result), load(kept(tx, result), "learned", Learned).asked
+    asked = asked.take(np.isnan(comparison.rulings(tx, comparison.verdicts(tx)).on(asked.left, asked.right)))
+    rows = comparison.rows
+    ours, theirs = rows.seqs[asked.left], rows.seqs[asked.right]
+    found = comparison.records(tx, rows.left, ours) | comparison.records(tx, rows.right, theirs)
+    pairs = zip(map(found.get, ours.tolist()), map(found.get, theirs.tolist()), asked.score.tolist(), strict=True)
+    return [Question(a.id, b.id, a.text, b.text, p, a.metadata, b.metadata) for a, b, p in pairs if a and b][:count]
+
+
+@dataclass
+class _Ready:
+    """A result's arrays, and the `added` right records that its job did not see, as of the corpus's `revision`."""
+
+    job: int
+    comparison: Comparison
+    postings: Postings
+    learned: Learned
+    added: tuple[int, Integers, Postings | None] = (-1, np.zeros(0, np.int64), None)
+
+    def candidates(self, tx: Transaction, result: ResultInfo, record: Records, count: int) -> Integers:
+        """Return the seqs of the right records that are most like this one."""
+        comparison, rows = self.comparison, self.comparison.rows
+        nearest = rows.first_right + self.postings.nearest(record, count, postings_budget(1)).right
+        # The postings list only the first few copies of a record.
+        copies = rows.first_right + np.flatnonzero(
+            np.isin(rows.fingerprints[rows.first_right :], rows.fingerprints[nearest])
+        )
+        copies = copies[np.argsort(rows.fingerprints[copies], kind="stable")]
+        found = rows.seqs[copies[ranks_in_runs(rows.fingerprints[copies]) < count]]
+        revision, added = find_corpus(tx, result.match_corpus or result.corpus).revision, self.added
+        if added[0] != revision:
+            passes = None if rows.first_right else predicate_of(tx, comparison.arguments.where)
+            statement = comparison.statement(SQL.added.replace("{condition}", (passes or "true").replace("%", "%%")))
+            values = tx.mapping(int, list[str], statement, corpus=rows.right, revision=rows.revision)
+            read = read_values(tx, comparison.space, [*values.values()], rows.of_amounts.tolist()) if values else None
+            added = self.added = (
+                revision,
+                np.array([*values], np.int64),
+                Postings.of(read.records, count) if read else None,
+            )
+        return (
+            np.append(found, added[1][added[2].nearest(record, count, postings_budget(1)).right]) if added[2] else found
+        )
+
+
+def look_up(
+    db: Database, tx: Transaction, result: ResultInfo, given: object, k: int, least: float, explain: bool
+) -> list[Match]:
+    """A record with the id of a left record is held to its verdicts, and in one list does not find itself."""
+    if not 1 <= k <= limits.MATCHES_A_TEXT or not 0 <= least <= 1:
+        raise InputError(f"k is {k} and min_probability {least}; give 1 to {limits.MATCHES_A_TEXT}, and 0 to 1")
+    if not isinstance(record := next(rows_of([given])), Row):
+        raise InputError(f"the record cannot be looked up, since {record.reason}; correct it")
+    ready = _ready(db, tx, result)
+    comparison, model, rows = ready.comparison, ready.learned.model, ready.comparison.rows
+    values, about = _values(record, comparison.arguments), {"left": rows.left, "right": rows.right, "id": record.id}
+    own = read_values(tx, comparison.space, [values], rows.of_amounts.tolist()).records
+    seqs = np.r_[ready.candidates(tx, result, own, k + _MORE_CANDIDATES), tx.column(int, SQL.called_same, **about)]
+    found = [r for r in comparison.records(tx, rows.right, seqs).values() if rows.first_right or r.id != record.id]
+    if not found:
+        return []
+    lists = comparison.of_values(tx, [values, *(each.values for each in found)])
+    pairs = lists.pairs(np.zeros(len(found), np.int64), np.arange(len(found)) + 1)
+
+    seqs = np.array([each.seq for each in found])
+    places = np.minimum(rows.first_right + np.searchsorted(rows.seqs[rows.first_right :], seqs), len(rows) - 1)
+    best, second = np.where(rows.seqs[places] == seqs, ready.learned.best[:, places], NO_RIVAL)
+    # A right record's best pair is no rival if it is this very pair.
+    others = np.where(np.isclose(best, model.alone(pairs), atol=0.01), second, best)
+    ruled = tx.mapping(str, float, SQL.rulings, ids=[each.id for each in found], **about) if record.id else {}
+    rated = Rated.of(model, pairs, np.array([ruled.get(each.id) for each in found], float), explain, others)
+    ranked = rated.ranked(np.array([each.values == values for each in found]), rated.log_odds)
+    links, fields = ranked.links, comparison.arguments.fields
+    return [
+        Match(
+            record.id or "", record.text, other.id, other.text, float(links.score[at]), float(links.margins[at]), at + 1,
+            dict(record.metadata), other.metadata, word_shares(lists, 0, links.right[at]) if explain else None,
+            float(ranked.probability[at]), result.options["calibrated"],
+            field_shares(fields, ranked.shares[at]) if explain else None,
+        )
+        for at in np.flatnonzero(ranked.shown(k, 0, least)).tolist()
+        for other in [found[links.right[at] - 1]]
+    ]  # fmt: skip
+
+
+def _ready(db: Database, tx: Transaction, result: ResultInfo) -> _Ready:
+    """A client holds one result for each pair of corpora, which a later result replaces."""
+    slot = db.cached(("match", result.corpus, result.match_corpus), dict[str, _Ready])
+    if (ready := slot.get("latest")) is None or ready.job != result.job:
+        arrays = load(kept(tx, result), "postings", Postings), load(kept(tx, result), "learned", Learned)
+        ready = slot["latest"] = _Ready(result.job, kept_comparison(db, tx, result), *arrays)
+    return ready
+
+
+def _values(record: Row, arguments: Arguments) -> list[str]:
+    """Return what `Arguments.values` would give for the record, had it been stored. Keys may be in any letter case."""
+    known = {key.casefold(): value for key, value in record.metadata.items()} | dict(record.metadata)
+    keys = [*arguments.fields, *([] if arguments.within is None else [arguments.within])]
+    found = [known.get(key, known.get(key.casefold())) for key in keys]
+    if arguments.within is not None and found[-1] in (None, ""):
+        raise InputError(f"the lists were matched within {arguments.within!r}, which the record lacks; add that key")
+    spelled = ("" if v is None else v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in found)
+    return [record.text, *spelled]
