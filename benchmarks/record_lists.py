@@ -295,7 +295,7 @@ def products(data: Path, size: int, seed: int = 0) -> Lists:
 
 
 def near_misses(data: Path, size: int, seed: int = 0) -> Lists:
-    """Names that the right list writes another way, beside other names that are written alike and differ only a little."""
+    """Names that the right list writes another way, beside other names that are written nearly alike."""
     make = _Maker(data, seed)
     chance, left, right = make.chance, list[Record](), list[Record]()
 

@@ -18,9 +18,10 @@ import record_lists as lists
 from harness import deployment, parser, row, sized
 from nearsay.algorithms.linkage import model as models
 from nearsay.algorithms.linkage.amounts import holds_amounts
+from nearsay.algorithms.linkage.calibration import probability
 from nearsay.algorithms.linkage.comparing import Compared, Pairs, Statistics, candidates, right_postings
 from nearsay.algorithms.linkage.features import FEATURES
-from nearsay.algorithms.linkage.model import RIVALS, Model, built_in, kinds_of, probability, setting_of
+from nearsay.algorithms.linkage.model import RIVALS, Model, built_in, kinds_of, setting_of
 from nearsay.algorithms.linkage.reading import read
 from nearsay.algorithms.match_scores import word_vectors
 from nearsay.algorithms.one_to_one import CHOICES

@@ -47,7 +47,8 @@ settings = SettingsCreator(
     blocking_rules_to_generate_predictions=[block_on(*rule) for rule in rules])
 connection = duckdb.connect()
 api = DuckDBAPI(connection)
-linker = Linker(api.register(connection.read_csv(source, all_varchar=True).to_arrow_table()), settings, log_level=logging.ERROR)
+table = connection.read_csv(source, all_varchar=True).to_arrow_table()
+linker = Linker(api.register(table), settings, log_level=logging.ERROR)
 sure = [block_on("given_name", "surname", born), block_on("surname", street), block_on(born, street)]
 linker.training.estimate_probability_two_random_records_match(sure, recall=0.8)
 linker.training.estimate_u_using_random_sampling(max_pairs=2e6, seed=0)
@@ -73,7 +74,7 @@ def pairs_in(members: Iterable[tuple[object, str]]) -> set[lists.Pair]:
 def taught(
     client: nearsay.Client, name: str, given: lists.Lists, seed: int, marks: tuple[int, ...]
 ) -> list[list[float]]:
-    """Answer the questions from the gold pairs, ten at a time. The seed shuffles the records.
+    """Answer the questions from the gold pairs, ten at a time. The seed shuffles the records, and so the questions.
 
     For each of the `marks`, return F1, F1 with one match a record, and the share right among unjudged pairs from 0.9.
     """

@@ -13,7 +13,8 @@ def people(count, seed=0):
         return "".join(rng.choice("bdgklmnprst") + rng.choice("aeiou") for _ in range(3)).title()
 
     def mistyped(text):
-        at = rng.randrange(1, len(text) - 2)
+        # A given name without its last vowel would pass for another person's, as Daniel and Daniela do.
+        at = rng.choice([at for at in range(1, len(text) - 2) if text[at + 1] != " "])
         return text[:at] + text[at + 1 :]
 
     surname = street = ""

@@ -8,6 +8,7 @@ import pytest
 import toy_people
 from nearsay.algorithms.linkage.amounts import amount, holds_amounts
 from nearsay.algorithms.linkage.asking import questions
+from nearsay.algorithms.linkage.calibration import Calibration, probability
 from nearsay.algorithms.linkage.comparing import Compared, Statistics, candidates, right_postings
 from nearsay.algorithms.linkage.features import FEATURES
 from nearsay.algorithms.linkage.groups import grouped
@@ -118,14 +119,24 @@ def test_verdicts_move_the_model_and_its_shares_add_up(people):
     untaught = built_in([False] * 3, True).adapted(pairs)
     odds = untaught.log_odds(pairs, untaught.rivals(pairs))
     assert np.mean((odds > 0) == same) > 0.99
-    asked = questions(pairs, odds, np.ones(len(pairs), bool), 40)
+    asked = questions(pairs, odds, np.ones(len(pairs), bool), 40, 0)
     assert len(set(asked)) == 40 and abs(odds[asked[0]]) == abs(odds).min()
+    assert (odds[asked[1:20:2]] > 1).all()
     for answer in (True, False):
         model = untaught.taught(pairs, Judged(asked, np.full(40, answer)))
         rivals = model.rivals(pairs)
         stated = model.stated(model.log_odds(pairs, rivals))
         assert np.mean((stated[asked] > 0.5) == answer) > 0.9
         assert 1 / (1 + np.exp(-model.shares(pairs, rivals).sum(axis=1))) == pytest.approx(stated, abs=1e-4)
+
+
+@pytest.mark.parametrize(("share_right", "least", "most"), [(1, 0.97, 0.999), (0.8, 0.7, 0.8)])
+def test_the_stated_probability_levels_off_where_the_verdicts_do(share_right, least, most):
+    calibration = Calibration.of(np.linspace(3, 12, 100), np.arange(100) % 10 < 10 * share_right)
+    odds = np.linspace(-30, 30, 121)
+    stated = probability(odds * calibration.scale(odds))
+    assert least < stated[-1] < most and stated[0] > 0 and (np.diff(stated) >= -1e-12).all()
+    assert ((stated > 0.5) == (odds > 0)).all()
 
 
 def test_groups_do_not_chain():

@@ -98,7 +98,9 @@ def test_a_long_list_is_shared_among_steps(live, client, name):
     for one_to_one in (False, True):
         job = client.matches.find(name, f"{name}-r", one_to_one=one_to_one)
         job.wait(120)
-        assert len(live.sql("SELECT FROM nearsay.job_step WHERE job_id = %s AND name = 'match.compare'", job.id)) == 2
+        steps = live.sql("SELECT FROM nearsay.job_step WHERE job_id = %s AND name = 'match.compare'", job.id)
+        # The second job uses the first one's comparison.
+        assert len(steps) == (0 if one_to_one else 2)
         matches = list(client.matches.list(name, f"{name}-r"))
         assert [match.text for match in matches] == texts
         assert {match.score for match in matches if match.text.strip("! ")} == {1}

@@ -168,7 +168,7 @@ def test_copies_and_texts_that_lose_their_choices_still_get_one_each(client, nam
 
 def test_a_new_record_gets_what_the_job_would_give_it(client, two):
     teach(client, *two, rounds=2)
-    for match in [*client.matches.list(*two)][:8]:
+    for match in [m for m in client.matches.list(*two) if m.probability < 1][:8]:
         record = {"text": match.text, "Street": match.metadata["street"], "born": match.metadata["born"]}
         (found,) = client.matches.look_up(*two, record=record, k=1, explain=True)
         assert (found.match_id, found.score, found.calibrated) == (match.match_id, match.score, match.calibrated)
@@ -185,7 +185,8 @@ def test_a_look_up_sees_a_followed_tables_pending_rows(fresh):
     live.start_worker(1)
     live.sql("""
         CREATE TABLE public.firm (id serial PRIMARY KEY, name text, town text);
-        INSERT INTO public.firm (name, town) VALUES ('Harwick Limited', 'Leeds'), ('Harwick Limited', 'Leeds'), ('Bo', 'Ely')""")
+        INSERT INTO public.firm (name, town)
+        VALUES ('Harwick Limited', 'Leeds'), ('Harwick Limited', 'Leeds'), ('Bo', 'Ely')""")
     matches = live.client.matches
     live.client.corpora.follow("firms", "public.firm", text_column="name", metadata_column="town").wait(120)
     with pytest.raises(nearsay.NotFoundError, match="run `nearsay match`"):

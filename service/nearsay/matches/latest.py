@@ -119,8 +119,8 @@ def look_up(
     links, fields = ranked.links, comparison.arguments.fields
     return [
         Match(
-            record.id or "", record.text, other.id, other.text, float(links.score[at]), float(links.margins[at]), at + 1,
-            dict(record.metadata), other.metadata, word_shares(lists, 0, links.right[at]) if explain else None,
+            record.id or "", record.text, other.id, other.text, float(links.score[at]), float(links.margins[at]),
+            at + 1, dict(record.metadata), other.metadata, word_shares(lists, 0, links.right[at]) if explain else None,
             float(ranked.probability[at]), result.options["calibrated"],
             field_shares(fields, ranked.shares[at]) if explain else None,
         )

@@ -6,9 +6,10 @@ import numpy as np
 
 from nearsay.algorithms.bags import Integers, Numbers
 from nearsay.algorithms.linkage.asking import questions
+from nearsay.algorithms.linkage.calibration import probability
 from nearsay.algorithms.linkage.comparing import Compared, Pairs, candidates, right_postings
 from nearsay.algorithms.linkage.deciding import Answer, Rated, are_twins
-from nearsay.algorithms.linkage.model import Model, probability
+from nearsay.algorithms.linkage.model import Model
 from nearsay.algorithms.linkage.rulings import Rulings
 from nearsay.algorithms.matching import Links
 from nearsay.algorithms.one_to_one import one_to_one
@@ -51,7 +52,7 @@ def decided(step: Step, comparison: Comparison, spares: int) -> tuple[Learned, A
         pairs = comparison.including(step.tx, pairs, chosen.left, chosen.right)
     ruled = rulings.on(pairs.left, pairs.right)
     rated = Rated.of(model, pairs, ruled, arguments.explain)
-    asked = rated.take(questions(pairs, rated.log_odds, np.isnan(ruled), 2 * QUESTIONS))
+    asked = rated.take(questions(pairs, rated.log_odds, np.isnan(ruled), 2 * QUESTIONS, len(judged.same)))
     learned = Learned(model, model.best_two(pairs, len(rows)), Links(asked.left, asked.right, asked.probability))
 
     if not rows.first_right:

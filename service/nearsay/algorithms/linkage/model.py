@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from nearsay.algorithms.arrays import blocks
 from nearsay.algorithms.bags import Integers, Numbers
+from nearsay.algorithms.linkage.calibration import Calibration, probability
 from nearsay.algorithms.linkage.comparing import Pairs
 from nearsay.algorithms.linkage.features import FEATURES
 
@@ -31,8 +32,6 @@ RIVALS = (
     "both_behind",
 )
 NO_RIVAL = -20.0
-# Only a verdict gives a probability of 0 or 1.
-MOST_LOG_ODDS = 9.21
 DECIMALS = 6
 # With fewer verdicts than this, or with too few of either answer, a probability is only a guess.
 LEAST_VERDICTS, LEAST_OF_EACH = 20, 3
@@ -42,13 +41,6 @@ LEAST_VERDICTS, LEAST_OF_EACH = 20, 3
 _FIRMNESS, _FIRMNESS_OF_INTERCEPT = 1.5, 0.3
 # Self-training takes the model's own sharpened answers for a sample of the pairs as if they were this many verdicts.
 _ROUNDS, _SHARPENING, _SELF_TAUGHT, _SAMPLE = 3, 3, 100, 5_000
-# Log odds above zero are scaled by this quantile of the scales that the verdicts allow, so as to err on the low side.
-_CAUTIOUS_QUANTILE = 0.1
-_SCALES = np.linspace(0.2, 1, 81)
-
-
-def probability(log_odds: Numbers) -> Numbers:
-    return np.asarray(0.5 + 0.5 * np.tanh(np.asarray(log_odds, np.float64) / 2))
 
 
 @dataclass(frozen=True)
@@ -70,7 +62,7 @@ class Model:
     is_one_list: bool
     first: Numbers
     second: Numbers
-    caution: float = 1.0
+    calibration: Calibration
 
     def alone(self, pairs: Pairs) -> Numbers:
         """Return the first stage's log odds."""
@@ -102,14 +94,14 @@ class Model:
         return np.asarray(_weighted(pairs, self.second) + rivals @ self.second[-len(RIVALS) :].astype(np.float32))
 
     def stated(self, log_odds: Numbers) -> Numbers:
-        return probability(log_odds * self._scale(log_odds)).round(DECIMALS)
+        return probability(log_odds * self.calibration.scale(log_odds)).round(DECIMALS)
 
     def shares(self, pairs: Pairs, rivals: Numbers) -> Numbers:
         """Split the stated log odds into a column for each part, one for the rivals and one for the intercept."""
         own, intercept, of_rivals = np.split(self.second, [-len(RIVALS) - 1, -len(RIVALS)])
         of_parts = (pairs.features * own.reshape(-1, len(FEATURES))).sum(axis=2)
         found = np.column_stack([of_parts, rivals @ of_rivals, np.repeat(intercept, len(pairs))])
-        return np.asarray(found * self._scale(found.sum(axis=1))[:, None])
+        return np.asarray(found * self.calibration.scale(found.sum(axis=1))[:, None])
 
     def adapted(self, pairs: Pairs) -> "Model":
         """Move the boundary towards the gap between these lists' likely and unlikely pairs, with no verdict."""
@@ -128,10 +120,7 @@ class Model:
         model, held_out = self._fitted(pairs, judged.places, judged.same * 1.0, 1)
         if not judged.is_enough:
             return model
-        signed = (held_out * np.where(judged.same, 1, -1))[held_out > 0]
-        fits = -np.logaddexp(0, -np.outer(_SCALES, signed)).sum(axis=1)
-        belief = np.cumsum(np.exp(fits - fits.max()))
-        return replace(model, caution=float(_SCALES[np.searchsorted(belief, _CAUTIOUS_QUANTILE * belief[-1])]))
+        return replace(model, calibration=Calibration.of(held_out, judged.same))
 
     def _fitted(self, pairs: Pairs, places: Integers, answers: Numbers, weight: float) -> tuple["Model", Numbers]:
         """Return the model fitted to these answers, and the log odds of each pair had it been left out of the fit."""
@@ -148,9 +137,6 @@ class Model:
         p = probability(odds)
         return replace(model, second=second), odds + variances * (p - answers) / (1 - weight * p * (1 - p) * variances)
 
-    def _scale(self, log_odds: Numbers) -> Numbers:
-        return np.minimum(np.where(log_odds > 0, self.caution, 1), MOST_LOG_ODDS / np.maximum(abs(log_odds), 1e-9))
-
 
 def built_in(of_amounts: Sequence[bool], is_one_list: bool, weights: dict[str, Any] | None = None) -> Model:
     """`of_amounts` says of the text and of each field whether it holds amounts. `weights` replace the built-in ones."""
@@ -159,7 +145,8 @@ def built_in(of_amounts: Sequence[bool], is_one_list: bool, weights: dict[str, A
         [stage[kind][name] for kind in kinds_of(of_amounts) for name in FEATURES] + [stage["intercept"]]
         for stage in stages
     )
-    return Model(is_one_list, np.array(first), np.array(second + [stages[1]["rivals"][name] for name in RIVALS]))
+    second += [stages[1]["rivals"][name] for name in RIVALS]
+    return Model(is_one_list, np.array(first), np.array(second), Calibration.none())
 
 
 def setting_of(fields: int, is_one_list: bool) -> str:

@@ -62,7 +62,7 @@ def respelled(tokens: Sequence[str], bags: Bags) -> tuple[list[str], Bags]:
 def _joined(tokens: Sequence[str], bags: Bags) -> tuple[list[str], Bags]:
     """Make one token of three or more single letters, as in K.L.P., and of a number such as twenty-first."""
     kinds = np.array(
-        [len(t) == 1 and "a" <= t <= "z" or 2 * (t in _TENS) or 4 * (t in _UNITS) for t in tokens], np.int8
+        [(len(t) == 1 and "a" <= t <= "z") or 2 * (t in _TENS) or 4 * (t in _UNITS) for t in tokens], np.int8
     )
     kind, goes_on = kinds[bags.words], np.diff(bags.owners, append=-1) == 0
     following = np.roll(kind, -1) * goes_on
