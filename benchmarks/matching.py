@@ -19,9 +19,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import nearsay
 from harness import deployment, measured, parser, row, sized
 from nearsay.embedded.servers import Servers
+from record_lists import TUNED_TASKS
 
-# Settings were chosen on the products with an even id, and on these tasks.
-TUNED_TASKS = ("Amphibian", "Case", "Drug", "FootballMatch", "Hospital")
 LONG_LISTS = {
     "names": r"[A-Z]\w+(?: (?:of |the |and )?[A-Z0-9]\w+){2,6}",
     "short sentences": r"(?<=\. )[A-Z][^.\n]{30,75}(?=\.)",
@@ -30,8 +29,8 @@ LONG_LISTS = {
 # The peer reads two CSV files and writes one, using every core. Its threshold is low, because `match` has none.
 STRING_GROUPER = """
 import json, os, resource, sys, time
-import pandas, string_grouper
 started = time.perf_counter()
+import pandas, string_grouper
 left, right = (pandas.read_csv(path, keep_default_na=False) for path in sys.argv[1:3])
 found = string_grouper.match_most_similar(right.text, left.text, min_similarity=0.1, number_of_processes=os.cpu_count())
 left.join(found).to_csv(sys.argv[3])

@@ -101,12 +101,15 @@ def test_the_fields_shares_add_up_to_the_log_odds(live, client, two, one):
     run(client, *two, fields=FIELDS, explain=True)
     run(client, one, fields=FIELDS, explain=True)
     members = list(client.matches.groups(one))
-    for row in (*client.matches.list(*two), *members):
+    for row in (*client.matches.list(*two), *members, *client.matches.ask(*two)):
         assert [each.field for each in row.fields] == ["text", *FIELDS, "(whole record)", "(rivals)", "(base rate)"]
         assert 1 / (1 + math.exp(-sum(each.share for each in row.fields))) == pytest.approx(row.probability, abs=1e-4)
         assert row.metadata["born"] or row.fields[2].share == 0
     assert [(m.id, m.match_id) for m in members[:2]] == [("p0", "p0b"), ("p0b", "p0")]
     assert "(base rate)" in live.run("match", one, "--stored", "--explain", "--limit", 1).stdout
+    (question,) = client.matches.ask(one, limit=1)
+    printed = live.run("match", one, "--stored", "--explain", "--ask", 1).stdout
+    assert f"{question.fields[0].share:+.2f}" in printed and question.match_metadata["street"] in printed
 
 
 def test_a_sheet_is_filled_in_and_learned_from_without_comparing_again(live, client, one):
@@ -175,7 +178,8 @@ def test_a_new_record_gets_what_the_job_would_give_it(client, two):
         assert found.probability == pytest.approx(match.probability, abs=0.01)
         assert sum(word.share for word in found.explanation) == pytest.approx(found.score, abs=2e-4)
     assert client.matches.look_up(*two, record="nobody whom they know", min_probability=0.5) == []
-    client.verdicts.add(*two, verdicts=[("p90b", "p90", False), ("p90b", "maria", True)])
+    client.verdicts.withdraw(*two, pairs=client.verdicts.list(*two))
+    assert client.verdicts.add(*two, verdicts=[("p90b", "p90", False), ("p90b", "maria", True)]).added == 2
     held = client.matches.look_up(*two, record=next(row for row in PEOPLE if row["id"] == "p90b"))
     assert (held[0].match_id, held[0].probability) == ("maria", 1) and "p90" not in [m.match_id for m in held]
 

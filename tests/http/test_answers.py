@@ -1,3 +1,6 @@
+from dataclasses import asdict
+
+
 def pages(api, address):
     while address:
         page = api.get(address).json()
@@ -75,7 +78,7 @@ def test_one_list_is_grouped_asked_about_judged_and_looked_up_in(api, server, cl
     address = f"/v1/corpora/{name}"
     assert [(m["group"], m["id"]) for m in api.get(f"{address}/matches").json()["items"]] == [(1, "0"), (1, "1")]
     (question,) = api.get(f"{address}/questions?limit=1").json()["items"]
-    assert question == vars(client.matches.ask(name)[0])
+    assert question == asdict(client.matches.ask(name)[0])
     given = [{"id": 0, "match_id": "1", "same": True}, {"id": 0, "match_id": 2, "same": False}]
     assert api.post(f"{address}/verdicts", json={"verdicts": given, "by": "Desk 2"}).json()["added"] == 2
     wrong = api.post(f"{address}/verdicts", json={"verdicts": [{"id": 1, "match_id": 2, "same": True}]})

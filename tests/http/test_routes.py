@@ -229,6 +229,7 @@ def test_the_routes_are_the_promised_ones(api):
         "GET /v1/indexes/{name}/classifications",
         "POST /v1/indexes/{name}/searches",
         "GET /v1/indexes/{name}/searches",
+        "GET /v1/indexes/{name}/duplicates",
         "GET /v1/indexes/{name}/topics",
         "GET /v1/indexes/{name}/topics/texts",
         "GET /v1/corpora/{name}/matches/{other}",

@@ -142,6 +142,8 @@ class World:
     def run_tasks(self):
         self.sync()
         self.settle()
+        # A verdict of different splits a group of duplicates, and hidden texts sway which part each member joins.
+        self.client.verdicts.withdraw("tickets", pairs=self.client.verdicts.list("tickets"))
         # All of a subject's texts are this alike, so no hidden text can claim one of two and leave the other alone.
         self.client.duplicates.find("tickets", threshold=0.6, score_only=True)
         self.client.matches.find("faq", "tickets", k=2, min_score=0.6)

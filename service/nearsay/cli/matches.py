@@ -13,7 +13,7 @@ from nearsay.cli.query import print_explanation
 from nearsay.errors import InputError
 from nearsay.limits import QUESTIONS
 from nearsay.writers.output import STANDARD_OUTPUT
-from nearsay.writers.table import Row, with_metadata
+from nearsay.writers.table import Row, as_text, with_metadata
 
 if TYPE_CHECKING:
     from nearsay.matches.results import GroupMember, Match, Question
@@ -61,7 +61,7 @@ def match(
     if (chosen := request.choose(api, (left, right), start, summary)) is None:
         return
     found_with = api.show(left, right, job=chosen["job"]).options
-    if explain and not found_with["explain"]:
+    if explain and not ask and not found_with["explain"]:
         raise InputError("the stored matches have no explanations; leave out --stored")
     if found_with.get("calibrated") is False and not ask:
         note("the probabilities are only a guess until there are 20 verdicts, with 3 of each answer; see --ask")
@@ -75,7 +75,7 @@ def match(
         if prints_json:
             print_json_list(questions)
         elif not request.file:
-            _print(questions, ("probability", "id", "text", "match_id", "match_text"), False)
+            _print_questions(questions, found_with["fields"], explain)
         return
 
     if right is None:
@@ -110,6 +110,23 @@ def _sheet_row(question: "Question", fields: Iterable[str]) -> Row:
     row = {name: getattr(question, name, None) for name in _QUESTION}
     sides = ("left", question.metadata), ("right", question.match_metadata)
     return row | {f"{key} ({side})": metadata.get(key) for key in fields for side, metadata in sides}
+
+
+def _print_questions(questions: Iterable["Question"], fields: list[str], explain: bool) -> None:
+    """The two records of a pair stand one above the other, so that their fields can be compared."""
+
+    def cells(text: str, metadata: Mapping[str, object]) -> list[str]:
+        return [clipped("" if value is None else as_text(value)) for value in (text, *map(metadata.get, fields))] + [""]
+
+    rows: list[list[object]] = []
+    for pair in questions:
+        rows.append([pair.probability, pair.id, *cells(pair.text, pair.metadata)])
+        rows.append(["", pair.match_id, *cells(pair.match_text, pair.match_metadata)])
+        if explain:
+            own, others = pair.fields[: 1 + len(fields)], pair.fields[1 + len(fields) :]
+            rest = ", ".join(f"{each.field} {each.share:+.2f}" for each in others)
+            rows.append(["log odds", "", *(f"{each.share:+.2f}" for each in own), rest])
+    print_table(["probability", "id", "text", *fields, ""], rows)
 
 
 def _print(rows: Iterable[Any], header: Iterable[str], explain: bool) -> None:

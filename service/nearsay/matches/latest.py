@@ -49,8 +49,15 @@ def questions(db: Database, tx: Transaction, result: ResultInfo, count: int) -> 
     rows = comparison.rows
     ours, theirs = rows.seqs[asked.left], rows.seqs[asked.right]
     found = comparison.records(tx, rows.left, ours) | comparison.records(tx, rows.right, theirs)
-    pairs = zip(map(found.get, ours.tolist()), map(found.get, theirs.tolist()), asked.score.tolist(), strict=True)
-    return [Question(a.id, b.id, a.text, b.text, p, a.metadata, b.metadata) for a, b, p in pairs if a and b][:count]
+    pairs = zip(map(found.get, ours.tolist()), map(found.get, theirs.tolist()), strict=True)
+    fields, probability = comparison.arguments.fields, asked.probability.tolist()
+    return [
+        Question(
+            a.id, b.id, a.text, b.text, probability[at], a.metadata, b.metadata, field_shares(fields, asked.shares[at])
+        )
+        for at, (a, b) in enumerate(pairs)
+        if a and b
+    ][:count]
 
 
 @dataclass
@@ -114,7 +121,8 @@ def look_up(
     # A right record's best pair is no rival if it is this very pair.
     others = np.where(np.isclose(best, model.alone(pairs), atol=0.01), second, best)
     ruled = tx.mapping(str, float, SQL.rulings, ids=[each.id for each in found], **about) if record.id else {}
-    rated = Rated.of(model, pairs, np.array([ruled.get(each.id) for each in found], float), explain, others)
+    verdicts = np.array([ruled.get(each.id) for each in found], float)
+    rated = Rated.of(model, pairs, model.rivals(pairs, others), verdicts, explain)
     ranked = rated.ranked(np.array([each.values == values for each in found]), rated.log_odds)
     links, fields = ranked.links, comparison.arguments.fields
     return [

@@ -26,11 +26,11 @@ _FLATTENING = 4
 
 @dataclass(frozen=True)
 class Learned:
-    """`best` is the model's `best_two` of each record. `asked` has the questions, with their probabilities."""
+    """`best` is the model's `best_two` of each record. `asked` has the questions."""
 
     model: Model
     best: Numbers
-    asked: Links
+    asked: Rated
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,11 @@ def decided(step: Step, comparison: Comparison, spares: int) -> tuple[Learned, A
         chosen = _paired_off(step, comparison, model, pairs, rulings)
         pairs = comparison.including(step.tx, pairs, chosen.left, chosen.right)
     ruled = rulings.on(pairs.left, pairs.right)
-    rated = Rated.of(model, pairs, ruled, arguments.explain)
-    asked = rated.take(questions(pairs, rated.log_odds, np.isnan(ruled), 2 * QUESTIONS, len(judged.same)))
-    learned = Learned(model, model.best_two(pairs, len(rows)), Links(asked.left, asked.right, asked.probability))
+    rivals = model.rivals(pairs)
+    rated = Rated.of(model, pairs, rivals, ruled, arguments.explain)
+    at = questions(pairs, rated.log_odds, np.isnan(ruled), 2 * QUESTIONS, len(judged.same))
+    asked = Rated.of(model, pairs.take(at), rivals[at], ruled[at], explain=True)
+    learned = Learned(model, model.best_two(pairs, len(rows)), asked)
 
     if not rows.first_right:
         least = _LEAST_IN_GROUP if arguments.min_probability is None else arguments.min_probability

@@ -55,7 +55,7 @@ class GroupMember:
 
 @dataclass(frozen=True)
 class Question:
-    """A pair with no verdict, which is worth a person's time."""
+    """A pair with no verdict, which is worth a person's time. `fields` splits its log odds."""
 
     id: str
     match_id: str
@@ -64,3 +64,4 @@ class Question:
     probability: float
     metadata: dict[str, object]
     match_metadata: dict[str, object]
+    fields: list[FieldShare]

@@ -31,9 +31,8 @@ class Rated(Columns):
         return len(self.left)
 
     @classmethod
-    def of(cls, model: Model, pairs: Pairs, ruled: Numbers, explain: bool, others: Numbers | None = None) -> Self:
-        """`ruled` is what `Rulings.on` gives, and `others` is as for `Model.rivals`."""
-        rivals = model.rivals(pairs, others)
+    def of(cls, model: Model, pairs: Pairs, rivals: Numbers, ruled: Numbers, explain: bool) -> Self:
+        """`ruled` is what `Rulings.on` gives."""
         odds, shares = model.log_odds(pairs, rivals), model.shares(pairs, rivals) if explain else rivals[:, :0]
         return cls(
             pairs.left, pairs.right, pairs.score, odds, np.where(np.isnan(ruled), model.stated(odds), ruled), shares

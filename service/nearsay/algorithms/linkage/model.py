@@ -99,7 +99,7 @@ class Model:
     def shares(self, pairs: Pairs, rivals: Numbers) -> Numbers:
         """Split the stated log odds into a column for each part, one for the rivals and one for the intercept."""
         own, intercept, of_rivals = np.split(self.second, [-len(RIVALS) - 1, -len(RIVALS)])
-        of_parts = (pairs.features * own.reshape(-1, len(FEATURES))).sum(axis=2)
+        of_parts = np.einsum("ipf,pf->ip", pairs.features, own.reshape(-1, len(FEATURES)))
         found = np.column_stack([of_parts, rivals @ of_rivals, np.repeat(intercept, len(pairs))])
         return np.asarray(found * self.calibration.scale(found.sum(axis=1))[:, None])
 
