@@ -48,7 +48,8 @@ def pairs_of(table: Table, columns: Sequence[str], scored: bool, subset: str = "
         raise InputError(f"--columns has {len(columns)} entries; give two texts, then perhaps a score and a subset")
     if not table.sample:
         return
-    chosen = [table.column(column, "--columns") for column in columns] or _text_columns(table)
+    chosen = [table.column(column, "--columns") for column in columns]
+    chosen = chosen or (_judged_ids(table) if scored else []) or _text_columns(table)
     a, b = chosen[:2]
     score = chosen[2] if len(chosen) > 2 else _score_column(table, chosen) if scored else None
     subsets = chosen[3] if len(chosen) > 3 else table.find("subset")
@@ -93,6 +94,12 @@ def score_of(value: object, where: str) -> float | None:
             "correct it, leave it blank, or choose the score's column with --columns"
         )
     return score
+
+
+def _judged_ids(table: Table) -> list[str]:
+    """A sheet of verdicts has ids in place of texts. With just two more columns, those are taken as the texts."""
+    found = [column for name in ("id", "matchid", "same") if (column := table.find(name))]
+    return found if len(found) == 3 and len(_data_columns(table)) != 3 else []
 
 
 def _text_columns(table: Table) -> list[str]:
