@@ -63,7 +63,9 @@ def test_the_evaluation_page_runs(readme):
     assert "Worst pairs" in (live.folder / "nearsay-report.html").read_text()
 
 
-@pytest.mark.parametrize(("page", "from_python"), [("docs/match.md", "match_text='Ann Lee'"), ("docs/topics.md", "password")])
+@pytest.mark.parametrize(
+    ("page", "from_python"), [("docs/match.md", "match_text='Ann Lee'"), ("docs/topics.md", "password")]
+)
 def test_a_recipe_prints_what_it_shows(readme, page, from_python):
     live, _ = readme
     printed = run(live, "bash", "-ec", blocks(page, "sh")[0])
