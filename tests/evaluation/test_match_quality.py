@@ -17,7 +17,7 @@ def lists(client, name, tmp_path):
     client.matches.find(name, f"{name}-r", fields=FIELDS, k=5).wait(120)
     lines = [f"{a},{b},{'yes' if same else 'no'}" for a, b, same in [*JUDGED, ("unknown", "p0", True)]]
     (tmp_path / "judged.csv").write_text("\n".join(["id,match_id,same", *lines]))
-    client.datasets.add_files(name, [tmp_path / "judged.csv"]).wait(120)
+    client.datasets.add_files(name, tmp_path / "judged.csv").wait(120)
     return [name, f"{name}-r"]
 
 

@@ -29,7 +29,8 @@ class Code:
     roots: tuple[Path, ...] = ()
 
     def environment(self, others):
-        return others | {"PYTHONPATH": os.pathsep.join(map(str, [*self.roots, TESTS]))}
+        folders = [*self.roots, TESTS, *filter(None, [os.getenv("PYTHONPATH")])]
+        return others | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
 
     def run(self, script, environment, *arguments):
         """The JSON that one of the scripts prints."""
