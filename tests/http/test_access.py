@@ -49,6 +49,7 @@ def test_the_read_token_does_everything_but_write(server, routes):
         ("POST", "/v1/corpora/1/verdicts"),
         ("DELETE", "/v1/corpora/1/verdicts"),
         ("DELETE", "/v1/jobs/1"),
+        ("POST", "/review"),
     }
     assert {route for route, status in statuses.items() if status == 401} == {("POST", "/session")}
 

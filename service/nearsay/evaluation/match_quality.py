@@ -84,7 +84,8 @@ class MatchQuality:
         """Also return how many of the pairs are verdicts that the model learns."""
         tx, comparison = self._trial.tx, self._comparison
         candidates = comparison.pairs(kept(tx, self._result))
-        untaught, pairs, judged = comparison.lesson(tx, candidates, comparison.rulings(tx, self._verdicts))
+        untaught = comparison.untaught(candidates)
+        pairs, judged = comparison.lesson(tx, candidates, comparison.rulings(tx, self._verdicts))
         places, found = pairs.find(a, b), np.zeros(len(a))
         is_learned, is_candidate = np.isin(places, judged.places), (places >= 0) & (places < len(candidates))
         fold_of = np.full(len(pairs) + 1, -1)

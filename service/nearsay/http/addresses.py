@@ -27,4 +27,9 @@ def destination(request: Request) -> str:
         wanted = request.query_params.get("next", "/")
     else:
         wanted = changed(request, token=None) if request.method == "GET" else "/"
+    return own(wanted)
+
+
+def own(wanted: str) -> str:
+    """Return an address that a request gave, or the front page's if it would lead to another site."""
     return wanted if _OWN.fullmatch(wanted) else "/"

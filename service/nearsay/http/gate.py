@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nearsay.http import bounds
 from nearsay.http.refusals import refusal
+from nearsay.http.rendering import SCRIPT_HASH
 from nearsay.http.tokens import COOKIE, Access, Tokens
 
 log = logging.getLogger("nearsay.http")
@@ -28,12 +29,13 @@ _QUERIES = (
     "/v1/compare",
     "/v1/match",
 )
-_POSTS = {"/session": Access.NONE, "/session/end": Access.READ, **dict.fromkeys(_QUERIES, Access.READ)}
+_POSTS = {"/session": Access.NONE, "/session/end": Access.READ, "/review": Access.JUDGE}
+_POSTS |= dict.fromkeys(_QUERIES, Access.READ)
 _UPLOAD = re.compile(r"/v1/corpora/[^/]+/texts|/v1/indexes/[^/]+/(classifications|searches)")
 _HEADERS = {
-    # No script runs and nothing is fetched from elsewhere, even if a text were to escape its quoting.
+    # No script but our own runs, and nothing is fetched from elsewhere, even if a text were to escape its quoting.
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-src 'self'; "
+        f"default-src 'none'; script-src '{SCRIPT_HASH}'; style-src 'unsafe-inline'; img-src data:; frame-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'self'"
     ),
     "X-Content-Type-Options": "nosniff",
@@ -77,8 +79,11 @@ class Gate:
 
     def _refusal(self, request: Request, most: int) -> Response | None:
         held, needed = self._held(request), _needed(request.method, request.scope["path"])
+        request.state.access = held
         if held < needed and held == Access.NONE:
             return refusal(request, 401, "the token is missing or wrong; send Authorization: Bearer TOKEN")
+        if held < needed == Access.JUDGE:
+            return refusal(request, 403, "this token may only read; to give verdicts, sign in with the read-write one")
         if held < needed:
             return refusal(request, 403, "this token may only read; send the read-write one, NEARSAY_API_TOKEN")
         if int(request.headers.get("content-length", 0)) > most:

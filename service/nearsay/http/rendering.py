@@ -1,5 +1,7 @@
 """Filling the page's templates. Everything that goes into one is escaped."""
 
+import base64
+import hashlib
 import secrets
 from datetime import UTC, datetime
 
@@ -29,6 +31,10 @@ def _brief(value: object, most: int = _BRIEF_CHARACTERS) -> str:
     return text if len(text) <= most else f"{text[:most]}…"
 
 
+def _cell(value: object) -> str:
+    return "" if value is None else wording.spelled(value).strip()
+
+
 def _counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -50,6 +56,10 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters.update(brief=_brief, duration=_duration, seconds=_seconds, counted=_counted)
+_TEMPLATES.filters.update(brief=_brief, cell=_cell, duration=_duration, seconds=_seconds, counted=_counted)
 _TEMPLATES.tests.update(simple=conditions.in_words, version_of=lambda version, name: version.rpartition("@")[0] == name)
 _TEMPLATES.globals.update(address=address, bounds=bounds, conditions=conditions, wording=wording, tables=tables)
+
+# The content policy names the pages' one script by its hash.
+_SCRIPT = _TEMPLATES.get_template("keys.js").render()
+SCRIPT_HASH = f"sha256-{base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()}"

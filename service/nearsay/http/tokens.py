@@ -13,9 +13,12 @@ COOKIE = "nearsay_session"
 
 
 class Access(IntEnum):
+    """The read-write token's cookie can JUDGE: it reads, and gives verdicts through the pages' forms."""
+
     NONE = 0
     READ = 1
-    WRITE = 2
+    JUDGE = 2
+    WRITE = 3
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,19 @@ class Tokens:
         return max(access if _same(token, given) else Access.NONE for token, access in self.grants.items())
 
     def access_of_session(self, given: str) -> Access:
-        return Access.READ if any(_same(session_of(token), given) for token in self.grants) else Access.NONE
+        held = max(access if _same(session_of(token), given) else Access.NONE for token, access in self.grants.items())
+        return min(held, Access.JUDGE)
+
+    def form_key(self, held: Access) -> str:
+        """Return the secret that a verdict's form must send back, or nothing to someone who may not give verdicts.
+
+        A browser adds the cookie to a form of any page on this host, but only our own pages know this key.
+        """
+        token = max(self.grants, key=self.grants.__getitem__)
+        return hmac.new(token.encode(), b"nearsay form", "sha256").hexdigest() if held >= Access.JUDGE else ""
+
+    def is_form_key(self, given: str) -> bool:
+        return _same(self.form_key(Access.JUDGE), given)
 
 
 def session_of(token: str) -> str:

@@ -136,10 +136,12 @@ class Comparison:
             verdicts = [*verdicts, *(replace(each, id=each.match_id, match_id=each.id) for each in verdicts)]
         return rulings_of(verdicts, *self.rows_of(tx, ((v.id, v.match_id) for v in verdicts)), len(self.rows))
 
-    def lesson(self, tx: Transaction, candidates: Pairs, rulings: Rulings) -> tuple[Model, Pairs, Judged]:
-        """Return the untaught model, the candidates with the judged pairs added, and the verdicts to learn."""
+    def untaught(self, candidates: Pairs) -> Model:
+        return built_in(self.rows.of_amounts.tolist(), not self.rows.first_right).adapted(candidates)
+
+    def lesson(self, tx: Transaction, candidates: Pairs, rulings: Rulings) -> tuple[Pairs, Judged]:
+        """Return the candidates with the judged pairs added, and the verdicts to learn."""
         a, b = np.minimum(rulings.left, rulings.right), np.maximum(rulings.left, rulings.right)
         is_listed = b < len(self.rows)
         pairs, teaches = self.including(tx, candidates, a[is_listed], b[is_listed]), is_listed & rulings.is_current
-        untaught = built_in(self.rows.of_amounts.tolist(), not self.rows.first_right).adapted(candidates)
-        return untaught, pairs, Judged(pairs.find(a[teaches], b[teaches]), rulings.same[teaches])
+        return pairs, Judged(pairs.find(a[teaches], b[teaches]), rulings.same[teaches])

@@ -11,7 +11,8 @@ from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.linkage.candidates import Postings
 from nearsay.algorithms.linkage.deciding import Rated
 from nearsay.algorithms.linkage.model import NO_RIVAL
-from nearsay.algorithms.linkage.records import Records
+from nearsay.algorithms.linkage.records import Records, pair_keys
+from nearsay.algorithms.linkage.rulings import Rulings
 from nearsay.algorithms.matching import postings_budget
 from nearsay.corpora.revisions import find_corpus
 from nearsay.corpora.upload import rows_of
@@ -45,19 +46,24 @@ def questions(db: Database, tx: Transaction, result: ResultInfo, count: int) -> 
     if not 1 <= count <= limits.QUESTIONS:
         raise InputError(f"{count:,} questions are asked for; give a number from 1 to {limits.QUESTIONS:,}")
     comparison, asked = kept_comparison(db, tx, result), load(kept(tx, result), "learned", Learned).asked
-    asked = asked.take(np.isnan(comparison.rulings(tx, comparison.verdicts(tx)).on(asked.left, asked.right)))
-    rows = comparison.rows
+    return [*open_questions(tx, comparison, comparison.rulings(tx, comparison.verdicts(tx)), asked).values()][:count]
+
+
+def open_questions(tx: Transaction, comparison: Comparison, rulings: Rulings, asked: Rated) -> dict[int, Question]:
+    """Read those of the pairs that still need a verdict, by their `pair_keys`."""
+    rows, asked = comparison.rows, asked.take(np.isnan(rulings.on(asked.left, asked.right)))
     ours, theirs = rows.seqs[asked.left], rows.seqs[asked.right]
     found = comparison.records(tx, rows.left, ours) | comparison.records(tx, rows.right, theirs)
     pairs = zip(map(found.get, ours.tolist()), map(found.get, theirs.tolist()), strict=True)
     fields, probability = comparison.arguments.fields, asked.probability.tolist()
-    return [
-        Question(
+    keys = pair_keys(asked.left, asked.right).tolist()
+    return {
+        keys[at]: Question(
             a.id, b.id, a.text, b.text, probability[at], a.metadata, b.metadata, field_shares(fields, asked.shares[at])
         )
         for at, (a, b) in enumerate(pairs)
         if a and b
-    ][:count]
+    }
 
 
 @dataclass

@@ -45,7 +45,8 @@ class Taught:
 def decided(step: Step, comparison: Comparison, spares: int) -> tuple[Learned, Answer, Taught]:
     arguments, rows, verdicts = comparison.arguments, comparison.rows, comparison.verdicts(step.tx)
     rulings = comparison.rulings(step.tx, verdicts)
-    untaught, pairs, judged = comparison.lesson(step.tx, comparison.pairs(step.load), rulings)
+    pairs = comparison.pairs(step.load)
+    untaught, (pairs, judged) = comparison.untaught(pairs), comparison.lesson(step.tx, pairs, rulings)
     model, chosen = untaught.taught(pairs, judged), Links.joined([])
     if arguments.one_to_one:
         chosen = _paired_off(step, comparison, model, pairs, rulings)
@@ -53,8 +54,7 @@ def decided(step: Step, comparison: Comparison, spares: int) -> tuple[Learned, A
     ruled = rulings.on(pairs.left, pairs.right)
     rivals = model.rivals(pairs)
     rated = Rated.of(model, pairs, rivals, ruled, arguments.explain)
-    at = questions(pairs, rated.log_odds, np.isnan(ruled), 2 * QUESTIONS, len(judged.same))
-    asked = Rated.of(model, pairs.take(at), rivals[at], ruled[at], explain=True)
+    asked = worth_asking(model, pairs, rivals, ruled, len(judged.same))
     learned = Learned(model, model.best_two(pairs, len(rows)), asked)
 
     if not rows.first_right:
@@ -70,8 +70,15 @@ def decided(step: Step, comparison: Comparison, spares: int) -> tuple[Learned, A
         shown = ranked.shown(arguments.k, arguments.min_score, arguments.min_probability or 0)
         if arguments.one_to_one:
             shown &= (given[ranked.left] == ranked.right) | (ranked.probability == 1)
-        answer = Answer.of_matches(ranked, shown, rows.lefts, spares and arguments.k + 1 + spares)
+        close = ranked.rivals(shown, bool(arguments.fields))
+        answer = Answer.of_matches(ranked, shown, close, rows.lefts, spares and arguments.k + 1 + spares)
     return learned, answer, Taught(len(judged.same), judged.is_enough, change_warnings(verdicts))
+
+
+def worth_asking(model: Model, pairs: Pairs, rivals: Numbers, ruled: Numbers, verdicts: int) -> Rated:
+    """Choose more questions than can be asked for, since some will have been answered by then."""
+    at = questions(pairs, model.log_odds(pairs, rivals), np.isnan(ruled), 2 * QUESTIONS, verdicts)
+    return Rated.of(model, pairs.take(at), rivals[at], ruled[at], explain=True)
 
 
 def _paired_off(step: Step, comparison: Comparison, model: Model, pairs: Pairs, rulings: Rulings) -> Links:

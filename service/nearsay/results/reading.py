@@ -114,21 +114,22 @@ class Listing(Generic[T]):
             page = SQL.groups if self.within_group else SQL.rows
             limit = "NULL::bigint" if choice.limit is None else int(choice.limit)
             parts = {"order": order.format(job=job), "within_group": self.within_group, "limit": limit}
-            statement = page.format(rows=self._rows(tx, job, choice), offset=int(choice.offset), **parts)
+            statement = page.format(rows=self.rows(tx, job, choice), offset=int(choice.offset), **parts)
             for row in tx.stream(_Row, statement):
                 yield self._parser.validate_json(row.json)
 
     def count(self, tx: Transaction, job: int, choice: Choice) -> tuple[int, int]:
         """Return the number of groups and the number of rows. In a listing without groups, both count rows."""
         counted = f"DISTINCT ({self.usual})" if self.within_group else "*"
-        statement = f"SELECT count({counted}), count(*) FROM ({self._rows(tx, job, choice)}) t"
+        statement = f"SELECT count({counted}), count(*) FROM ({self.rows(tx, job, choice)}) t"
         return tx.mapping(int, int, statement).popitem()
 
     def counted(self, db: Database, names: Names, choice: Choice) -> tuple[int, int]:
         with db.snapshot() as tx:
             return self.count(tx, self.find(tx, names, choice.job).job, choice)
 
-    def _rows(self, tx: Transaction, job: int, choice: Choice) -> str:
+    def rows(self, tx: Transaction, job: int, choice: Choice) -> str:
+        """Return the query for the rows that pass the filters, in no order."""
         members = tx.value(str, "SELECT _members_query(%(job)s)", job=job)
         return self.query.format(job=job, members=members, condition=choice.condition(tx), is_filter=choice.is_filter)
 

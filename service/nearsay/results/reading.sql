@@ -12,7 +12,7 @@ WHERE i.id = (%(ids)s::bigint[])[1]
 SELECT job FROM result WHERE array_remove(ARRAY[corpus_id, other_id], NULL) = %(ids)s::bigint[] AND job = coalesce(%(job)s::numeric, job)
 
 -- name: shown
-SELECT job FROM _latest_result WHERE is_current UNION ALL SELECT job FROM _latest_match WHERE other_id IS NOT NULL
+SELECT job FROM _latest_result WHERE is_current UNION ALL SELECT job FROM _latest_match
 
 -- name: has_words
 SELECT format('_has_words(concat_ws('' '', t.text, t.other_text), %%L)', %(words)b::text[])

@@ -1,5 +1,6 @@
 -- Stored matches. A part is a left text, with a row for each of its matches, or one without `other_id` if it has none.
--- Rows of place 1 are spares: further candidates, kept for a role from which the better ones are hidden.
+-- Rows of place 1 are spares: further candidates, kept for a role from which the better ones are hidden. A row of
+-- place 2 is the rival of a close call, which only the pages show.
 
 CREATE OR REPLACE VIEW _latest_match AS
 SELECT DISTINCT ON (corpus_id, other_id) job, corpus_id, other_id, options
@@ -21,7 +22,8 @@ FROM _latest_match s JOIN _seen a USING (corpus_id) JOIN _seen b ON b.corpus_id 
     FROM (
         SELECT *, row_number() OVER ranked AS seen_rank, lead(CASE WHEN is_seen THEN score END) OVER ranked AS next_score
         FROM (SELECT *, other_id IS NOT NULL AND (b.corpus_id, other_id) IN (TABLE shown) AS is_seen
-              FROM _result_rows WHERE job = s.job AND b.restricted AND (NOT a.restricted OR (a.corpus_id, id) IN (TABLE shown))) r
+              FROM _result_rows WHERE job = s.job AND place < 2 AND b.restricted
+                AND (NOT a.restricted OR (a.corpus_id, id) IN (TABLE shown))) r
         WINDOW ranked AS (PARTITION BY id ORDER BY is_seen DESC, rank)) r
     LEFT JOIN LATERAL (
         SELECT r.other_id, r.other_text, r.other_metadata, r.detail, r.probability, r.score, coalesce(

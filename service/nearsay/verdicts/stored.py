@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from nearsay.corpora.revisions import find_corpus
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
@@ -29,6 +30,16 @@ class Verdict:
     given_at: datetime
 
 
+@dataclass(frozen=True)
+class Ruling:
+    """A pair is the `same` or not, either by a verdict that `is_given` on it, or because that follows from others."""
+
+    id: str
+    match_id: str
+    same: bool
+    is_given: bool
+
+
 def verdicts_on(
     tx: Transaction, left: int, right: int, fields: Sequence[str] | None = None, limit: int | None = None,
     offset: int = 0,
@@ -36,6 +47,15 @@ def verdicts_on(
     """List the verdicts on two corpora, oldest first. With `fields`, only they and the text count as changes."""
     keys = None if fields is None else ["", *fields]
     return tx.rows(Verdict, SQL.list, left=left, right=right, keys=keys, limit=limit, offset=offset)
+
+
+def rulings_on(
+    tx: Transaction, left: str, right: str, pairs: Sequence[tuple[str, str]]
+) -> dict[tuple[str, str], Ruling]:
+    """Return what the verdicts on two corpora say of some pairs of ids, for those of which they say anything."""
+    corpora = {"left": find_corpus(tx, left).id, "right": find_corpus(tx, right).id}
+    found = tx.rows(Ruling, SQL.rulings, **corpora, ids=[a for a, _ in pairs], match_ids=[b for _, b in pairs])
+    return {(each.id, each.match_id): each for each in found}
 
 
 def rulings_of(verdicts: Sequence[Verdict], left: Mapping[str, int], right: Mapping[str, int], size: int) -> "Rulings":

@@ -8,3 +8,8 @@ FROM _verdict_link v,
      LATERAL (SELECT * FROM corpus_text WHERE corpus_id = v.other_id AND id = v.match_id AND removed IS NULL OFFSET 0) other
 WHERE (v.corpus_id, v.other_id) = (%(left)s, %(right)s) AND NOT (v.is_reversed AND v.corpus_id = v.other_id)
 ORDER BY v.given_at, v.id, v.match_id LIMIT %(limit)s OFFSET %(offset)s
+
+-- name: rulings
+SELECT p.id, p.match_id, r.same, EXISTS (SELECT FROM verdict WHERE pair = _pair(%(left)s, p.id, %(right)s, p.match_id)) AS is_given
+FROM unnest(%(ids)s::text[], %(match_ids)s::text[]) p (id, match_id), _ruling(%(left)s, p.id, %(right)s, p.match_id) r
+WHERE r.same IS NOT NULL

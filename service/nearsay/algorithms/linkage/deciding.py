@@ -1,6 +1,6 @@
 """From the pairs' probabilities to an answer: each left record's matches, or the groups of one list."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,10 @@ from nearsay.algorithms.linkage.model import Model
 from nearsay.algorithms.linkage.rulings import Rulings
 from nearsay.algorithms.linkage.words import Flags
 from nearsay.algorithms.matching import Links
+
+# A match is a close call if the next candidate is this likely or, where only texts are compared, scores this near.
+_LEAST_OF_RIVAL = 0.1
+_CLOSE_MARGIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,14 @@ class Rated(Columns):
         short = np.cumsum(np.append(0, ~is_judged & ((self.score < min_score) | (self.probability < min_probability))))
         return np.asarray(is_judged | ((ranks < k) & (short[1:] == short[np.arange(len(self)) - ranks])))
 
+    def rivals(self, shown: Flags, has_fields: bool) -> Flags:
+        """Flag the second ranked pair of each left record whose match is a close call."""
+        links = self.links
+        is_near = self.probability >= _LEAST_OF_RIVAL
+        if not has_fields:
+            is_near |= np.roll(links.margins, 1) < _CLOSE_MARGIN
+        return np.asarray((links.ranks == 1) & np.roll(shown & (self.probability < 1), 1) & is_near)
+
 
 @dataclass(frozen=True)
 class Answer(Columns):
@@ -76,8 +88,11 @@ class Answer(Columns):
         return len(self.part)
 
     @classmethod
-    def of_matches(cls, ranked: Rated, shown: Flags, lefts: int, spares: int) -> Self:
-        """A part is a left record. Its pairs that are not shown, up to the rank `spares`, get the place 1."""
+    def of_matches(cls, ranked: Rated, shown: Flags, rivals: Flags, lefts: int, spares: int) -> Self:
+        """A part is a left record. Its pairs that are not shown, up to the rank `spares`, get the place 1.
+
+        The rival of a close call gets a further row, with the place 2.
+        """
         links = ranked.links
         columns = (
             links.ranks + 1,
@@ -88,13 +103,15 @@ class Answer(Columns):
             links.margins,
             ranked.probability,
         )
-        found = cls(links.left, *columns, ranked.shares).take(shown | (links.ranks < spares))
+        every = cls(links.left, *columns, ranked.shares)
+        found = every.take(shown | (links.ranks < spares))
+        close = replace(every.take(rivals), place=np.full(np.count_nonzero(rivals), 2))
         # With spares every record has a row without a match, so that it stays listed whichever of its pairs are erased.
         is_matched = np.bincount(links.left[shown], minlength=lefts) > 0
         alone = np.flatnonzero(~is_matched | (spares > 0))
         place, none = np.where(is_matched[alone], 1, 0), np.full((len(alone), 1 + ranked.shares.shape[1]), np.nan)
         nothing = np.full(len(alone), -1), none[:, 0], none[:, 0], none[:, 0], none[:, 1:]
-        both = cls.joined([found, cls(alone, 1 - place, place, alone, *nothing)])
+        both = cls.joined([found, close, cls(alone, 1 - place, place, alone, *nothing)])
         return both.take(np.argsort(both.part, kind="stable"))
 
     @classmethod

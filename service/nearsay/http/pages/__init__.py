@@ -1,8 +1,8 @@
-"""The pages. They only read, and need no script."""
+"""The pages. They work without a script, and change nothing but verdicts."""
 
 from fastapi import APIRouter
 
-from nearsay.http.pages import activity, asking, browsing, session
+from nearsay.http.pages import activity, asking, browsing, pairs, review, session
 from nearsay.http.tokens import Tokens
 from nearsay.service import Service
 
@@ -12,5 +12,7 @@ def page_routes(service: Service, tokens: Tokens) -> APIRouter:
     session.add_pages(router, tokens)
     asking.add_pages(router, service, tokens)
     browsing.add_pages(router, service)
+    pairs.add_pages(router, service, tokens)
+    review.add_pages(router, service, tokens)
     activity.add_pages(router, service)
     return router

@@ -1,26 +1,21 @@
-"""What is stored: the overview, duplicates, matches and topics."""
+"""What is stored: the overview and topics."""
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from nearsay.client import client_of
-from nearsay.duplicates.api import MEMBERS
 from nearsay.http import bounds
 from nearsay.http.addresses import changed
-from nearsay.http.differences import differences
 from nearsay.http.rendering import page
 from nearsay.http.results import FromJob
 from nearsay.reports import overview
-from nearsay.results.reading import Choice, ResultInfo, latest_results
+from nearsay.results.reading import ResultInfo, latest_results
 from nearsay.service import Service
 from nearsay.status import status
 
-_SHOWN_OF_A_GROUP = 3
 # Topics with these trends come first, in this order.
 _RISING: dict[str | None, int] = {"new": 0, "growing": 1}
 
@@ -43,11 +38,13 @@ class Sheet:
 Sheeted = Annotated[Sheet, Depends()]
 
 
+def results_by_index(service: Service, task: str) -> dict[str, ResultInfo]:
+    return {str(each.index).partition("@")[0]: each for each in latest_results(service.db, task)}
+
+
 def add_pages(router: APIRouter, service: Service) -> None:
     client = client_of(service)
-
-    def by_index(task: str) -> dict[str, ResultInfo]:
-        return {str(each.index).partition("@")[0]: each for each in latest_results(service.db, task)}
+    by_index = partial(results_by_index, service)
 
     @router.get("/overview")
     def everything() -> Response:
@@ -63,37 +60,6 @@ def add_pages(router: APIRouter, service: Service) -> None:
             runs=overview.latest_runs(service.db),
             flags=flags,
             contents=overview.summaries(service.db, [report.id for report in flags]),
-        )
-
-    @router.get("/duplicates")
-    def duplicates(sheet: Sheeted, index: str = "", group: str | None = None) -> Response:
-        searched = dict(sorted(by_index("duplicates").items()))
-        index = index or next(iter(searched), "")
-        shown = partial(page, "duplicates", searched=searched, index=index, group=group, sheet=sheet)
-        if index not in searched:
-            return shown(found=None)
-        # The list is paged by groups, and shows a few members of each. A single group is paged by its members.
-        choice, first, most = Choice(limit=sheet.limit, offset=sheet.offset), 1, _SHOWN_OF_A_GROUP
-        if group is not None:
-            choice, first, most = Choice(where={"$id": group}), 1 + sheet.offset, sheet.limit
-        groups, texts = MEMBERS.counted(service.db, (index,), choice)
-        members = (
-            list(each)
-            for _, each in groupby(client.duplicates.list(index, **vars(choice)), attrgetter("representative"))
-        )
-        found = [(len(each), each[0], each[first : first + most]) for each in members]
-        return shown(found=found, groups=groups, texts=texts, differences=differences)
-
-    @router.get("/matches")
-    def matches(sheet: Sheeted, left: str = "", right: str = "", job: FromJob = None) -> Response:
-        pairs, found = latest_results(service.db, "match"), None
-        if pairs and not (left or right):
-            left, right = pairs[0].corpus, str(pairs[0].match_corpus)
-        if left or right:
-            job = client.matches.show(left, right, job=job).job
-            found = list(client.matches.list(left, right, job=job, limit=sheet.limit + 1, offset=sheet.offset))
-        return page(
-            "matches", pairs=pairs, left=left, right=right, job=job, found=found, sheet=sheet, differences=differences
         )
 
     @router.get("/topics")
