@@ -164,7 +164,7 @@ def test_one_key_answers_skips_or_undoes(judge, client, members):
     press(judge, "u")
     assert asked(judge) == (second.id, second.match_id)
     assert [(each.id, each.given_by) for each in client.verdicts.list(members)] == [(first.id, "Ann")]
-    judge.get_by_label("under the name").press_sequentially("sd")
+    judge.get_by_label("Your name").press_sequentially("sd")
     assert len(given(client, members)) == 1
 
 

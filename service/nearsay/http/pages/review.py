@@ -51,7 +51,7 @@ class Judging:
             rulings = rulings_on(tx, result.corpus, result.match_corpus or result.corpus, pairs)
         return cls(request, tokens.form_key(request.state.access), result.corpus, result.match_corpus, rulings)
 
-    def action(self, id: str, match_id: str, anchor: str = "", **changes: object) -> str:
+    def action(self, id: str, match_id: str, anchor: str = "", /, **changes: object) -> str:
         """Return where a pair's form is sent, which leads back to this page with some `changes`.
 
         The ids go in the address, since a browser rewrites the line breaks in a form's fields.
