@@ -5,11 +5,11 @@ built-in weights, adapt them to the lists, and are then pulled by people's verdi
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,9 @@ LEAST_VERDICTS, LEAST_OF_EACH = 20, 3
 # These were chosen on the lists of benchmarks/record_weights.py. The first two say how firmly a weight, and the
 # intercept, keep to where they start: each is the inverse of the variance of a normal prior.
 _FIRMNESS, _FIRMNESS_OF_INTERCEPT = 1.5, 0.3
+# This share of verdicts is taken to have a cause that no field shows, or to be a slip. Without that allowance, a few
+# surprising verdicts would undo the built-in weights.
+_UNEXPLAINED, _REWEIGHINGS = 0.1, 3
 # Self-training takes the model's own sharpened answers for a sample of the pairs as if they were this many verdicts.
 _ROUNDS, _SHARPENING, _SELF_TAUGHT, _SAMPLE = 3, 3, 100, 5_000
 
@@ -111,27 +114,31 @@ class Model:
         for _ in range(_ROUNDS):
             rivals = model.rivals(pairs)
             answers = probability(_SHARPENING * model.log_odds(pairs.take(sample), rivals[sample]))
-            model = self._fitted(pairs, sample, answers, _SELF_TAUGHT / max(answers.sum(), _SELF_TAUGHT))[0]
+            model = self._fitted(pairs, sample, answers, _SELF_TAUGHT / max(answers.sum(), _SELF_TAUGHT), _regression)[
+                0
+            ]
         return model
 
     def taught(self, pairs: Pairs, judged: Judged) -> "Model":
         if not len(judged.places):
             return self
-        model, held_out = self._fitted(pairs, judged.places, judged.same * 1.0, 1)
+        model, held_out = self._fitted(pairs, judged.places, judged.same * 1.0, 1, _tolerant_regression)
         if not judged.is_enough:
             return model
         return replace(model, calibration=Calibration.of(held_out, judged.same))
 
-    def _fitted(self, pairs: Pairs, places: Integers, answers: Numbers, weight: float) -> tuple["Model", Numbers]:
+    def _fitted(
+        self, pairs: Pairs, places: Integers, answers: Numbers, weight: float, fit: Callable[..., "_Fit"]
+    ) -> tuple["Model", Numbers]:
         """Return the model fitted to these answers, and the log odds of each pair had it been left out of the fit."""
         inputs = np.column_stack(
             [pairs.features[places].reshape(len(places), len(self.first) - 1), np.ones(len(places))]
         )
         firmness = np.full(len(self.second), _FIRMNESS)
         firmness[len(self.first) - 1] = _FIRMNESS_OF_INTERCEPT
-        model = replace(self, first=_regression(inputs, answers, weight, self.first, firmness[: len(self.first)])[0])
+        model = replace(self, first=fit(inputs, answers, weight, self.first, firmness[: len(self.first)]).weights)
         inputs = np.column_stack([inputs, model.rivals(pairs)[places]])
-        second, curvature = _regression(inputs, answers, weight, self.second, firmness)
+        second, curvature, answers = fit(inputs, answers, weight, self.second, firmness)
         # One step of Newton's method undoes each pair's own pull.
         odds, variances = inputs @ second, np.einsum("ij,ij->i", inputs @ np.linalg.inv(curvature), inputs)
         p = probability(odds)
@@ -191,10 +198,28 @@ def _best_of_others(records: Integers, values: Numbers) -> Numbers:
     return np.where(is_alone, _best_of(records[~is_best], values[~is_best], size)[records], best)
 
 
-def _regression(
-    inputs: Numbers, answers: Numbers, weight: float, start: Numbers, firmness: Numbers
-) -> tuple[Numbers, Numbers]:
-    """Fit a logistic regression whose penalty pulls towards `start`. Return its weights and the loss's Hessian."""
+class _Fit(NamedTuple):
+    """`curvature` is the Hessian of the loss, and `answers` are those that the weights were fitted to."""
+
+    weights: Numbers
+    curvature: Numbers
+    answers: Numbers
+
+
+def _tolerant_regression(inputs: Numbers, answers: Numbers, weight: float, start: Numbers, firmness: Numbers) -> _Fit:
+    """Trust an answer of 0 or 1 less the more it surprises the model, by expectation maximisation."""
+    weights = start
+    for _ in range(_REWEIGHINGS):
+        p = probability(inputs @ weights)
+        explained = np.where(answers > 0, p, 1 - p) * (1 - _UNEXPLAINED)
+        trust = explained / (explained + _UNEXPLAINED / 2)
+        fit = _regression(inputs, trust * answers + (1 - trust) * p, weight, start, firmness)
+        weights = fit.weights
+    return fit
+
+
+def _regression(inputs: Numbers, answers: Numbers, weight: float, start: Numbers, firmness: Numbers) -> _Fit:
+    """Fit a logistic regression whose penalty pulls towards `start`."""
 
     def loss(weights: Numbers) -> float:
         odds = inputs @ weights
@@ -211,4 +236,4 @@ def _regression(
         weights = weights - step
         if abs(step).max() < 1e-2:
             break
-    return weights, curvature
+    return _Fit(weights, curvature, answers)
