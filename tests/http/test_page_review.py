@@ -177,7 +177,7 @@ def test_the_screen_learns_in_rounds_as_a_job_would_but_starts_none(judge, clien
     assert [row[0] for row in rows] == ["0", "10"] and int(rows[1][-1]) <= int(rows[0][-1])
     assert client.jobs.list(limit=1)[0].id == jobs
     assert judge.locator("pre").text_content() == f"nearsay match {members} --field street --field born"
-    client.corpora.add("review-twin", people(90))
+    client.corpora.add("review-twin", people(90)).wait(120)
     client.verdicts.add("review-twin", verdicts=given(client, members))
     client.matches.find("review-twin", fields=FIELDS).wait(120)
     (question,) = client.matches.ask("review-twin", limit=1)

@@ -15,7 +15,8 @@ from nearsay.algorithms.linkage.rulings import Rulings
 from nearsay.algorithms.linkage.words import Flags
 from nearsay.algorithms.matching import Links
 
-# A match is a close call if the next candidate is this likely or, where only texts are compared, scores this near.
+# A match is a close call if the next candidate is this likely. Where only texts are compared, it is enough that the
+# match itself is this likely and that the next one's score is within the margin.
 _LEAST_OF_RIVAL = 0.1
 _CLOSE_MARGIN = 0.05
 
@@ -66,7 +67,7 @@ class Rated(Columns):
         links = self.links
         is_near = self.probability >= _LEAST_OF_RIVAL
         if not has_fields:
-            is_near |= np.roll(links.margins, 1) < _CLOSE_MARGIN
+            is_near |= np.roll((links.margins < _CLOSE_MARGIN) & (self.probability >= _LEAST_OF_RIVAL), 1)
         return np.asarray((links.ranks == 1) & np.roll(shown & (self.probability < 1), 1) & is_near)
 
 

@@ -98,7 +98,7 @@ def add_pages(router: APIRouter, service: Service, tokens: Tokens) -> None:
                 verdicts.add(left, right, verdicts=[(id, match_id, answer == "same")], by=by.strip() or "the page")
             except InputError as error:
                 cause = str(error).removeprefix("item 1: ")
-                return page("error", 409, error=f"nothing was recorded: {cause}", back=own(next))
+                return page("error", 409, error=f"nothing was recorded: {cause}", back=own(next), retries=False)
         return RedirectResponse(own(next), 303)
 
 
