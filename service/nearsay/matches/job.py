@@ -207,7 +207,8 @@ def _lonely(read: Read, lefts: int) -> int:
 
 
 def _parts(size: int) -> int:
-    return 1 if size < _FEWEST_TO_SHARE else min(max(2, -(-size // _TEXTS_PER_PART)), _MOST_PARTS)
+    """An even number of parts keeps two workers busy to the end."""
+    return 1 if size < _FEWEST_TO_SHARE else min(2 * max(1, round(size / _TEXTS_PER_PART / 2)), _MOST_PARTS)
 
 
 def _vector_parts(read: Read) -> range:

@@ -12,13 +12,12 @@ from scipy.sparse import csr_matrix
 
 from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers, Numbers
-from nearsay.algorithms.hashing import BASE, Hashes, hashed, mixed
+from nearsay.algorithms.hashing import BASE, Hashes, mixed
 from nearsay.algorithms.linkage.records import Records
+from nearsay.algorithms.linkage.words import AFFIX
 from nearsay.algorithms.matching import Links, within_budget
 from nearsay.algorithms.top_products import top_products
 
-# The letters of a word's beginning and of its end. A typo spares one of them, and an abbreviation often the first.
-_AFFIX = 4
 # Chosen on the lists of benchmarks/record_weights.py: each key's weight, by its kind, before its idf.
 _WORD, _PART, _VALUE, _RECORD = 1.0, 0.7, 1.0, 0.1
 # A long field, such as a description, weighs as much as one of this many words.
@@ -36,12 +35,11 @@ class Keys:
     @classmethod
     def of(cls, records: Records) -> Self:
         vocabulary, cells, fields = records.vocabulary, records.cells, records.fields
-        latin = vocabulary.latin.tolist()
-        starts, ends = hashed([word[:_AFFIX] for word in latin])[0], hashed([word[-_AFFIX:] for word in latin])[0]
+        starts, ends = vocabulary.affixes
         rows, words = cells.owners // fields, cells.words
         share = np.minimum(1, np.sqrt(_WORDS_OF_A_FIELD / np.maximum(cells.lengths, 1), dtype=np.float32))[cells.owners]
         lengths, filled = vocabulary.lengths[words], np.flatnonzero(cells.lengths > 0)
-        several, has_start, has_end = np.flatnonzero(cells.lengths > 1), lengths >= _AFFIX, lengths > _AFFIX
+        several, has_start, has_end = np.flatnonzero(cells.lengths > 1), lengths >= AFFIX, lengths > AFFIX
         every = np.flatnonzero(records.is_filled.any(axis=1))
         kinds: list[tuple[Integers, Hashes, Numbers | float]] = [
             (rows, vocabulary.latin_hashes[0][words], _WORD * share),
@@ -49,7 +47,11 @@ class Keys:
             (rows[has_end], mixed(~ends)[words[has_end]], _PART * share[has_end]),
             # These two are hashed as words are, so that Wal Mart finds Walmart, and General Electric finds GE.
             (several // fields, _joined(records, *vocabulary.latin_hashes)[several], _PART),
-            (several // fields, _joined(records, vocabulary.initials, np.full(len(latin), BASE))[several], _PART / 2),
+            (
+                several // fields,
+                _joined(records, vocabulary.initials, np.full(len(vocabulary), BASE))[several],
+                _PART / 2,
+            ),
             (filled // fields, records.values.ravel()[filled], _VALUE * (fields > 1)),
             (every, records.fingerprints[every], _RECORD),
         ]

@@ -14,6 +14,9 @@ from nearsay.algorithms.hashing import Hashes, hashed
 
 Flags = NDArray[np.bool_]
 
+# The letters of a word's beginning and of its end. A typo spares one of them, and an abbreviation often the first.
+AFFIX = 4
+
 _CARDINALS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
     "eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
@@ -111,6 +114,12 @@ class Vocabulary:
     @cached_property
     def latin_hashes(self) -> tuple[Hashes, Hashes]:
         return hashed(self.latin.tolist())
+
+    @cached_property
+    def affixes(self) -> tuple[Hashes, Hashes]:
+        """A hash of each word's beginning, and one of its end."""
+        latin = self.latin.tolist()
+        return hashed([word[:AFFIX] for word in latin])[0], hashed([word[-AFFIX:] for word in latin])[0]
 
     @cached_property
     def initials(self) -> Hashes:
