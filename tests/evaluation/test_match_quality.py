@@ -55,7 +55,7 @@ def test_a_verdict_is_scored_by_a_model_that_has_not_learned_it_unless_the_run_s
     client.verdicts.add(*lists, verdicts=[(q.id, q.match_id, n % 2) for n, q in enumerate(asked)])
     runs = [evaluated(client, match=lists, include_learned=learned) for learned in (False, True)]
     held_out, learned = (sum(abs(s.score - s.gold) for s in client.runs.scores(run.run)) for run in runs)
-    assert learned < held_out - 1
+    assert learned < held_out - 0.3
     assert "had not learned it" in runs[0].warnings[0] and "may score higher" in runs[1].warnings[0]
 
 

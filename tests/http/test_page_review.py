@@ -80,7 +80,8 @@ def test_matches_are_counted_searched_and_sorted_and_show_why_they_are_in_doubt(
     assert firsts(tab)[0] == min(stored, key=lambda m: abs(m.probability - 0.5)).text
     tab.get_by_role("searchbox").fill("OAK")
     press(tab, "Enter")
-    assert sorted(firsts(tab)) == LEFT[2:4] and tab.locator(".kinds a").first.text_content() == "All (2)"
+    with_oak = sorted(m.text for m in stored if "oak" in m.text + m.match_text)
+    assert sorted(firsts(tab)) == with_oak and tab.locator(".kinds a").first.text_content() == f"All ({len(with_oak)})"
     tab.get_by_role("searchbox").fill("!!!")
     press(tab, "Enter")
     expect(tab.get_by_role("alert")).to_contain_text("no words")

@@ -41,6 +41,7 @@ class Keys:
         lengths, filled = vocabulary.lengths[words], np.flatnonzero(cells.lengths > 0)
         several, has_start, has_end = np.flatnonzero(cells.lengths > 1), lengths >= AFFIX, lengths > AFFIX
         every = np.flatnonzero(records.is_filled.any(axis=1))
+        acronyms = _joined(records, vocabulary.initials, np.full(len(vocabulary), BASE))
         kinds: list[tuple[Integers, Hashes, Numbers | float]] = [
             (rows, vocabulary.latin_hashes[0][words], _WORD * share),
             (rows[has_start], mixed(starts)[words[has_start]], _PART * share[has_start]),
