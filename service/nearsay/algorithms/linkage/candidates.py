@@ -48,11 +48,7 @@ class Keys:
             (rows[has_end], mixed(~ends)[words[has_end]], _PART * share[has_end]),
             # These two are hashed as words are, so that Wal Mart finds Walmart, and General Electric finds GE.
             (several // fields, _joined(records, *vocabulary.latin_hashes)[several], _PART),
-            (
-                several // fields,
-                _joined(records, vocabulary.initials, np.full(len(vocabulary), BASE))[several],
-                _PART / 2,
-            ),
+            (several // fields, acronyms[several], _PART / 2),
             (filled // fields, records.values.ravel()[filled], _VALUE * (fields > 1)),
             (every, records.fingerprints[every], _RECORD),
         ]
