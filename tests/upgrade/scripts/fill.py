@@ -201,7 +201,8 @@ def store_tenants():
     for name in ("private", "sealed"):
         sql(f"CREATE TABLE {name} (id text PRIMARY KEY, text text, shop text)")
         for record in COPIES:
-            sql(f"INSERT INTO {name} VALUES (%(id)s, %(text)s, %(shop)s)", record)
+            # The ids differ from those of `copies`, since the tests know its edited text by its id alone.
+            sql(f"INSERT INTO {name} VALUES ('row-' || %(id)s, %(text)s, %(shop)s)", record)
         sql(f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY; GRANT SELECT ON {name} TO shop_a")
         sql(f"CREATE POLICY own ON {name} USING ('shop_' || shop = current_user)")
         finish(corpora.follow(name, name, text_column=["text"], metadata_column=["shop"]))
