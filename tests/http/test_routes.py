@@ -140,7 +140,7 @@ def test_pages_of_jobs_hold_each_job_once_and_keep_their_filter(api, live, follo
         ("/v1/corpora/a/texts", {"texts": [" "]}, 422, "no texts"),
         ("/v1/corpora/a/texts", {"texts": ["a", {"id": "1"}]}, 422, "texts.1.text"),
         ("/v1/corpora/a/texts", {"texts": ["a"] * (bounds.UPLOAD_TEXTS + 1)}, 422, "50000"),
-        ("/v1/corpora/a/texts", {"texts": ["a", "x" * (limits.TEXT_CHARACTERS + 1)]}, 422, "item 2"),
+        ("/v1/corpora/a/texts", {"texts": ["a", "x" * (limits.STORED_CHARACTERS + 1)]}, 422, "item 2"),
         ("/v1/jobs", {"kind": "space.import", "arguments": {"name": "a", "source": "a.vec"}}, 422, "index.build"),
         ("/v1/jobs", {"kind": "corpus.add", "arguments": {"name": "a", "path": "a.csv"}}, 422, "path"),
         ("/v1/jobs", {"kind": "index.build", "arguments": {"name": "a", "corpus": "absent"}}, 404, "absent"),
