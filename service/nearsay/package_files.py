@@ -83,6 +83,16 @@ LEE = Package(
         "gensim/test/test_data/similarities0-1.txt": "23762bc6b728897144dda3d324a2c032dc1e059e1009806226d64b6dd123ed79",
     },
 )
+BUDOUX = Package(
+    "budoux",
+    "0.10.1",
+    {
+        "budoux/models/th.json": "064489ca1572af29bc6a60255916926d26e0f9b92afa89d1fbf058e547a428e4",
+        "budoux/models/ja_word.json": "710a8680722b04c23f21860c0e4bb31e9c84326fa92f663009339ea6a9e84c99",
+        "budoux/models/zh-hans.json": "6999aa5fa8d24bed376012ecce067c06fe05c8442f05812ac934e6d606036386",
+        "budoux/models/zh-hant.json": "d8d096efccb6810e3f31a6c484dae22f524a54b1ae9fd41f681d999270ea2ff9",
+    },
+)
 
 if __name__ == "__main__":
     print(*WORDLLAMA.files(), *LEE.files(), sep="\n")

@@ -1,4 +1,4 @@
-"""Text to tokens, in both analyses, with no server."""
+"""Text to tokens, in each analysis, with no server."""
 
 import unicodedata
 
@@ -56,12 +56,29 @@ def test_the_second_analysis_reads_real_text(text, expected):
     assert Analyser(2).tokens(unicodedata.normalize("NFD", text)) == expected.split()
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("32GB 32 gb 32-GB 1.5L, 500ml 64ГБ 10:30pm", "32 gb 32 gb 32 gb 1.5 l 500 ml 64 гб 10:30 pm"),
+        ("LX-M4720W 4720dw 3D 1080p S21+", "lxm4720w 4720dw 3d 1080p s21+"),
+        ("K.L.P. KLP (U.S.A) 7 p.m. т.е. x.org it's.I J. K.", "klp klp usa 7 pm те x org it s i j k"),
+        ("ยังไม่ได้รับพัสดุเลยครับ น้ำ", "ยัง ไม่ ได้ รับ พัสดุ เลย ครับ น้ำ"),
+        ("クレジットカードの返金をお願いします ｶｰﾄﾞ", "クレジット カード の 返金 を お願い し ます カード"),
+        ("我想申请退款，iPhone手机64GB版👍", "我 想 申请 退款 iphone 手机 64 gb 版 👍"),
+        ("我的包裹還沒有到", "我 的 包裹 還 沒有 到"),
+    ],
+)
+def test_the_third_analysis_reads_units_initials_and_scripts_without_spaces(text, expected):
+    assert Analyser(3).tokens(text) == expected.split()
+    assert Analyser(3).tokens(unicodedata.normalize("NFD", text)) == expected.split()
+
+
 @given(st.text("abcXYZ nt'.,!?-/()\"\n", max_size=40))
 def test_plain_words_are_the_same_in_both(text):
     assert Analyser(2).tokens(text) == Analyser(1).tokens(text)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 @given(texts=st.lists(TEXTS, max_size=6))
 @example(texts=["I\u0307 J\u030c a<\u0338b DON'T DON’T 3.5, 1,000. 1.\u00ad5 １.", "", "!!!", "x" * 200])
 @example(texts=[" ".join(f"w{n}" for n in range(5000))])
@@ -73,7 +90,7 @@ def test_tokens_in_bulk_are_the_tokens_of_each_text(version, texts):
     assert bags.lengths.tolist() == [len(analyser.tokens(text)) for text in texts]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 @given(text=TEXTS)
 def test_written_stretches_join_up_to_the_text(version, text):
     assert "".join(Analyser(version).written(text)) == text
@@ -82,3 +99,8 @@ def test_written_stretches_join_up_to_the_text(version, text):
 def test_written_words_leave_markup_out_and_codes_whole():
     written = Analyser(2).written('<p class="late">Cr&egrave;me&nbsp;LX-M47, C++ well-known</p>')
     assert written[1::2] == ["Cr&egrave;me", "LX-M47", "C++", "well", "known"]
+
+
+def test_written_words_of_scripts_without_spaces_are_those_of_the_analysis():
+    written = Analyser(3).written("K.L.P.の新しいｸﾚｼﾞｯﾄｶｰﾄﾞ 32GB, ขอน้ำดื่มหน่อยabc")[1::2]
+    assert written == ["K.L.P.", "の", "新しい", "ｸﾚｼﾞｯﾄ", "ｶｰﾄﾞ", "32GB", "ขอ", "น้ำ", "ดื่ม", "หน่อย", "abc"]

@@ -58,7 +58,7 @@ def test_the_default_space_meets_its_targets(client, name, path, least):
 def test_the_command_prints_a_list_of_runs_for_lee_with_no_earlier_step(live):
     (run,) = live.json("evaluate", "lee")
     assert run.keys() >= {"run", "space", "dataset", "measure", "pearson", "spearman", "all_nrm", "mean", "subsets"}
-    assert (run["space"], run["dataset"], run["measure"]) == ("default@2", "lee@1", "blend")
+    assert (run["space"], run["dataset"], run["measure"]) == ("default@3", "lee@1", "blend")
     assert run["pearson"] >= 0.67
 
 

@@ -53,9 +53,9 @@ def vectors_file(folder, texts):
 
 def test_one_command_fits_and_indexes_and_says_how_much_it_helped(client, built):
     after, before = (run for run in client.runs.list(limit=500) if run.data == "held-out texts of fit-tickets by team")
-    assert (before.space, after.space, client.indexes.show("fit-both").space) == ("default@2", *["fit-both@1"] * 2)
+    assert (before.space, after.space, client.indexes.show("fit-both").space) == ("default@3", *["fit-both@1"] * 2)
     assert before.ndcg < 0.95 < after.ndcg
-    assert f"right label for {after.top_hit:.1%}, against {before.top_hit:.1%} in default@2" in built.stdout
+    assert f"right label for {after.top_hit:.1%}, against {before.top_hit:.1%} in default@3" in built.stdout
     assert separation(client, "default") < 0.2 < 0.9 < separation(client, "fit-both")
 
 

@@ -110,7 +110,7 @@ def test_an_automatic_rebuild_gives_way_to_a_rollback(live, name, space):
         lambda: not live.sql("SELECT FROM nearsay.jobs WHERE arguments ->> 'name' = %s AND finished_at IS NULL", name)
     )
     info = live.client.indexes.show(name)
-    assert (info.space, info.texts) == ("default@2", 100)
+    assert (info.space, info.texts) == ("default@3", 100)
 
 
 def test_pruning_waits_for_no_reader_and_fails_none(live, name):

@@ -21,23 +21,29 @@ SAMPLES = [
     "hasn't hasn’t John's 'quoted' l'été", "zq9x17 ＡＢＣ ﬁne ½", "3.5 1,000 e.g.",
     "card1", "fee2", "the", "x" * 150, "Straße ẞ", "soft\u00adhyphen", "\U0001e4d0\u0301", "!!!",
     "LX-M4720DW", "10/100 -50", "C++ C#", "Zentro™", "<p class='a'>cr&egrave;me</p>", "مُحَمَّد",
+    "ยังไม่ได้รับพัสดุ", "Laufschuhe unrefundable", "32GB K.L.P.",
 ]  # fmt: skip
 texts = st.lists(st.sampled_from(SAMPLES) | st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=8)).map(
     " ".join
 )
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_sql_tokenises_every_code_point_as_python_does(live, version):
     points = [chr(point) for point in range(1, sys.maxunicode + 1) if not 0xD800 <= point <= 0xDFFF]
     # The private and empty planes are all alike, so a sample of them will do.
     points = [c for at, c in enumerate(points) if at < 0x32000 or 0xDF000 < at < 0xE0000 or at % 997 == 0]
+    if version == 3:
+        # It differs from the second analysis only in the alphabets and in the scripts without spaces.
+        points = [c for at, c in enumerate(points) if at < 0x1000 or 0x2600 < at < 0x3200 or at % 37 == 0]
     lines = ["".join(f"A{c}b " for c in points[start : start + 100]) for start in range(0, len(points), 100)]
     rng = random.Random(0)
     lines += ["".join(rng.choices("nNt'’.,13 é\u0301", k=60)) for _ in range(100)]
     lines += ["".join(rng.choices("nNt'.,13 _-", k=60)) for _ in range(100)]
     for some in (PIECES, PIECES[:22], [*"ab19 -/+#.", "abcde"], PIECES[-24:]):
         lines += ["".join(rng.choices(some, k=20)) for _ in range(1000)]
+    for some in ("我的包裹还没有到想申请退款", "荷物がまだ届いていませんカードー気", "ยังไม่ได้รับพัสดุเลยครับน้ำ"):
+        lines += [some * 20, *("".join(rng.choices(some, k=12)) for _ in range(50))]
     with live.connect(options="-c search_path=nearsay") as sql:
         rows = sql.execute(
             "SELECT _tokens(line, %s) AS tokens FROM unnest(%s::text[]) line", (version, lines)
@@ -46,7 +52,7 @@ def test_sql_tokenises_every_code_point_as_python_does(live, version):
         assert row["tokens"] == Analyser(version).tokens(line), line
 
 
-@pytest.fixture(scope="module", params=["default@1", "default@2", "imported"])
+@pytest.fixture(scope="module", params=["default@1", "default@2", "default@3", "imported"])
 def index(request, live, tmp_path_factory):
     name = f"embed-{request.param.replace('@', '')}"
     if request.param == "imported":

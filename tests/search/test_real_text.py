@@ -151,7 +151,7 @@ def test_an_index_of_the_first_analysis_is_named_until_it_is_rebuilt(live, name)
     assert live.client.compare("invoice 1234", "invoice 4321", index=name).scores["blend"] == pytest.approx(1)
     assert live.client.search(name, "invocie").corrections == {}
     assert live.json("status")["indexes_to_rebuild"][name] == f"nearsay index build {name} --space default"
-    assert live.client.indexes.build(name).wait()["space"] == "default@2"
+    assert live.client.indexes.build(name).wait()["space"] == "default@3"
     assert name not in live.json("status")["indexes_to_rebuild"]
 
 

@@ -1,7 +1,7 @@
-"""Vectors for words that a space lacks. The SQL functions `_pieces`, `_hashed` and `_spelling` do the same."""
+"""Vectors for words that a space lacks. The SQL functions of `routines/32_word_vectors.sql` do the same."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import pairwise, repeat
 
 import numpy as np
@@ -15,14 +15,23 @@ SPELLING_SHARE = 0.8
 # The share of the spelling that is the whole code, so that a similar code in a short text loses to the exact code in a
 # long one. It was tuned on Abt's titles (docs/benchmarks.md).
 WHOLE_SHARE = 0.4
+# A limit on the characters of a Unigram or WordPiece piece, which bounds the substrings that are looked up for a word.
+LONGEST_PIECE = 24
+# A piece's score is its log probability in these units. A character that is no piece scores less than any that is.
+SCORE_UNIT = 1e-5
+MISSING_SCORE = -(10**8)
+# Byte-level pieces are stored with the character of this number plus b for each byte b.
+FIRST_BYTE = 0x100
+# A word of an alphabet needs this many letters for its spelling to count. The English dictionary has no shorter ones.
+SHORTEST_SPELLED = 4
 
 
-def pieces(word: str, ranks: Mapping[str, int]) -> list[str]:
+def pieces(word: str, ranks: Mapping[str, int], start: str = WORD_START) -> list[str]:
     """Byte-pair encoding: join the adjacent pair of lowest rank, leftmost first, until none has one.
 
     `ranks` is keyed by "left right".
     """
-    parts = [WORD_START, *word]
+    parts = [*start, *word]
     rank = ranks.get
     pending = [*map(rank, map(" ".join, pairwise(parts)), repeat(_NO_MERGE))]
     while pending and (best := min(pending)) != _NO_MERGE:
@@ -34,6 +43,46 @@ def pieces(word: str, ranks: Mapping[str, int]) -> list[str]:
         if at < len(pending):
             pending[at] = rank(f"{joined} {parts[at + 1]}", _NO_MERGE)
     return parts
+
+
+def in_bytes(word: str) -> str:
+    """Write a word in the characters of byte-level pieces."""
+    return "".join(chr(FIRST_BYTE + byte) for byte in word.encode())
+
+
+def substrings(text: str) -> Iterator[str]:
+    """Yield every piece that the text could have."""
+    for start in range(len(text)):
+        yield from (text[start:end] for end in range(start + 1, min(start + LONGEST_PIECE, len(text)) + 1))
+
+
+def likeliest_pieces(text: str, scores: Mapping[str, int]) -> list[str]:
+    """Unigram splitting, by Viterbi's algorithm. Of two equal splittings, that with the longer last piece wins."""
+    totals, starts, score_of = [0], [0], scores.get
+    for end in range(1, len(text) + 1):
+        best, chosen = totals[-1] + score_of(text[end - 1], MISSING_SCORE), end - 1
+        for start in range(end - 2, max(end - LONGEST_PIECE, 0) - 1, -1):
+            if (score := score_of(text[start:end])) is not None and totals[start] + score >= best:
+                best, chosen = totals[start] + score, start
+        totals.append(best)
+        starts.append(chosen)
+    found, end = [], len(text)
+    while end:
+        found.append(text[starts[end] : end])
+        end = starts[end]
+    return found[::-1]
+
+
+def longest_pieces(text: str, known: Container[str]) -> list[str]:
+    """WordPiece splitting: take the longest piece at each step. If there is none, the whole text has no pieces."""
+    found = []
+    while text:
+        piece = next((text[:n] for n in range(min(len(text), LONGEST_PIECE), 0, -1) if text[:n] in known), None)
+        if piece is None:
+            return []
+        found.append(piece)
+        text = text[len(piece) :]
+    return found
 
 
 def byte_pieces(piece: str) -> list[str]:
@@ -53,16 +102,34 @@ def hashed(words: Sequence[str], dimensions: int) -> Vectors:
 def spelled(codes: Sequence[str], dimensions: int) -> Vectors:
     """Unit vectors, from the hashed trigrams of <code> and the hash of that whole."""
     marked = [f"<{code}>" for code in codes]
-    grams, bags = numbered([whole[at : at + 3] for at in range(len(whole) - 2)] for whole in marked)
-    parts = directions(weighted_sums(bags, hashed(grams, dimensions), np.ones(len(grams), np.float32)))[0]
+    parts = _of_grams([[whole[at : at + 3] for at in range(len(whole) - 2)] for whole in marked], dimensions)
     return _mixed(parts, hashed(marked, dimensions), WHOLE_SHARE)
 
 
 def told_apart(codes: Sequence[str], vectors: Vectors) -> Vectors:
     """Turn the codes' vectors towards their spellings, keeping their lengths."""
+    return _turned(vectors, spelled(codes, vectors.shape[1]), SPELLING_SHARE)
+
+
+def with_spelling(words: Sequence[str], vectors: Vectors, share: float) -> Vectors:
+    """Turn words' vectors towards their runs of letters, which a compound shares with its parts."""
+    return _turned(vectors, _of_grams([*map(_grams, words)], vectors.shape[1]), share)
+
+
+def _grams(word: str) -> list[str]:
+    """The sizes for Thai, for Han and kana, and for other scripts were tuned on the dev splits of XQuAD and STS-B."""
+    sizes = (3,) if "\u0e00" <= word < "\u0e80" else (1, 2) if "\u3000" <= word < "\ua000" else (4, 5)
+    return [word[at : at + size] for size in sizes for at in range(len(word) - size + 1)] or [word]
+
+
+def _of_grams(lists: Sequence[Sequence[str]], dimensions: int) -> Vectors:
+    grams, bags = numbered(lists)
+    return directions(weighted_sums(bags, hashed(grams, dimensions), np.ones(len(grams), np.float32)))[0]
+
+
+def _turned(vectors: Vectors, towards: Vectors, share: float) -> Vectors:
     unit, lengths = directions(vectors)
-    mixed = _mixed(unit, spelled(codes, vectors.shape[1]), SPELLING_SHARE)
-    return np.multiply(mixed, lengths[:, None], dtype=np.float32)
+    return np.multiply(_mixed(unit, towards, share), lengths[:, None], dtype=np.float32)
 
 
 def _mixed(unit: Vectors, other: Vectors, share: float) -> Vectors:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from nearsay.analysis.tokens import is_code, tokens
 from nearsay.analysis.written import stretches
 
 # The analysis that new spaces get. A space keeps its own for good.
-LATEST = 2
+LATEST = 3
 
 # For fewer texts than this, the bulk tokeniser takes longer to set up than it saves.
 _BULK_TEXTS = 200
@@ -24,9 +25,12 @@ Lemmas = Callable[[Sequence[str]], Mapping[str, str]]
 
 @dataclass(frozen=True)
 class Analyser:
+    """Without `cuts`, a run of Thai, Japanese or Chinese is taken to be one word already."""
+
     version: int = LATEST
     stop_words: frozenset[str] = frozenset()
     lemmas: Lemmas | None = None
+    cuts: bool = True
 
     @property
     def knows_real_text(self) -> bool:
@@ -34,11 +38,11 @@ class Analyser:
         return self.version >= 2
 
     def tokens(self, text: str) -> list[str]:
-        return real_text.tokens_of_cleaned(real_text.cleaned(text)) if self.knows_real_text else tokens(text)
+        return self._tokens_of_cleaned(real_text.cleaned(text)) if self.knows_real_text else tokens(text)
 
     def token_of(self, spelling: str) -> str | None:
         """Return a dictionary entry's token, or None if no single token matches it, as with `-ing` or `ice cream`."""
-        token, *more = self.tokens(spelling) or [""]
+        token, *more = self._whole.tokens(spelling) or [""]
         joints = spelling.strip("-/").count("-") + spelling.strip("-/").count("/") if is_code(token) else 0
         length = len(spelling if spelling.isascii() else unicodedata.normalize("NFKC", spelling))
         return token if token and not more and len(token) + joints >= length else None
@@ -54,14 +58,21 @@ class Analyser:
         if not self.knows_real_text:
             return self._reduced(*numbered_tokens(texts, tokens))
         cleaned = [*map(real_text.cleaned, texts)]
-        return self._reduced(*numbered_tokens(cleaned, real_text.tokens_of_cleaned, real_text.MARKS))
+        return self._reduced(*numbered_tokens(cleaned, self._tokens_of_cleaned, real_text.MARKS))
 
     def words_of_tokens(self, texts: Iterable[Sequence[str]]) -> tuple[list[str], Bags]:
         return self._reduced(*numbered(texts))
 
     def written(self, text: str) -> list[str]:
         """Cut the text into stretches, of which those at odd positions are its words as they were written."""
-        return stretches(text, real_text=self.knows_real_text)
+        return stretches(text, self.version)
+
+    @cached_property
+    def _whole(self) -> "Analyser":
+        return Analyser(self.version, cuts=False)
+
+    def _tokens_of_cleaned(self, text: str) -> list[str]:
+        return real_text.tokens_of_cleaned(text, self.version, cut_runs=self.cuts)
 
     def _reduced(self, forms: list[str], bags: Bags) -> tuple[list[str], Bags]:
         """Apply lemmas, once for each distinct token, and drop a token if it or its lemma is a stop word."""

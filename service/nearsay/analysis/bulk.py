@@ -28,7 +28,9 @@ def numbered_tokens(
     """
 
     def of_run(run: bytes) -> Sequence[str]:
-        return (run.decode(),) if run.isalnum() and len(run) <= LONGEST_WORD else tokens(run.decode())
+        # A number that letters follow may be two tokens, as 32gb is.
+        is_plain = run.isdigit() or (run.isalnum() and run[:1].isalpha())
+        return (run.decode(),) if is_plain and len(run) <= LONGEST_WORD else tokens(run.decode())
 
     encoded = [text.encode(errors="replace") for text in texts]
     data = _simplified(b" ".join([b"", *encoded, bytes(_KEY_BYTES)]), (_KEPT + marks).encode())

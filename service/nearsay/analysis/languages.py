@@ -21,7 +21,7 @@ _WIDESPREAD_ODDS = 10
 # A memory budget: how many entries of a dictionary are tokenised together.
 _ENTRIES_AT_ONCE = 50_000
 # Maps each character to what the analyser makes of it inside a word, which is much quicker for millions of words.
-_ANALYSED = Table(lambda character: " ".join(Analyser().tokens(f"q{character}q"))[1:-1])
+_ANALYSED = Table(lambda character: " ".join(Analyser(2).tokens(f"q{character}q"))[1:-1])
 
 
 def dictionary_words(language: str) -> list[str]:

@@ -1,6 +1,9 @@
-"""The second analysis: the first one's tokens, but right for codes, signs, accents and markup.
+"""The second and third analyses.
 
-Its rules are regular expressions that Python and Postgres read alike, and the SQL function `_tokens` applies the
+The second gives the first one's tokens, but is right for codes, signs, accents and markup. The third also joins
+initials, parts a number from its unit, and cuts the scripts that have no spaces into words.
+
+Their rules are regular expressions that Python and Postgres read alike, and the SQL function `_tokens` applies the
 same ones in the same order. Stored spaces and indexes depend on the result, so none may change.
 """
 
@@ -8,6 +11,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from nearsay.analysis import unspaced
 from nearsay.analysis.markup import without_markup
 from nearsay.analysis.tokens import STRAY_MARK, Table, assigned, cut, spaced
 
@@ -65,9 +69,23 @@ NEEDS_MARK_RULES = rf"[{MARKS}]|\.[0-9]"
 # Within a code, a hyphen or slash is kept only between two digits: LX-M4720 becomes lxm4720, and 10/100 stays.
 LOOSE_JOINT = "(?<=[^0-9])[/-]|(?<=[0-9])[/-](?![0-9])"
 
+# The rest belongs to the third analysis. A full stop between two lone letters goes, so that K.L.P. becomes klp.
+_INITIAL = "[a-zα-ωа-џ]"
+INITIALS_STOP = rf"(?<=(?<![^ .,:/+#-]){_INITIAL})\.(?={_INITIAL}(?![^ .,':/+#-]))"
+# These are parted from a number, so that 32GB has the words of 32 GB. Other endings make a code, as in 4720dw or 3d.
+_UNITS = """
+b kb mb gb tb pb kib mib gib tib bit kbit mbit gbit kbps mbps gbps mo go to hz khz mhz ghz rpm dpi ppm fps px mp
+mm cm dm m km μm nm in inch inches ft yd mi sqft mph kmh kph μg mcg mg g gr kg t oz floz lb lbs ml cl dl l ltr cc gal qt
+v kv ma mah ah w kw mw wh kwh va ohm db lm hp psi bar btu kcal iu ms sec secs min mins h hr hrs am pm uhr pc pcs pk ct
+pack stk usd eur gbp chf кб мб гб тб гц ггц мм см м км мг г кг мл л в вт квт мач шт руб"""
+QUANTITY = rf"(?<![^ ])(-?[0-9]+(?:[.,:/-][0-9]+)*)({'|'.join(_UNITS.split())})(?![^ ])"
+# NFKC writes this Thai vowel as two characters, which nobody types.
+THAI_AM = ("\u0e4d\u0e32", "\u0e33")
+
 _BEFORE_NFKC = Table(lambda character: " " if character in TRADE_MARKS else assigned(character))
 _KEPT_MARKS = dict(zip(MARKS + DASHES, MARKS + PLAIN_DASHES, strict=True))
 _SPACED = Table(lambda character: _KEPT_MARKS.get(character) or spaced(character))
+_HAN_KEPT = Table(lambda character: character if unspaced.is_unspaced(character) else _SPACED[ord(character)])
 _PLAIN = str.maketrans(PLAIN_FROM, PLAIN_TO)
 _RAW, _FOLD, _MARK = (
     [(re.compile(pattern), replacement) for pattern, replacement in rules]
@@ -76,6 +94,7 @@ _RAW, _FOLD, _MARK = (
 _NEEDS_CLEANING, _NEEDS_MARK_RULES, _STRAY_MARK, _LOOSE_JOINT, _DIGIT = map(
     re.compile, (NEEDS_CLEANING, NEEDS_MARK_RULES, STRAY_MARK, LOOSE_JOINT, "[0-9]")
 )
+_INITIALS_STOP, _QUANTITY = map(re.compile, (INITIALS_STOP, QUANTITY))
 
 
 def cleaned(text: str) -> str:
@@ -83,15 +102,22 @@ def cleaned(text: str) -> str:
     return _rewritten(without_markup(text), _RAW) if _NEEDS_CLEANING.search(text) else text
 
 
-def tokens_of_cleaned(text: str) -> list[str]:
+def tokens_of_cleaned(text: str, version: int, *, cut_runs: bool = True) -> list[str]:
+    is_third = version >= 3
     if text.isascii():
         text = text.translate(_SPACED)
     else:
-        text = unicodedata.normalize("NFKC", text.translate(_BEFORE_NFKC)).translate(_SPACED)
+        text = unicodedata.normalize("NFKC", text.translate(_BEFORE_NFKC)).translate(_HAN_KEPT if is_third else _SPACED)
         text = unicodedata.normalize("NFC", _rewritten(unicodedata.normalize("NFD", text).translate(_PLAIN), _FOLD))
-    if not _NEEDS_MARK_RULES.search(text):
-        return cut(_STRAY_MARK.sub(" ", text))
-    return cut(" ".join(map(_joined_or_split, _rewritten(text, _MARK).split())))
+        if is_third:
+            text = unspaced.with_spaces(text.replace(*THAI_AM), cut=cut_runs)
+    if is_third and "." in text:
+        text = _INITIALS_STOP.sub("", text)
+    if _NEEDS_MARK_RULES.search(text):
+        text = " ".join(map(_joined_or_split, _rewritten(text, _MARK).split()))
+    else:
+        text = _STRAY_MARK.sub(" ", text)
+    return cut(_QUANTITY.sub(r"\1 \2", text) if is_third and _DIGIT.search(text) else text)
 
 
 def _joined_or_split(run: str) -> str:

@@ -17,8 +17,9 @@ _GROUPS = (
 
 ENGLISH = frozenset(word for group in _GROUPS for word in group.split())
 
-# The words that `sts-query` drops from a query if the space keeps stop words. Those excepted tell questions apart.
-ENGLISH_IN_QUERIES = ENGLISH - {
+TELL_QUESTIONS_APART = frozenset({
     "who", "whom", "whose", "which", "what", "when", "where", "why", "how", "can", "i", "my", "us",
     "a", "another", "other", "more", "most", "than", "from", "before", "after",
-}  # fmt: skip
+})  # fmt: skip
+# The words that `sts-query` drops from a query if the space keeps stop words.
+ENGLISH_IN_QUERIES = ENGLISH - TELL_QUESTIONS_APART

@@ -78,7 +78,9 @@ def _print_status(found: "Status") -> None:
         error = found.indexes_stuck.get(name)
         rows += [(f"index {name}", f"behind its corpus; {visible(error)}" if error else "behind its corpus")]
     for name, remedy in found.indexes_to_rebuild.items():
-        rows += [(f"index {name}", f"a rebuild would tell codes apart, ignore markup and correct typos: {remedy}")]
+        rows += [
+            (f"index {name}", f"a rebuild would read codes, units and other languages as new indexes do: {remedy}")
+        ]
     for follow in found.following:
         lag = "follows {table}: {pending:,} changes pending, lag {lag_seconds:.1f} s".format_map(follow)
         if follow["last_sync"]:

@@ -9,6 +9,7 @@ import numpy as np
 from nearsay.algorithms.bags import Integers, Numbers
 from nearsay.algorithms.measures import DECIMALS
 from nearsay.algorithms.passages import Counts, Flags
+from nearsay.analysis import unspaced
 from nearsay.duplicates.bags import blend_of_texts
 from nearsay.duplicates.boilerplate import Remainders, remainders
 from nearsay.duplicates.items import Guard, Items, Search, SurveyedTexts
@@ -123,7 +124,7 @@ class Guards:
         tests = [
             (at, test) for at, other in enumerate(others) for test in self._tests(first, other) if test.a != test.b
         ]
-        scores = self._scores((" ".join(test.a), " ".join(test.b)) for _, test in tests)
+        scores = self._scores((unspaced.rejoined(test.a), unspaced.rejoined(test.b)) for _, test in tests)
         failed = [at for (at, test), score in zip(tests, scores, strict=True) if score < test.least]
         return ~np.isin(np.arange(len(others)), failed)
 

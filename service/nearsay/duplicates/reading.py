@@ -1,4 +1,4 @@
-"""A text as the guards read it. They use the latest analysis, whichever analysis the index has."""
+"""A text as the guards read it. They use the second analysis, whichever analysis the index has."""
 
 import re
 from collections.abc import Container, Iterable
@@ -12,7 +12,8 @@ from nearsay.analysis.analyser import Analyser
 from nearsay.analysis.markup import without_markup
 from nearsay.analysis.stop_words import ENGLISH
 
-ANALYSER = Analyser()
+# It leaves Chinese in single characters, so that the guards find a numeral or a negation inside a word.
+ANALYSER = Analyser(2)
 
 _COURTESIES = (
     "hi hello hey dear please pls kindly thanks thank thx regards cheers sincerely best kind asap"

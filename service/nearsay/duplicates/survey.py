@@ -1,12 +1,13 @@
 """Reading the texts, part by part, to learn which may be compared and by which of their words."""
 
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
 from nearsay.algorithms.bags import Bags, Integers, Lists
 from nearsay.algorithms.passages import Counts, Flags, hashed, sequence_hashes, shingles, sums, widespread
+from nearsay.analysis import unspaced
 from nearsay.analysis.stop_words import ENGLISH
 from nearsay.duplicates.boilerplate import BOILERPLATE_TEXTS
 from nearsay.duplicates.items import Search, SurveyedTexts, joined
@@ -165,10 +166,9 @@ def _in_body(words: list[str], found: Bags, counts: Counts) -> Flags:
 
 
 def _in_index(index: Index, words: list[str], bags: Bags) -> Bags:
-    """Turn the bags' words into the index's word ids. The index's analysis may drop a word, or split it."""
-    used, numbers = np.unique(bags.words, return_inverse=True)
-    analysed = index.space.without_senses.analyse(index.tx, [words[number] for number in used.tolist()])
+    """Turn the bags' words into the index's word ids. The index's analysis may drop, split or join words."""
+    spelled = np.array(words, object)[bags.words]
+    texts = (unspaced.rejoined(spelled[start:end]) for start, end in pairwise(bags.offsets.tolist()))
+    analysed = index.space.without_senses.analyse(index.tx, texts)
     ids = index.tx.mapping(str, int, index.sql(SQL.word_ids), words=analysed.words)
-    of_word = analysed.bags.renumbered(np.array([ids.get(word, -1) for word in analysed.words], np.int32))
-    found = of_word.take(numbers)
-    return Bags(found.words, np.diff(found.offsets[bags.offsets]))
+    return analysed.bags.renumbered(np.array([ids.get(word, -1) for word in analysed.words], np.int32))

@@ -76,6 +76,7 @@ def start(step: Step, request: Request, options: Options) -> None:
         seed=options.seed,
         corpus=corpus,
     )
+    drafts.read_like(tx, draft, base.id)
     fit = Fit(request.name, draft, base.id, corpus, request.promote, source)
     if source == "kept":
         fit = replace(fit, lessons=lessons_of(tx, request.name, corpus.id))

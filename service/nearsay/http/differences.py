@@ -12,7 +12,7 @@ _SPELLING = str.maketrans("’", "'", "-/")
 
 def differences(first: str, second: str) -> tuple[list[Piece], list[Piece]]:
     """Case, hyphens and the order of words make no difference. A long text is cut to where it differs most."""
-    a, b = stretches(first, real_text=True), stretches(second, real_text=True)
+    a, b = stretches(first, 2), stretches(second, 2)
     return _marked(a, b), _marked(b, a)
 
 

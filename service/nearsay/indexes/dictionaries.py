@@ -61,7 +61,8 @@ def add_languages(tx: Transaction, index: int, texts: Sequence[str]) -> None:
     languages = tx.optional(list[str], SQL.languages, index=index) or [ENGLISH]
     needed = _NEEDED_SHARE * tx.value(int, SQL.count_words.format(i=f"i{index}"), most=_MOST_COUNTED_WORDS)
     starts = sorted({text[:_SAMPLE_CHARACTERS] for text in texts})
-    words_of = {text: {*filter(is_spelled, Analyser().tokens(text))} for text in starts}
+    # The second analysis leaves Chinese in single characters, which are too short to count as unknown words.
+    words_of = {text: {*filter(is_spelled, Analyser(2).tokens(text))} for text in starts}
     every = set().union(*words_of.values())
     unknown, latest = every, languages
     while True:

@@ -36,6 +36,7 @@ $$;
 
 -- The first half of the test for a typo, which reads none of the index's words. It gives, in order and once each, the
 -- words that are long enough, have only letters, and are neither in the space nor in the index's dictionaries.
+-- Thai, Japanese and Chinese have no dictionary, so their words are left alone.
 CREATE OR REPLACE FUNCTION _unknown_words(ix index_version, space space_version, words text[], scope text) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -51,6 +52,7 @@ BEGIN
     words := ARRAY(
         SELECT given FROM unnest(words) WITH ORDINALITY w (given, place)
         WHERE length(given) >= @shortest_typo@ AND given COLLATE "C" !~ @not_spelled@
+          AND (space.analysis < 3 OR NOT _is_unspaced(given))
           AND NOT EXISTS (SELECT FROM space_word WHERE space_id = consulted AND term = given OFFSET 0)
         GROUP BY given ORDER BY min(place));
     RETURN ARRAY(SELECT * FROM _not_in_dictionaries(words, coalesce(ix.languages, ARRAY[@english@])));

@@ -40,10 +40,14 @@ WHERE s.draft_of IS NULL AND (s.task <> 'topics' OR s.version = i.version)
 ORDER BY i.id, s.task, (s.task = 'duplicates' AND s.version = i.version) IS TRUE DESC, s.job DESC;
 
 -- Whether a text has all these words under the latest analysis. A substring search first rules most texts out quickly.
+-- How Thai, Japanese or Chinese is cut depends on its surroundings, so a word of theirs may stand anywhere.
 CREATE OR REPLACE FUNCTION _has_words(text text, words text[]) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN octet_length(text) = length(text) AND strpos(text, '<') + strpos(text, '&') = 0
-                 AND words[1] COLLATE "C" ~ '^[a-z]+$' AND strpos(lower(text COLLATE "C"), words[1]) = 0 THEN false
-           ELSE _tokens(text, @latest_analysis@) @> words END
+                 AND words[1] COLLATE "C" ~ '^[a-z]+$'
+                 AND strpos(replace(lower(text COLLATE "C"), '.', ''), words[1]) = 0 THEN false
+           ELSE (SELECT bool_and(CASE WHEN _is_unspaced(word) THEN strpos(array_to_string(tokens, ''), word) > 0
+                                 ELSE word = ANY (tokens) END)
+                 FROM _tokens(text, @latest_analysis@) tokens, unnest(words) word) END
 $$;
 
 -- Delete a result's rows whose texts have changed or gone, among the texts `ids` or, if that is NULL, among all. A

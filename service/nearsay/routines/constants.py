@@ -17,7 +17,7 @@ from nearsay.algorithms import (
     voting,
     word_pairs,
 )
-from nearsay.analysis import languages, markup, real_text, typos
+from nearsay.analysis import languages, markup, real_text, typos, unspaced
 from nearsay.analysis.analyser import LATEST
 from nearsay.analysis.tokens import CHARACTERS, LONGEST_WORD, STRAY_MARK, character_class
 from nearsay.indexes.tables import BAGGED, NO_PASSAGES, ODD_NUMBERS
@@ -51,12 +51,27 @@ CONSTANTS: dict[str, object] = {
     "fold_rules": [*map(list, real_text.FOLD_RULES)],
     "mark_rules": [*map(list, real_text.MARK_RULES)],
     "loose_joint": real_text.LOOSE_JOINT,
+    "initials_stop": real_text.INITIALS_STOP,
+    "quantity": real_text.QUANTITY,
+    "thai_am": [*real_text.THAI_AM],
+    "emoji": f"[{unspaced.EMOJI}]",
+    "unspaced": unspaced.LETTER,
+    "unspaced_run": unspaced.RUN,
+    "false_cut": unspaced.FALSE_CUT,
+    "longest_uncut": unspaced.LONGEST_UNCUT,
+    "japanese_letter": f"[{''.join(sorted(unspaced.japanese_letters()))}]",
+    "windows": json.dumps([{"name": name, "start": at, "size": n} for name, (at, n) in unspaced.WINDOWS.items()]),
+    **{f"weights_{language}": unspaced.flat_weights(language) for language in unspaced.models()},
     "inline_tag": markup.INLINE_TAG,
     "tag": markup.TAG,
     "entity": markup.ENTITY,
     "entities": json.dumps(markup.ENTITIES),
     "spelling_share": subwords.SPELLING_SHARE,
     "whole_share": subwords.WHOLE_SHARE,
+    "longest_piece": subwords.LONGEST_PIECE,
+    "missing_score": subwords.MISSING_SCORE,
+    "first_byte": subwords.FIRST_BYTE,
+    "shortest_spelled": subwords.SHORTEST_SPELLED,
     "shortest_typo": typos.SHORTEST_TYPO,
     "two_edits_from": typos.TWO_EDITS_FROM,
     "most_typos": typos.MOST_TYPOS,

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import count
 
-from nearsay.analysis.stop_words import ENGLISH
 from nearsay.search.results import WordMatch
 from nearsay.spaces.space import Space, find_space
 from nearsay.store.database import Database
@@ -73,7 +72,7 @@ def without_words(db: Database, space: str, **texts: str) -> list[str]:
 
 def _words(tx: Transaction, space: Space, text: str, written: list[str]) -> Iterator[tuple[int, str]]:
     """The space's words, each with the number of the written word that it came from."""
-    owners, plain = _analysed(tx, space.without_senses if space.senses else space, written)
+    owners, plain = _analysed(tx, space.for_single_words, written)
     if not space.senses:
         yield from zip(owners, plain, strict=True)
         return
@@ -105,6 +104,6 @@ def _by_word(side: str, matches: Sequence[WordMatch]) -> dict[str, WordMatch]:
 def _strength(match: WordMatch, space: Space) -> str | None:
     strength = next((name for name, least in _STRENGTHS.items() if match.similarity >= least), None)
     # Nearly any two texts share "the" and "my", which would outshine the words that matter.
-    if not space.stop_words and (match.word in ENGLISH or match.match in ENGLISH):
+    if not space.stop_words and not space.says_little.isdisjoint((match.word, match.match)):
         return "common" if strength == "same" else None
     return strength

@@ -127,7 +127,8 @@ class Spaces:
         db = self._service.db
         with db.snapshot() as tx:
             space = find_space(db, tx, name)
-            tokens, terms = space.analyser(tx).tokens(word), space.without_senses.analyse(tx, [word]).words
+            reading = space.for_single_words
+            tokens, terms = reading.analyser(tx).tokens(word), reading.analyse(tx, [word]).words
             if len(tokens) == len(terms) == 1 and (found := space.vectors(tx, terms)).known[0]:
                 vector: Vector | None = Vector(found.unit[0])
                 itself = terms[0]

@@ -1,6 +1,6 @@
 """The `default` space: WordLlama's token table, copied from its wheel into each new database.
 
-`default@1` has the first analysis and `default@2` the second, in new databases and upgraded ones alike.
+`default@1` has the first analysis, `default@2` the second and so on, in new databases and upgraded ones alike.
 """
 
 import json
@@ -18,14 +18,18 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
+# The pieces say little about a word that is not English, so from the third analysis on this share of its vector is its
+# spelling. It was tuned on the dev splits of XQuAD and STS-B.
+_SPELLING = 0.5
+
 
 def install_default_space(tx: Transaction) -> None:
     found = tx.mapping(int, int, SQL.by_analysis, name=drafts.DEFAULT)
-    if LATEST not in found:
-        first = found.get(1) or _from_wheel(tx)
-        parameters = tx.value(dict[str, object], SQL.parameters, space=first)
-        draft = _draft(tx, parameters, LATEST)
-        tx.run(SQL.copy, draft=draft, first=first, analysis=LATEST)
+    found = found or {1: _from_wheel(tx)}
+    for analysis in range(max(found) + 1, LATEST + 1):
+        first = found[min(found)]
+        draft = _draft(tx, tx.value(dict[str, object], SQL.parameters, space=first), analysis)
+        tx.run(SQL.copy, draft=draft, first=first, analysis=analysis)
         drafts.publish_space(tx, draft)
 
 
@@ -39,6 +43,7 @@ def _draft(tx: Transaction, parameters: Mapping[str, object], analysis: int) -> 
         stop_words=(),
         weights="length",
         analysis=analysis,
+        spelling=_SPELLING if analysis >= 3 else 0,
     )
 
 
@@ -56,7 +61,8 @@ def _from_wheel(tx: Transaction) -> int:
     words = [word for word in starts if Analyser(1).tokens(word) == [word] and len(pieces(word, ranks)) == 1]
 
     draft = _draft(tx, {"source": f"wordllama {WORDLLAMA.version}, l2_supercat_256"}, 1)
-    drafts.write_pieces(tx, draft, usable, table[[rows[piece] for piece in usable]], merges)
+    drafts.write_pieces(tx, draft, usable, table[[rows[piece] for piece in usable]])
+    drafts.write_merges(tx, draft, merges)
     drafts.write_words(tx, draft, words, table[[rows[WORD_START + word] for word in words]])
     drafts.publish_space(tx, draft)
     return draft

@@ -1,6 +1,6 @@
 """Writing a new version of a space. Nobody sees it until it is published."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, repeat
 
@@ -63,7 +63,13 @@ def create_draft(
     seed: int | None = None,
     corpus: Corpus | None = None,
     analysis: int = LATEST,
+    splitting: str = "byte-pair",
+    spelling: float = 0,
+    function_words: Collection[str] | None = None,
 ) -> int:
+    in_queries = (
+        built_in.ENGLISH_IN_QUERIES if function_words is None else {*function_words} - built_in.TELL_QUESTIONS_APART
+    )
     return tx.value(
         int,
         SQL.create,
@@ -79,8 +85,16 @@ def create_draft(
         analysis=analysis,
         stop_words=sorted(stop_words),
         # A space that keeps stop words still leaves them out of an `sts-query` query.
-        query_stop_words=[] if stop_words else sorted(built_in.ENGLISH_IN_QUERIES),
+        query_stop_words=[] if stop_words else sorted(in_queries),
+        splitting=splitting,
+        spelling=spelling,
+        function_words=None if function_words is None else sorted(function_words),
     )
+
+
+def read_like(tx: Transaction, draft: int, base: int) -> None:
+    """Give a draft the word lists of the space that it is made from, and that space's way of composing words."""
+    tx.run(SQL.read_like, draft=draft, base=base)
 
 
 def write_words(
@@ -127,10 +141,15 @@ def write_statistics(tx: Transaction, draft: int, words: Sequence[str], df: Inte
     tx.run(SQL.set_statistics, draft=draft, texts=texts, avgtl=avgtl)
 
 
-def write_pieces(tx: Transaction, draft: int, pieces: Sequence[str], vectors: Vectors, merges: Sequence[str]) -> None:
-    """Store the subword pieces and the byte-pair merges. Each merge is "left right", and earlier ones apply first."""
-    columns = {"space_id": "bigint", "piece": "text", "vector": "vector"}
-    tx.copy("space_piece", columns, zip(repeat(draft), pieces, vectors))
+def write_pieces(
+    tx: Transaction, draft: int, pieces: Sequence[str], vectors: Vectors, scores: Iterable[int] | None = None
+) -> None:
+    columns = {"space_id": "bigint", "piece": "text", "vector": "vector", "score": "integer"}
+    tx.copy("space_piece", columns, zip(repeat(draft), pieces, vectors, repeat(0) if scores is None else scores))
+
+
+def write_merges(tx: Transaction, draft: int, merges: Sequence[str]) -> None:
+    """Store the byte-pair merges. Each is "left right", and earlier ones apply first."""
     columns = {"space_id": "bigint", "pair": "text", "rank": "integer"}
     tx.copy("space_merge", columns, zip(repeat(draft), merges, count()))
 

@@ -1,9 +1,14 @@
 -- name: create
 INSERT INTO space_version (draft_of, name, method, parameters, seed, corpus, corpus_revision, weights, unknown,
-                           stop_words, query_stop_words, analysis)
+                           stop_words, query_stop_words, analysis, splitting, spelling, function_words)
 VALUES (%(job)s, %(name)s, %(method)s, %(parameters)s, %(seed)s, %(corpus)s, %(revision)s, %(weights)s, %(unknown)s,
-        %(stop_words)s, %(query_stop_words)s, %(analysis)s)
+        %(stop_words)s, %(query_stop_words)s, %(analysis)s, %(splitting)s, %(spelling)s, %(function_words)s)
 RETURNING id
+
+-- name: read_like
+UPDATE space_version d
+SET (splitting, spelling, function_words, query_stop_words) = (b.splitting, b.spelling, b.function_words, b.query_stop_words)
+FROM space_version b WHERE d.id = %(draft)s AND b.id = %(base)s
 
 -- name: analysis
 SELECT analysis FROM space_version WHERE id = %(draft)s

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import import_module
-from itertools import chain, compress, count
+from itertools import compress
 from types import ModuleType
 from uuid import UUID
 
@@ -11,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pgvector import Vector
 
-from nearsay.algorithms import subwords
-from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors, directions, numbered, weighted_sums
+from nearsay.algorithms.bags import Bags, Integers, Numbers, Vectors, directions
 from nearsay.algorithms.word_pairs import WordPairs, names_in, pairs_among
 from nearsay.analysis.analyser import Analyser, replaced
+from nearsay.analysis.stop_words import ENGLISH
+from nearsay.spaces.composing import Composer
+from nearsay.spaces.row import SpaceRow
 from nearsay.store.database import Database
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -65,33 +68,10 @@ class Coverage:
 
 
 @dataclass(frozen=True)
-class SpaceRow:
-    """A row of the table `space_version`, whose definition describes the columns."""
-
-    id: int
-    token: UUID
-    name: str
-    version: int
-    dimensions: int
-    median_length: float
-    weights: str
-    unknown: str
-    stop_words: list[str]
-    query_stop_words: list[str]
-    has_lemmas: bool
-    has_pieces: bool
-    analysis: int
-    pairs: int
-    senses: dict[str, str] | None
-    texts: int | None
-    avgtl: float | None
-
-
-@dataclass(frozen=True)
 class Space(SpaceRow):
     # Babelfy's replies are cached on another connection, since the caller's transaction may be read-only.
     db: Database = field(repr=False, compare=False)
-    _merge_ranks: dict[str, int] = field(default_factory=dict, repr=False, compare=False)
+    cuts: bool = True
 
     @property
     def reference(self) -> str:
@@ -101,11 +81,21 @@ class Space(SpaceRow):
     def without_senses(self) -> "Space":
         return replace(self, senses=None)
 
+    @property
+    def for_single_words(self) -> "Space":
+        """The space as it reads words one by one: with no senses, and without cutting Thai or Chinese any further."""
+        return replace(self, senses=None, cuts=False)
+
+    @cached_property
+    def says_little(self) -> frozenset[str]:
+        """The space's articles, pronouns and the like."""
+        return ENGLISH if self.function_words is None else frozenset(self.function_words)
+
     def analyser(self, tx: Transaction) -> Analyser:
         def lemmas(forms: Sequence[str]) -> dict[str, str]:
             return tx.mapping(str, str, SQL.lemmas, space=self.id, forms=list(forms))
 
-        return Analyser(self.analysis, frozenset(self.stop_words), lemmas if self.has_lemmas else None)
+        return Analyser(self.analysis, frozenset(self.stop_words), lemmas if self.has_lemmas else None, self.cuts)
 
     def analyse(self, tx: Transaction, texts: Iterable[str], corrections: Corrections | None = None) -> Analysed:
         texts, analyser = list(texts), self.analyser(tx)
@@ -154,39 +144,13 @@ class Space(SpaceRow):
         matrix = np.empty((len(words), self.dimensions), np.float32)
         matrix[held] = matrix_of(map(found.__getitem__, compress(words, held)), self.dimensions)
         if not held.all():
-            matrix[~held] = self._made_up(tx, [*compress(words, ~held)])
+            matrix[~held] = Composer(self.db, tx, self).vectors([*compress(words, ~held)])
         return WordVectors(*directions(matrix), held, held | self.has_pieces)
-
-    def _made_up(self, tx: Transaction, words: Sequence[str]) -> Vectors:
-        """Make vectors for words that the space does not store, from their subword pieces or else from a hash."""
-        places = self.analyser(tx).codes(words)
-        codes = [words[at] for at in places]
-        if self.has_pieces:
-            made = self._composed(tx, words)
-            made[places] = subwords.told_apart(codes, made[places])
-            return made
-        made = subwords.hashed(words, self.dimensions)
-        made[places] = subwords.spelled(codes, self.dimensions)
-        return made * np.float32(self.median_length)
 
     def document_frequencies(self, tx: Transaction, words: Sequence[str]) -> Integers:
         """Return each word's document frequency in the corpus that the space was built from."""
         found = tx.mapping(str, int, SQL.document_frequencies, space=self.id, terms=list(words))
         return np.array([found.get(word, 0) for word in words], np.int64)
-
-    def _composed(self, tx: Transaction, words: Sequence[str]) -> Vectors:
-        """Return each word's vector as the sum of the vectors of its subword pieces."""
-        if not (ranks := self._merge_ranks):
-            ranks.update(dict(zip(tx.value(str, SQL.merges, space=self.id).split("\n"), count())))
-        spellings = [subwords.pieces(word, ranks) for word in words]
-        wanted = set(chain.from_iterable(spellings))
-        found = tx.mapping(str, Vector, SQL.pieces, space=self.id, pieces=list(wanted))
-        if in_bytes := {piece: subwords.byte_pieces(piece) for piece in wanted - found.keys()}:
-            found.update(tx.mapping(str, Vector, SQL.pieces, space=self.id, pieces=[*set(chain(*in_bytes.values()))]))
-            spellings = [[part for piece in word for part in in_bytes.get(piece, (piece,))] for word in spellings]
-        pieces, bags = numbered(spellings)
-        table = matrix_of(map(found.__getitem__, pieces), self.dimensions)
-        return weighted_sums(bags, table, np.ones(len(pieces), np.float32))
 
 
 def disambiguator(name: str) -> ModuleType:

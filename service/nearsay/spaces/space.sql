@@ -1,6 +1,6 @@
 -- name: load
 SELECT id, token, name, version, dimensions, median_length, weights, unknown, stop_words, query_stop_words,
-       has_lemmas, has_pieces, analysis, pairs, senses, texts, avgtl
+       has_lemmas, has_pieces, analysis, pairs, senses, texts, avgtl, splitting, spelling, function_words
 FROM space_version WHERE id = %(space)s
 
 -- name: lemmas
@@ -23,10 +23,3 @@ SELECT term, vector FROM space_word WHERE space_id = %(space)s AND term LIKE '%%
 -- name: document_frequencies
 SELECT d.term, d.df FROM unnest(%(terms)b::text[]) wanted,
     LATERAL (SELECT * FROM space_df WHERE space_id = %(space)s AND term = wanted OFFSET 0) d
-
--- name: pieces
-SELECT p.piece, p.vector FROM unnest(%(pieces)b::text[]) wanted,
-    LATERAL (SELECT * FROM space_piece WHERE space_id = %(space)s AND piece = wanted OFFSET 0) p
-
--- name: merges
-SELECT string_agg(pair, E'\n' ORDER BY rank) FROM space_merge WHERE space_id = %(space)s

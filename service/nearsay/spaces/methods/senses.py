@@ -45,6 +45,7 @@ def start(step: Step, request: Request, options: Options) -> None:
         unknown=base.unknown,
         analysis=base.analysis,
     )
+    drafts.read_like(step.tx, draft, base.id)
     step.tx.run(SQL.set_senses, draft=draft, senses={**options.model_dump(), "language": options.language.lower()})
     step.then(add_senses(draft, base.id, options.disambiguator), long=True)
     step.then(publish(draft, request.promote))

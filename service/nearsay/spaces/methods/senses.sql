@@ -9,7 +9,7 @@ UPDATE space_version SET senses = %(senses)s::jsonb - 'space' WHERE id = %(draft
 WITH lemmas AS (
     INSERT INTO space_lemma SELECT %(draft)s, form, lemma FROM space_lemma WHERE space_id = %(base)s
 ), pieces AS (
-    INSERT INTO space_piece SELECT %(draft)s, piece, vector FROM space_piece WHERE space_id = %(base)s
+    INSERT INTO space_piece SELECT %(draft)s, piece, vector, score FROM space_piece WHERE space_id = %(base)s
 ), merges AS (
     INSERT INTO space_merge SELECT %(draft)s, pair, rank FROM space_merge WHERE space_id = %(base)s
 )
