@@ -46,12 +46,14 @@ def test_only_words_that_are_not_english_differ_from_those_of_the_version_before
 
 def test_a_word_is_composed_alike_among_few_and_among_many(live, index, name):
     words = ["laufschuhe", "refundable", "พัสดุ"]
-    among_many = live.indexed(name, [" ".join(f"w{n:o}x".translate(dict(enumerate("abcdefgh", 48))) for n in range(999, 2200)), *words])
+    among_many = live.indexed(
+        name, [" ".join(f"w{n:o}x".translate(dict(enumerate("abcdefgh", 48))) for n in range(999, 2200)), *words]
+    )
     for word in words:
         np.testing.assert_allclose(live.client.embed(among_many, word), live.client.embed(index, word), atol=1e-5)
 
 
 def test_a_word_without_spaces_is_highlighted_alone(live, index):
     (hit,) = live.client.search(index, "พัสดุ", k=1, explain=True).hits
-    (pieces,) = marked_texts(live.client._service.db, "default", [(hit.text, "b", hit.explanation.words)])
+    (pieces,) = marked_texts(live.client._service.db, "default", [(hit.text, "b", hit.explanation)])
     assert [piece.text for piece in pieces if piece.strength == "same"] == ["พัสดุ"]

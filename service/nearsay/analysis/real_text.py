@@ -107,10 +107,7 @@ def tokens_of_cleaned(text: str, version: int, *, cut_runs: bool = True) -> list
     if text.isascii():
         text = text.translate(_SPACED)
     else:
-        text = unicodedata.normalize("NFKC", text.translate(_BEFORE_NFKC)).translate(_HAN_KEPT if is_third else _SPACED)
-        text = unicodedata.normalize("NFC", _rewritten(unicodedata.normalize("NFD", text).translate(_PLAIN), _FOLD))
-        if is_third:
-            text = unspaced.with_spaces(text.replace(*THAI_AM), cut=cut_runs)
+        text = unspaced.with_spaces(folded(text), cut=cut_runs) if is_third else _folded(text, _SPACED)
     if is_third and "." in text:
         text = _INITIALS_STOP.sub("", text)
     if _NEEDS_MARK_RULES.search(text):
@@ -118,6 +115,16 @@ def tokens_of_cleaned(text: str, version: int, *, cut_runs: bool = True) -> list
     else:
         text = _STRAY_MARK.sub(" ", text)
     return cut(_QUANTITY.sub(r"\1 \2", text) if is_third and _DIGIT.search(text) else text)
+
+
+def folded(text: str) -> str:
+    """Spell a text as the third analysis does, with a space for each separator, but apply no rule for marks."""
+    return text.translate(_SPACED) if text.isascii() else _folded(text, _HAN_KEPT).replace(*THAI_AM)
+
+
+def _folded(text: str, spacing: Table) -> str:
+    text = unicodedata.normalize("NFKC", text.translate(_BEFORE_NFKC)).translate(spacing)
+    return unicodedata.normalize("NFC", _rewritten(unicodedata.normalize("NFD", text).translate(_PLAIN), _FOLD))
 
 
 def _joined_or_split(run: str) -> str:

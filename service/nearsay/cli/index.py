@@ -19,7 +19,7 @@ def build(
     name: o.Name,
     corpus: Annotated[str | None, Option(help="Leave out to rebuild an index from its own sources.")] = None,
     space: Annotated[
-        str | None, Option(help="By default, the built-in space. With --fit, the name to give it.")
+        str | None, Option(help="default, multilingual or your own. With --fit, a new name is given to the fit.")
     ] = None,
     passages: Annotated[
         bool | None,

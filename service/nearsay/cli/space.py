@@ -13,9 +13,13 @@ from nearsay.readers.rows import FileOptions, Row
 
 app = o.group("Build, import and inspect word spaces.")
 
-StopWords = Annotated[str, Option(metavar="english|none|FILE", help="Words to leave out of every text.")]
+StopWords = Annotated[
+    str | None, Option(metavar="english|none|FILE", help="Words to leave out; by default english, or none for a model.")
+]
 Unknown = Annotated[str, Option(metavar="hash|skip", help="What to do with a word that the space lacks.")]
-Weights = Annotated[str, Option(metavar="idf|length", help="What says how much a word matters.")]
+Weights = Annotated[
+    str | None, Option(metavar="idf|length", help="How much a word matters; by default idf, or length for a model.")
+]
 
 
 def _option(panel: str, help: str, metavar: str | None = None) -> Any:
@@ -57,7 +61,7 @@ def build(
     architecture: Annotated[str | None, _option(_WORD2VEC, "By default, cbow.", "cbow|skip-gram")] = None,
     epochs: Annotated[int | None, _option(_WORD2VEC, "By default, 5.")] = None,
     threads: Annotated[int | None, _option(_WORD2VEC, "Only the default, 1, repeats its results.")] = None,
-    space: Annotated[str | None, _option(_SENSES, "The word space to start from.")] = None,
+    space: Annotated[str | None, Option(help="For fit and senses, the word space to start from.")] = None,
     disambiguator: Annotated[str | None, _option(_SENSES, "By default, wordnet.", "wordnet|babelfy")] = None,
     language: Annotated[str | None, _option(_SENSES, "Of the texts, for Babelfy; by default en.", "LANG")] = None,
     promote: Annotated[bool, Option(help="Make the new version current.")] = True,
@@ -103,19 +107,21 @@ def build(
 @app.command("import")
 def import_vectors(
     name: o.Name,
-    file: Annotated[str, Argument(metavar="FILE", help="word2vec text or binary, GloVe, or fastText .vec.")],
+    file: Annotated[
+        str, Argument(metavar="FILE", help="word2vec, GloVe or fastText .vec; or a static model's folder or hub name.")
+    ],
     limit: Annotated[int | None, Option(min=1, help="Read only the first so many words.")] = None,
     normalise: Annotated[bool, Option("--normalise", help="Scale the vectors to unit length.")] = False,
     pairs: Annotated[bool, Option("--pairs", help="Keys of two words are a fitted space's word pairs.")] = False,
-    weights: Weights = "idf",
+    weights: Weights = None,
     unknown: Unknown = "hash",
-    stop_words: StopWords = "english",
+    stop_words: StopWords = None,
     format: o.Format = None,
     encoding: o.Encoding = None,
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
-    """Make a space from a file of word vectors."""
+    """Make a space from a file of word vectors, or from a Model2Vec or static sentence-transformers model."""
     job = o.client().spaces.import_file(
         name,
         file,
@@ -124,11 +130,15 @@ def import_vectors(
         pairs=pairs,
         weights=weights,
         unknown=unknown,
-        stop_words=_stop_words(stop_words),
+        stop_words=stop_words and _stop_words(stop_words),
         options=FileOptions(format, encoding),
     )
-    source = "the vectors' lengths" if weights == "length" else "idf, counted in the index or the texts being scored"
-    finish(job, detach, json, lambda result: f"{_made(result)}; its weights come from {source}")
+    sources = {"length": "the vectors' lengths", "idf": "idf, counted in the index or the texts being scored"}
+
+    def summary(result: dict[str, Any]) -> str:
+        return f"{_made(result)}; its weights come from {sources[o.client().spaces.show(result['space']).weights]}"
+
+    finish(job, detach, json, summary)
 
 
 @app.command()

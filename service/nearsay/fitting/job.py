@@ -61,7 +61,7 @@ class Learned:
 def start(step: Step, request: Request, options: Options) -> None:
     tx = step.tx
     corpus = pin_corpus(tx, step.job, str(request.corpus))
-    base = load_space(step.db, tx, SPACES.pin(tx, step.job, drafts.DEFAULT))
+    base = load_space(step.db, tx, SPACES.pin(tx, step.job, options.base))
     source = _check_teacher(step, request.name, corpus, options)
     chosen = {"teacher": options.model or teachers.NONE, "label": options.label_key(tx, corpus), "base": base.reference}
     draft = drafts.create_draft(

@@ -3,13 +3,13 @@
 import json
 import mmap
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from nearsay import hub
 from nearsay.errors import InputError
 
 TOKENIZER = "tokenizer.json"
@@ -18,11 +18,9 @@ _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _RECIPE = re.compile(r"(modules|sentence_bert_config|config_sentence_transformers|\d+_Pooling/config)\.json")
 _SMALL_FILES = (TOKENIZER, "tokenizer_config.json", "config.json", "README.md")
 _FOR_TORCH = re.compile(r"(\w+_\w+/)?([^/]+\.(json|txt|model|safetensors)|pytorch_model[^/]*\.bin)")
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 # In a graph's Protocol Buffers, each tensor that is stored elsewhere has the key "location", a length, and a path.
 _LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff]\x01)")
 _CLASSIFIER = re.compile(r"For(SequenceClassification|TokenClassification|QuestionAnswering|MultipleChoice)$")
-_HUB_SECONDS = 10  # a limit on the wait for a model's list of files
 _REMEDY = "give --teacher a folder that holds tokenizer.json and model.onnx, or use --teacher none with --label"
 
 
@@ -62,7 +60,7 @@ def model_files(teacher: str, revision: str | None = None, *, only_weights: bool
     """
     if _is_folder(teacher, revision):
         return _in_folder(teacher, Path(teacher), None)
-    folder, cached = _cached(teacher, revision, TOKENIZER), None
+    folder, cached = hub.cached(teacher, revision, TOKENIZER), None
     with suppress(InputError):
         cached = folder and _in_folder(teacher, folder, folder.name)
     if cached and only_weights and revision in (None, cached.revision):
@@ -83,12 +81,12 @@ def torch_files(teacher: str, revision: str | None) -> TorchFiles | None:
     """Find a model's files for PyTorch, as `model_files` does, or return None if it has no such weights."""
     folder, commit = Path(teacher), None
     if not _is_folder(teacher, revision):
-        cached = _cached(teacher, revision, "config.json") or _cached(teacher, revision, "modules.json")
+        cached = hub.cached(teacher, revision, "config.json") or hub.cached(teacher, revision, "modules.json")
         try:
-            with _explained(teacher, "the teacher", f"; {_REMEDY}"):
+            with hub.explained(teacher, "the teacher", f"; {_REMEDY}"):
                 revision = revision or (cached.name if cached else None)
-                commit, names = _listing(teacher, revision)
-                if not (fetched := _fetch(teacher, revision, _for_torch(names))):
+                commit, names = hub.listing(teacher, revision)
+                if not (fetched := hub.fetch(teacher, revision, _for_torch(names))):
                     return None
                 folder = fetched
         except InputError:
@@ -110,12 +108,12 @@ def recipe_folder(files: ModelFiles) -> Path:
     if files.revision is None and (files.folder / base).is_dir():
         return files.folder / base
     try:
-        with _explained(base, "its base model", ""):
-            names = [name for name in _listing(base, None)[1] if _RECIPE.fullmatch(name)]
+        with hub.explained(base, "its base model", ""):
+            names = [name for name in hub.listing(base, None)[1] if _RECIPE.fullmatch(name)]
             # The list of modules comes last, so that an interrupted download is never taken for a whole one.
-            return _fetch(base, None, sorted(names, key="modules.json".__eq__)) or files.folder
+            return hub.fetch(base, None, sorted(names, key="modules.json".__eq__)) or files.folder
     except InputError:
-        if cached := _cached(base, None, "modules.json"):
+        if cached := hub.cached(base, None, "modules.json"):
             return cached
         raise
 
@@ -127,7 +125,7 @@ def settings_in(path: Path) -> Any:
 def _is_folder(teacher: str, revision: str | None) -> bool:
     """Whether a teacher is a folder and not a hub name. One that is neither, or is no encoder, is refused."""
     if not Path(teacher).is_dir():
-        if _HUB_NAME.fullmatch(teacher):
+        if hub.is_name(teacher):
             return False
         raise InputError(f"the teacher {teacher!r} is neither a folder nor a hub name such as owner/model; {_REMEDY}")
     if revision:
@@ -195,68 +193,18 @@ def _base_model(folder: Path) -> str | None:
     return None
 
 
-def _cached(model: str, revision: str | None, file: str) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    with suppress(ValueError):
-        if isinstance(path := try_to_load_from_cache(model, file, revision=revision), str):
-            return Path(path).parent
-    return None
-
-
 def _download(teacher: str, revision: str | None) -> ModelFiles:
-    with _explained(teacher, "the teacher", f"; {_REMEDY}"):
-        commit, names = _listing(teacher, revision)
+    with hub.explained(teacher, "the teacher", f"; {_REMEDY}"):
+        commit, names = hub.listing(teacher, revision)
         # The small files come first, so that a model of the wrong kind is refused before its weights are fetched.
-        folder = _fetch(teacher, revision, [name for name in names if name in _SMALL_FILES or _RECIPE.fullmatch(name)])
+        folder = hub.fetch(
+            teacher, revision, [name for name in names if name in _SMALL_FILES or _RECIPE.fullmatch(name)]
+        )
         if folder:
             _refuse_classifier(teacher, folder)
         graph = _chosen_graph(teacher, names)
-        folder = _fetch(teacher, revision, [graph])
+        folder = hub.fetch(teacher, revision, [graph])
         assert folder
         wanted = {path.relative_to(folder).as_posix() for path in ModelFiles(folder, folder / graph, commit).weights}
-        _fetch(teacher, commit, [name for name in names if name in wanted])
+        hub.fetch(teacher, commit, [name for name in names if name in wanted])
     return _in_folder(teacher, folder, commit)
-
-
-def _listing(model: str, revision: str | None) -> tuple[str | None, list[str]]:
-    """Return the commit that a revision stands for, and its files."""
-    from huggingface_hub import HfApi
-
-    info = HfApi().model_info(model, revision=revision, timeout=_HUB_SECONDS)
-    return info.sha, [file.rfilename for file in info.siblings or ()]
-
-
-def _fetch(model: str, revision: str | None, names: Iterable[str]) -> Path | None:
-    """Download files into the hub's cache, and return the model's folder there."""
-    from huggingface_hub import hf_hub_download
-
-    folders = [Path(hf_hub_download(model, name, revision=revision)).parents[name.count("/")] for name in names]
-    return folders[-1] if folders else None
-
-
-@contextmanager
-def _explained(model: str, role: str, remedy: str) -> Iterator[None]:
-    from huggingface_hub.errors import GatedRepoError, HFValidationError, RevisionNotFoundError
-
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        # The hub's client lets through the errors of whichever HTTP library it has, and may wrap a refusal.
-        causes = (error, error.__cause__)
-        statuses = {getattr(getattr(each, "response", None), "status_code", None) for each in causes}
-        if any(isinstance(each, GatedRepoError) for each in causes):
-            problem = "is gated; accept its terms on the hub, and set HF_TOKEN for the workers"
-        elif isinstance(error, RevisionNotFoundError):
-            problem = "has no such revision; give --teacher-revision one of its branches, tags or commits"
-        elif isinstance(error, HFValidationError) or statuses & {401, 403, 404}:
-            problem = (
-                "is neither a folder on the workers nor a model that the hub offers; "
-                "check its name and revision, or set HF_TOKEN if it is private"
-            )
-        else:
-            cause = str(error).strip().partition("\n")[0][:120] or type(error).__name__
-            problem = f"cannot be downloaded ({cause}){remedy}"
-        raise InputError(f"{role} {model!r} {problem}") from None

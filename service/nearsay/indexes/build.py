@@ -23,7 +23,7 @@ from nearsay.corpora.keys import label_key, texts_of
 from nearsay.corpora.revisions import Chunk, chunks, find_indexable_corpus, pin_corpus
 from nearsay.errors import InputError
 from nearsay.indexes import filing, labels, refresh
-from nearsay.indexes.dictionaries import prepare_corrections
+from nearsay.indexes.dictionaries import foreign_share, prepare_corrections
 from nearsay.indexes.index import Index, index_row, load_index
 from nearsay.indexes.passages import passages_of, title_column
 from nearsay.indexes.tables import LAYOUT, Tables
@@ -44,6 +44,8 @@ _TOKENS_PER_SEGMENT = 20_000_000  # a memory budget
 _LONG_FROM_TEXTS = 20_000
 # A build warns if the space knows more than this share of the words only by their pieces. It was set by judgement.
 _MOST_COMPOSED = 0.5
+# It names the multilingual space from this share of texts that are not in English, which was also set by judgement.
+_MOST_FOREIGN = 0.2
 # It also warns if most words lie in texts that have more than this many, unless they are cut into passages.
 _LONG_TEXT_WORDS = 120
 
@@ -323,11 +325,8 @@ def publish(step: Step, index: int, promote: bool, replaces: str | None = None) 
     step.tx.run("SELECT _refresh_indexes(%(corpus)s, %(job)s)", corpus=built.row.corpus_id, job=step.job)
     row = _draft(step, index).row
     composed, warnings = row.composed and round(row.composed, 4), []
-    if composed and composed > _MOST_COMPOSED:
-        warnings.append(
-            f"space {built.space.reference} only composes {composed:.0%} of these words from pieces, so it knows "
-            "little of their meaning; that suits codes, but for another language import or fit a space"
-        )
+    if advice := _advice(built, composed or 0):
+        warnings.append(advice)
     may_be_long = not row.has_passages and row.avgtl > _LONG_TEXT_WORDS / 8
     if may_be_long and step.tx.value(float, built.sql(SQL.share_in_long_texts), words=_LONG_TEXT_WORDS) > 0.5:
         warnings.append(
@@ -335,6 +334,24 @@ def publish(step: Step, index: int, promote: bool, replaces: str | None = None) 
             f"run `nearsay index build {shlex.quote(row.name)} --passages`"
         )
     step.report(Built(reference, built.space.reference, row.texts, round(row.coverage, 4), composed, warnings))
+
+
+def _advice(index: Index, composed: float) -> str | None:
+    """Say so if the space is the English-centred one, or is made from it, and does not suit the texts."""
+    space = index.space
+    if space.splitting != "byte-pair" or space.method == "import":
+        return None
+    if space.method == "default" and (foreign := foreign_share(index.tx, index.id)) >= _MOST_FOREIGN:
+        return (
+            f"about {foreign:.0%} of these texts are not in English, for which space {space.reference} is made; "
+            "--space multilingual knows their words, and matches them across languages"
+        )
+    if composed > _MOST_COMPOSED:
+        return (
+            f"space {space.reference} only composes {composed:.0%} of these words from pieces, so it knows "
+            "little of their meaning; that suits codes, but for another language use --space multilingual"
+        )
+    return None
 
 
 def _draft(step: Step, index: int) -> Index:

@@ -19,6 +19,7 @@ _SAMPLE_TEXTS = 2_000
 _SAMPLE_CHARACTERS = 300
 # A page of this many words is large enough for Postgres to compress, and small enough to search quickly.
 _PAGE_WORDS = 300
+_LAST_LATIN = "\u02ff"
 
 # The rest were tuned on Banking77's train split, Abt's titles, Wikipedia sentences, AutoFJ's names, and the dev
 # splits of xSID and the translated STS Benchmark.
@@ -48,8 +49,35 @@ def prepare_corrections(tx: Transaction, index: int) -> None:
     """Give a newly filled index what correcting typos needs: a way to find words by their ends, and its languages."""
     tx.run(SQL.index_endings.format(i=f"i{index}"))
     tx.run(SQL.set_languages, index=index, languages=[ENGLISH])
-    sample = tx.column(str, SQL.sample.format(i=f"i{index}"), index=index, texts=_SAMPLE_TEXTS, cut=_SAMPLE_CHARACTERS)
-    add_languages(tx, index, sample)
+    add_languages(tx, index, _sample(tx, index))
+
+
+def foreign_share(tx: Transaction, index: int) -> float:
+    """Estimate the share of an index's texts that are plainly not in English.
+
+    Such a text is mostly in another script than the Latin one, or has many words that only the index's other
+    dictionaries have. So names and codes, which no dictionary has, count for nothing.
+    """
+    others = [each for each in tx.optional(list[str], SQL.languages, index=index) or () if each != ENGLISH]
+    sample = _sample(tx, index)
+    texts = [Analyser(2).tokens(text) for text in sample if others or not text.isascii()]
+    foreign: set[str] = set()
+    if others:
+        spelled = [*{word for words in texts for word in words if is_spelled(word)}]
+        lacking = tx.column(str, SQL.unknown, words=spelled, languages=[ENGLISH])
+        foreign = set(lacking) - set(tx.column(str, SQL.unknown, words=lacking, languages=others))
+
+    def is_foreign(words: list[str]) -> bool:
+        letters, long = [*filter(str.isalpha, "".join(words))], [*filter(is_spelled, words)]
+        if 2 * sum(letter > _LAST_LATIN for letter in letters) > len(letters):
+            return True
+        return bool(long) and sum(word in foreign for word in long) >= _FOREIGN_SHARE * len(long)
+
+    return sum(map(is_foreign, texts)) / max(len(sample), 1)
+
+
+def _sample(tx: Transaction, index: int) -> list[str]:
+    return tx.column(str, SQL.sample.format(i=f"i{index}"), index=index, texts=_SAMPLE_TEXTS, cut=_SAMPLE_CHARACTERS)
 
 
 def add_languages(tx: Transaction, index: int, texts: Sequence[str]) -> None:

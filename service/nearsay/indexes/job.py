@@ -11,6 +11,7 @@ from nearsay.jobs import kinds
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 from nearsay.jobs.submit import submit_within
+from nearsay.spaces import drafts
 from nearsay.spaces.fit_options import Choices, Options
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -21,7 +22,7 @@ SQL = Statements(__file__)
 class Arguments(build.Arguments, Choices):
     """Without `corpus`, an existing index is rebuilt from its own corpus and, unless given, its own space.
 
-    With `fit`, the space is fitted first. It has the index's name, unless `space` gives another.
+    With `fit`, the space is fitted first. It has the index's name, unless `space` gives a new one or a fitted one.
     """
 
     fit: bool = False
@@ -50,11 +51,16 @@ class Arguments(build.Arguments, Choices):
         """Return the arguments of the job that fits the space. Without `corpus`, a fitted space is fitted as before."""
         sources = self.sources(tx)
         corpus, used = sources.corpus, sources.space.partition("@")[0]
-        again = self.corpus is None and tx.optional(str, SQL.method, name=used) == "fit"
-        name = used if again else self.space or self.name
-        if tx.optional(str, SQL.method, name=name) not in (None, "fit"):
-            raise ConflictError(f"there is a space named {name!r} that is not fitted; name a new one with --space")
-        source = {} if again else {"corpus": corpus, "method": "fit"}
+        again = self.corpus is None and drafts.method_of(tx, used) == "fit"
+        # A built-in space or an imported model cannot be the fit's name, so it is where the fit starts from.
+        is_base = not again and tx.value(bool, SQL.is_base, name=used, multilingual=drafts.MULTILINGUAL)
+        name = used if again else self.name if is_base else self.space or self.name
+        if drafts.method_of(tx, name) not in (None, "fit"):
+            remedy = "give the index another name" if is_base and self.space else "name a new one with --space"
+            raise ConflictError(f"there is a space named {name!r} that is not fitted; {remedy}")
+        source: dict[str, str] = {} if again else {"corpus": corpus, "method": "fit"}
+        if is_base and sources.space != drafts.DEFAULT:
+            source["space"] = sources.space
         return {"name": name, "promote": self.promote, **source, **self._choices}
 
 

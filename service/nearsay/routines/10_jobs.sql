@@ -62,7 +62,7 @@ CREATE OR REPLACE FUNCTION _corpora_of(worked job) RETURNS bigint[] LANGUAGE sql
 $$;
 
 -- Record a job and its first step. Returns NULL if another job has that idempotency key already.
-CREATE OR REPLACE FUNCTION _submit(kind text, arguments jsonb, parent bigint DEFAULT NULL, key text DEFAULT NULL)
+CREATE OR REPLACE FUNCTION _record_job(kind text, arguments jsonb, parent bigint, key text)
 RETURNS bigint LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
     WITH made AS (
         INSERT INTO job (kind, arguments, target, inputs, parent_id, idempotency_key, request_digest)
@@ -73,6 +73,28 @@ RETURNS bigint LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
     ), room AS (INSERT INTO workspace SELECT id FROM made)
     INSERT INTO job_step (job_id) SELECT id FROM made RETURNING job_id
 $$;
+
+-- The same, but the first job to name the space `multilingual` is preceded by the job that makes it. It waits for that
+-- one as for the maker of any input, and as its parent it shows that one's progress.
+CREATE OR REPLACE FUNCTION _submit(kind text, arguments jsonb, parent bigint DEFAULT NULL, key text DEFAULT NULL)
+RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    making bigint;
+    submitted bigint;
+BEGIN
+    IF strpos(_submit.arguments::text, @multilingual@) > 0
+       AND 'space:' || @multilingual@ = ANY (_inputs(_submit.kind, _submit.arguments))
+       AND NOT EXISTS (SELECT FROM space_version WHERE name = @multilingual@ AND is_current)
+       AND NOT EXISTS (SELECT FROM job WHERE finished_at IS NULL AND target = 'space:' || @multilingual@)
+       AND NOT EXISTS (SELECT FROM job WHERE idempotency_key = key) THEN
+        making := _record_job('space.build', jsonb_build_object('name', @multilingual@::text), NULL, NULL);
+    END IF;
+    submitted := _record_job(kind, arguments, parent, key);
+    IF making IS NOT NULL THEN
+        UPDATE job SET parent_id = submitted WHERE id = making;
+    END IF;
+    RETURN submitted;
+END $$;
 
 -- End a job, or return false if it had ended already. A job's row is always locked before those of its steps.
 CREATE OR REPLACE FUNCTION _stop_job(stopped bigint, outcome text, cause text) RETURNS boolean

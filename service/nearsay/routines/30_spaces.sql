@@ -21,7 +21,16 @@ BEGIN
         $q$SELECT id FROM %I
            WHERE name = $1 AND CASE WHEN $1 = $2 THEN is_current ELSE name || '@' || version = $2 END$q$,
         noun || '_version') INTO found_id USING named, reference;
-    IF found_id IS NULL THEN
+    IF found_id IS NULL AND (noun, named) = ('space', @multilingual@)
+       AND NOT EXISTS (SELECT FROM space_version WHERE name = named AND is_current) THEN
+        -- Only a job that tried to make the built-in space is quoted, since another's error may name a user's rows.
+        RAISE no_data_found USING MESSAGE = coalesce(
+            'the space ''multilingual'' could not be made: ' || (
+                SELECT error FROM job
+                WHERE kind = 'space.build' AND arguments - 'promote' = jsonb_build_object('name', named)
+                ORDER BY id DESC LIMIT 1),
+            'the space ''multilingual'' has not been made yet; run `nearsay space build multilingual`');
+    ELSIF found_id IS NULL THEN
         EXECUTE format(
             $q$SELECT coalesce(string_agg(name || '@' || version, ', ' ORDER BY version) FILTER (WHERE name = $1),
                                string_agg(name, ', ' ORDER BY name) FILTER (WHERE is_current))

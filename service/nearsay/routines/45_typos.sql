@@ -46,7 +46,7 @@ BEGIN
         RETURN '{}';
     END IF;
     -- A learned space may have its words from hidden rows, so within a scope the built-in space stands in for it.
-    IF scope IS NOT NULL AND space.method NOT IN ('default', 'import') THEN
+    IF scope IS NOT NULL AND space.method NOT IN ('default', @multilingual@, 'import') THEN
         consulted := (SELECT min(id) FROM space_version WHERE method = 'default' AND analysis = space.analysis);
     END IF;
     words := ARRAY(

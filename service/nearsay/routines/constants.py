@@ -22,6 +22,7 @@ from nearsay.analysis.analyser import LATEST
 from nearsay.analysis.tokens import CHARACTERS, LONGEST_WORD, STRAY_MARK, character_class
 from nearsay.indexes.tables import BAGGED, NO_PASSAGES, ODD_NUMBERS
 from nearsay.schedules.verdict import FAILED_FIRING
+from nearsay.spaces.drafts import MULTILINGUAL
 
 _MEASURES = {
     name: {"minimum": measure.minimum, "retrieval": type(measure.retrieval).__name__, **asdict(measure.retrieval)}
@@ -139,6 +140,7 @@ CONSTANTS: dict[str, object] = {
     "usual_curve": [*astuple(confidence.USUAL)],
     "least_held_out": confidence.LEAST_HELD_OUT,
     "confidence_decimals": confidence.CONFIDENCE_DECIMALS,
+    "multilingual": MULTILINGUAL,
     "latest_analysis": LATEST,
     "kept_results": limits.KEPT_RESULTS,
     "failed_firing": FAILED_FIRING,

@@ -75,18 +75,22 @@ class Spaces:
         limit: int | None = None,
         normalise: bool = False,
         pairs: bool = False,
-        weights: str = "idf",
+        weights: str | None = None,
         unknown: str = "hash",
-        stop_words: str | Sequence[str] = "english",
+        stop_words: str | Sequence[str] | None = None,
         options: FileOptions = NO_OPTIONS,
     ) -> Job:
-        """Stream a word2vec, GloVe or fastText `.vec` file into a new version.
+        """Stream a word2vec, GloVe or fastText `.vec` file into a new version, or read a static model into one.
 
+        `path` may be a Model2Vec or static sentence-transformers model's folder or hub name. Such a model has its own
+        weights ("length") and keeps stop words, where a file gets "idf" and drops the "english" ones.
         With `pairs`, a key of two words is a word pair, as in the export of a fitted space.
         """
         from nearsay.jobs.submit import submit
         from nearsay.readers.vectors import read_vectors
+        from nearsay.spaces.drafts import MULTILINGUAL
         from nearsay.spaces.importing import parts
+        from nearsay.spaces.models import multilingual, static
 
         arguments = {
             "name": name,
@@ -97,7 +101,21 @@ class Spaces:
             "unknown": unknown,
             "stop_words": stop_words,
         }
-        upload = parts(read_vectors(path, limit=limit, options=options))
+        if not static.is_model(path):
+            upload = parts(read_vectors(path, limit=limit, options=options))
+        elif limit or normalise or pairs or unknown != "hash" or options != NO_OPTIONS:
+            raise InputError(f"{path} is a model, which is imported as it is; only --weights and --stop-words apply")
+        elif name == MULTILINGUAL and multilingual.is_its_model(path):
+            return submit(self._service, "space.build", {"name": name}, upload=multilingual.naming(path))
+        else:
+            model = static.StaticModel(path)
+            upload = model.parts()
+            arguments |= {
+                "source": arguments["source"] if Path(path).exists() else path,
+                "weights": weights or "length",
+                "stop_words": "none" if stop_words is None else stop_words,
+                "splitting": model.vocabulary.splitting,
+            }
         return submit(self._service, "space.import", arguments, upload=upload)
 
     def export(self, name: str, path: str | Path, *, format: str | None = None) -> SpaceInfo:

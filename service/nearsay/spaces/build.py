@@ -11,6 +11,8 @@ from nearsay.errors import InputError, NotFoundError
 from nearsay.jobs.kinds import JobArguments, Name
 from nearsay.jobs.step import Step
 from nearsay.spaces import drafts
+from nearsay.spaces.drafts import MULTILINGUAL
+from nearsay.spaces.models import multilingual
 from nearsay.spaces.options import SQL, CorpusOptions, Options, Request
 from nearsay.store.transaction import Transaction
 
@@ -67,9 +69,16 @@ class Arguments(JobArguments):
         return (self.method or "senses") if "space" in self._given else None
 
     def check(self, tx: Transaction) -> None:
-        drafts.check_space_name(self.name)
+        if self.is_built_in(tx):
+            return
+        drafts.check_space_name(tx, self.name)
         request, options = self.resolved(tx)
         options.check(tx, request)
+
+    def is_built_in(self, tx: Transaction) -> bool:
+        """Whether the job only asks that the built-in space `multilingual` be there."""
+        is_bare = self.name == MULTILINGUAL and not (self.corpus or self.method or self._given)
+        return is_bare and drafts.method_of(tx, self.name) in (None, MULTILINGUAL)
 
     def check_remote(self) -> None:
         # A rebuild's method is not known yet. Every method may check, since an option means the same in all of them.
@@ -102,6 +111,9 @@ class Arguments(JobArguments):
 
 
 def start(step: Step, arguments: Arguments) -> None:
+    if arguments.is_built_in(step.tx):
+        multilingual.start(step)
+        return
     request, options = arguments.resolved(step.tx)
     METHODS[request.method].start(step, request, options)
 

@@ -20,6 +20,8 @@ from nearsay.versions import SPACES
 SQL = Statements(__file__)
 
 DEFAULT = "default"
+# The name of the second built-in space, and of its method.
+MULTILINGUAL = "multilingual"
 # pgvector raises when a product underflows, so smaller components are stored as zero.
 _SMALLEST_COMPONENT = 1e-20
 
@@ -38,9 +40,15 @@ class PublishedSpace:
     dimensions: int
 
 
-def check_space_name(name: str) -> None:
-    if name == DEFAULT:
-        raise InputError(f"the space {DEFAULT!r} is built in and stays as it is; choose another name")
+def check_space_name(tx: Transaction, name: str) -> None:
+    """A user's own space may be named `multilingual`, as it could before that was built in, unless that is there."""
+    if name == DEFAULT or method_of(tx, name) == MULTILINGUAL:
+        raise InputError(f"the space {name!r} is built in and stays as it is; choose another name")
+
+
+def method_of(tx: Transaction, name: str) -> str | None:
+    """Return the method of a space's current version, or None if there is no such space."""
+    return tx.optional(str, SQL.method, name=name)
 
 
 def stop_list(choice: str | Sequence[str], analysis: int = LATEST) -> frozenset[str]:

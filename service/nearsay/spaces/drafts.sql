@@ -31,3 +31,6 @@ FROM (
 ) w
 WHERE v.id = %(draft)s AND w.words > 0
 RETURNING v.words, v.dimensions, NOT EXISTS (SELECT FROM space_version WHERE name = v.name AND is_current) AS is_first
+
+-- name: method
+SELECT method FROM space_version WHERE name = %(name)s AND is_current

@@ -8,10 +8,11 @@ from pydantic import AfterValidator, BaseModel, Field
 from nearsay.corpora.keys import label_key, texts_of
 from nearsay.corpora.revisions import Corpus, find_filled_corpus
 from nearsay.errors import InputError
+from nearsay.spaces import drafts, teachers
 from nearsay.spaces import options as common
-from nearsay.spaces import teachers
 from nearsay.spaces.options import Request
 from nearsay.store.transaction import Transaction
+from nearsay.versions import SPACES
 
 Filled = Annotated[str, Field(min_length=1, max_length=10_000)]
 
@@ -61,10 +62,19 @@ class Choices(Recipe):
 
 
 class Options(common.Options, Choices):
+    """`space` is the space that the fit starts from."""
+
+    space: Filled | None = None
+
+    @property
+    def base(self) -> str:
+        return self.space or drafts.DEFAULT
+
     @property
     def model(self) -> str | None:
         """The encoder to run, if any."""
-        return None if self.teacher_vectors or self.teacher == teachers.NONE else self.teacher or teachers.DEFAULT
+        usual = teachers.MULTILINGUAL_MODEL if self.base.partition("@")[0] == drafts.MULTILINGUAL else teachers.DEFAULT
+        return None if self.teacher_vectors or self.teacher == teachers.NONE else self.teacher or usual
 
     @property
     def recipe(self) -> Recipe:
@@ -74,7 +84,7 @@ class Options(common.Options, Choices):
     def inherited(cls, recorded: Mapping[str, object], given: Mapping[str, object]) -> dict[str, object]:
         """Either kind of teacher replaces the other. Texts newer than their vectors must not stop a refit."""
         if "teacher" in given or "teacher_vectors" in given:
-            return {name: value for name, value in recorded.items() if name in ("label", "sample", "seed")}
+            return {name: value for name, value in recorded.items() if name in ("label", "sample", "seed", "space")}
         return {**recorded, "allow_missing": bool(recorded.get("teacher_vectors"))}
 
     @classmethod
@@ -95,6 +105,8 @@ class Options(common.Options, Choices):
             raise InputError(f"--{min(unused).replace('_', '-')} says how to run a model, and none runs; leave it out")
         if request.corpus is None:
             raise InputError("fit learns from a corpus; name one with --corpus")
+        if self.space and not tx.value(bool, common.SQL.can_be_fitted, space=SPACES.find(tx, self.space)):
+            raise InputError(f"space {self.space!r} cannot be fitted; start from a built-in space or an imported model")
         self.label_key(tx, find_filled_corpus(tx, request.corpus))
 
     def label_key(self, tx: Transaction, corpus: Corpus) -> str | None:

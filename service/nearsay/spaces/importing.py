@@ -1,4 +1,4 @@
-"""The job that makes a space from a file of word vectors."""
+"""The job that makes a space from a file of word vectors, or from a static model."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -32,9 +32,10 @@ class Arguments(JobArguments):
     weights: Literal["idf", "length"] = "idf"
     unknown: Literal["hash", "skip"] = "hash"
     stop_words: Literal["english", "none"] | list[str] = "english"
+    splitting: Literal["byte-pair", "byte-level", "unigram", "wordpiece"] = "byte-pair"
 
     def check(self, tx: Transaction) -> None:
-        drafts.check_space_name(self.name)
+        drafts.check_space_name(tx, self.name)
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,9 @@ def store_vectors(step: Step, arguments: Arguments) -> None:
         stop_words=drafts.stop_list(arguments.stop_words),
         weights=arguments.weights,
         unknown=arguments.unknown,
+        splitting=arguments.splitting,
     )
-    found_by = _terms(word for batch in _batches(step, []) for word in batch.words)
+    found_by = _terms(word for batch in _batches(step, [], draft) for word in batch.words)
     warnings: list[str] = []
     rank = 0
     for batch in _batches(step, warnings):
@@ -85,12 +87,22 @@ def store_vectors(step: Step, arguments: Arguments) -> None:
     step.report(SkippedWords(len(warnings), warnings[:_WARNINGS_SHOWN]))
 
 
-def _batches(step: Step, warnings: list[str]) -> Iterator[VectorBatch]:
-    """Yield the uploaded words without repeats or unusable vectors, and add a warning for each word left out."""
+def _batches(step: Step, warnings: list[str], pieces_to: int | None = None) -> Iterator[VectorBatch]:
+    """Yield the uploaded words without repeats or unusable vectors, and add a warning for each word left out.
+
+    A model's pieces and merges are stored on the way, if `pieces_to` names a draft.
+    """
     seen: set[str] = set()
     for part in map(unpacked_arrays, step.uploads()):
         if "skipped" in part:
             warnings[:0] = unpacked_words(part["skipped"])
+        elif pieces_to and "pieces" in part:
+            drafts.write_pieces(
+                step.tx, pieces_to, unpacked_words(part["pieces"]), part["vectors"], part["scores"].tolist()
+            )
+        elif pieces_to and "merges" in part:
+            drafts.write_merges(step.tx, pieces_to, unpacked_words(part["merges"]))
+        if "words" not in part:
             continue
         words, vectors = unpacked_words(part["words"]), part["vectors"]
         kept = np.zeros(len(words), bool)

@@ -12,3 +12,6 @@ SELECT parameters FROM space_version WHERE name = %(name)s AND is_current
 
 -- name: record_options
 UPDATE space_version SET parameters = parameters || %(options)s WHERE id = %(space)s
+
+-- name: can_be_fitted
+SELECT has_pieces AND corpus IS NULL AND senses IS NULL FROM space_version WHERE id = %(space)s

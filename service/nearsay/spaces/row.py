@@ -25,6 +25,7 @@ class SpaceRow:
     senses: dict[str, str] | None
     texts: int | None
     avgtl: float | None
+    method: str
     splitting: str
     spelling: float
     function_words: list[str] | None

@@ -1,6 +1,6 @@
 -- name: load
 SELECT id, token, name, version, dimensions, median_length, weights, unknown, stop_words, query_stop_words,
-       has_lemmas, has_pieces, analysis, pairs, senses, texts, avgtl, splitting, spelling, function_words
+       has_lemmas, has_pieces, analysis, pairs, senses, texts, avgtl, method, splitting, spelling, function_words
 FROM space_version WHERE id = %(space)s
 
 -- name: lemmas

@@ -21,6 +21,8 @@ from nearsay.readers.tables import frame_table
 from nearsay.settings import variable
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
+# The model of the space `multilingual`, and the usual teacher of a fit that starts from it.
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NONE = "none"
 # Anyone can propose a revision of a model on the hub, so naming one is like naming another model.
 NO_REVISION = "teacher_revision is not allowed in jobs from SQL or HTTP; use the command line or Python"
@@ -31,7 +33,7 @@ is_query = re.compile(r"\s*(select|with|table)\s", re.IGNORECASE).match
 
 def check_allowed(teacher: str) -> None:
     listed = (variable("TEACHERS") or "").split(",")
-    allowed = dict.fromkeys([DEFAULT, NONE, *filter(None, map(str.strip, listed))])
+    allowed = dict.fromkeys([DEFAULT, MULTILINGUAL_MODEL, NONE, *filter(None, map(str.strip, listed))])
     if teacher not in allowed:
         raise InputError(
             f"the teacher {teacher[:200]!r} is not allowed in jobs from SQL or HTTP; "

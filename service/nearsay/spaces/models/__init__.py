@@ -1,0 +1,1 @@
+"""Spaces that are made from a pretrained model's table of subword pieces."""
