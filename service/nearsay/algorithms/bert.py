@@ -74,7 +74,7 @@ class Bert:
     def _normalised(self, states: Vectors, name: str) -> Vectors:
         states = states - states.mean(axis=-1, keepdims=True)
         states /= np.sqrt(np.vecdot(states, states)[..., None] / states.shape[-1] + _EPSILON)
-        return states * self.weights[f"{name}.LayerNorm.weight"] + self.weights[f"{name}.LayerNorm.bias"]
+        return np.asarray(states * self.weights[f"{name}.LayerNorm.weight"] + self.weights[f"{name}.LayerNorm.bias"])
 
 
 def _beside(own: Vectors, shared: Vectors) -> Vectors:
