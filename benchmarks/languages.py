@@ -65,7 +65,9 @@ class Bench:
         return (valid, self.requests(language, "test")) if self.split == "test" else (valid[::2], valid[1::2])
 
     def index(self, corpus: str, space: str, **options: object) -> str:
-        self.client.indexes.build(name := f"{corpus}-{space.replace('@', '')}", corpus=corpus, space=space, **options).wait()
+        self.client.indexes.build(
+            name := f"{corpus}-{space.replace('@', '')}", corpus=corpus, space=space, **options
+        ).wait()
         return name
 
     def top_hit_right(self, index: str, indexed: Labelled, asked: Labelled) -> float:
@@ -92,7 +94,9 @@ class Bench:
         for language, judged in sets.items():
             self.client.corpora.add(corpus := f"xquad-{language}", judged.records)
             for system in self.systems:
-                indexes[language, system] = system if system == TRANSFORMER else self.index(corpus, system, passages=True)
+                indexes[language, system] = (
+                    system if system == TRANSFORMER else self.index(corpus, system, passages=True)
+                )
 
         def ndcg(system: str, indexed: str, asked: str) -> float:
             judged = replace(sets[indexed], queries=sets[asked].queries)
@@ -121,7 +125,9 @@ class Bench:
             if system == TRANSFORMER:
                 scores = np.vecdot(_encoded(a), _encoded(b))
             else:
-                scores = [each.scores["blend"] for each in self.client.compare_pairs([*zip(a, b, strict=True)], space=system)]
+                scores = [
+                    each.scores["blend"] for each in self.client.compare_pairs([*zip(a, b, strict=True)], space=system)
+                ]
             return float(np.corrcoef(scores, np.array(gold, float))[0, 1])
 
         english = "dev" if self.split == "test" else "train"
@@ -140,7 +146,10 @@ class Bench:
         with measured() as cost:
             self.client.spaces.build("fitted", corpus="inbox", method="fit", space="multilingual").wait()
         row(f"Fitted to {len(inbox):,} requests in {cost.seconds:.0f} s", "multilingual", "fitted", TRANSFORMER)
-        for name, corpus, indexed in (("All languages indexed", "inbox", inbox), ("English indexed", "inbox-en", english)):
+        for name, corpus, indexed in (
+            ("All languages indexed", "inbox", inbox),
+            ("English indexed", "inbox-en", english),
+        ):
             indexes = (self.index(corpus, "multilingual"), self.index(corpus, "fitted"), TRANSFORMER)
             figures = ([self.top_hit_right(index, indexed, asked) for _, asked in sides.values()] for index in indexes)
             row(f"{name}, top hit: {', '.join(sides)}", *map(_listed, figures))

@@ -3,11 +3,13 @@ import itertools
 import os
 import re
 import shutil
+import threading
 
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
+import toy_hub
 from deployment import TESTS, Deployment
 from nearsay.algorithms.kernels import COMPILED
 from nearsay.embedded.layout import Layout
@@ -158,3 +160,18 @@ def loops(request, monkeypatch):
         monkeypatch.setattr(COMPILED, "loops", None)
     else:
         assert COMPILED.loops
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A hub with no models yet, which this process uses with an empty cache."""
+    from huggingface_hub import constants
+
+    with toy_hub.Hub() as served:
+        threading.Thread(target=served.serve_forever, args=[0.01], daemon=True).start()
+        template = served.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", served.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        yield served
+        served.shutdown()

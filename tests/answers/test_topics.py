@@ -134,3 +134,22 @@ def test_texts_beyond_the_sample_are_placed_in_parts(fresh, monkeypatch):
     assert {(text.metadata["subject"], text.topic) for text in idle.client.topics.texts("pile")} == {
         ("card", 1), ("printer", 2), ("flight", 3)
     }  # fmt: skip
+
+
+def test_a_topics_words_are_content_words_as_they_were_written(live, name):
+    subjects = {
+        ("Passwort", "vergessen"): "Das ist der Fehler: ich habe das Passwort für {} vergessen",
+        ("contraseña", "cuenta"): "Olvidé la contrase&ntilde;a de mi cuenta y no puedo entrar en {}",
+        ("退款", "申请"): "我想申请退款，因为我的{}坏了",
+        ("パスワード",): "{}のパスワードを忘れました",
+        ("car", "die", "BMW"): "Car trouble: my BMW car will die when I drive past the {}",
+    }
+    live.indexed(
+        name, [text.format(f"<i>{shop}</i>") for text in subjects.values() for shop in ("Ak", "Bo", "Cu", "Dy")]
+    )
+    live.client.topics.find(name, topics=len(subjects)).wait(120)
+    found = [set(topic.words) for topic in live.client.topics.list(name)]
+    assert [sum(words >= set(wanted) for words in found) for wanted in subjects] == [1] * len(subjects), found
+    function_words = {"das", "ist", "der", "ich", "für", "la", "de", "mi", "我想", "因为", "の", "まし", "will"}
+    for word in set().union(*found):
+        assert len(word) > 1 and word.lower() not in function_words

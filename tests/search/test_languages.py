@@ -8,7 +8,8 @@ from nearsay.search.highlights import marked_texts
 TEXTS = [
     "Flash drive 64 GB", "Flash drive 32GB", "KLP Holdings", "K. Lee Plumbing", "LPK Holdings",
     "Die Schule", "Die Laufschuhe", "Eine Kante", "Eine Kreditkarte", "Nieuwe hardloopschoenen", "Nieuwe schoonheid",
-    "สวัสดีครับ", "พัสดุของฉันยังไม่มาถึง", "荷物がまだ届いていません", "パスワードを忘れました", "我想申请退款", "我想退出这个款式",
+    "สวัสดีครับ", "พัสดุของฉันยังไม่มาถึง", "荷物がまだ届いていません", "パスワードを忘れました",
+    "我想申请退款", "我想退出这个款式",
 ]  # fmt: skip
 
 

@@ -37,10 +37,19 @@ def dictionary_words(language: str) -> list[str]:
 
 def likely_languages(text: str, least: float) -> dict[str, float]:
     """Return the probability of each language that has a dictionary and a probability of at least `least`."""
-    odds = {name: chance * (_WIDESPREAD_ODDS if name in _WIDESPREAD else 1) for name, chance in _ranker()(text)}
+    odds = _odds(text)
     total = sum(odds.values())
     likely = {_DICTIONARY_NAMES.get(name, name): each / total for name, each in odds.items() if each >= least * total}
     return {language: likely[language] for language in likely.keys() & lemmas.languages()}
+
+
+def likeliest_language(text: str) -> str:
+    odds = _odds(text)
+    return max(odds, key=odds.__getitem__)
+
+
+def _odds(text: str) -> dict[str, float]:
+    return {name: chance * (_WIDESPREAD_ODDS if name in _WIDESPREAD else 1) for name, chance in _ranker()(text)}
 
 
 @cache

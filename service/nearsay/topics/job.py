@@ -7,17 +7,16 @@ from typing import Self
 
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 
 from nearsay import limits
 from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers
-from nearsay.algorithms.topics import Partition, distinguishing_words, find_topics, trends
-from nearsay.analysis.stop_words import ENGLISH
+from nearsay.algorithms.topics import Partition, find_topics, trends
 from nearsay.corpora.keys import require_key, require_passing
 from nearsay.errors import InputError
 from nearsay.indexes.bags import live_bags
-from nearsay.indexes.index import Index, load_index
+from nearsay.indexes.index import load_index
 from nearsay.indexes.passages import refuse_passages
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
@@ -27,6 +26,7 @@ from nearsay.search.options import predicate_of
 from nearsay.store import binary
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
+from nearsay.topics.words import topic_words
 from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
@@ -35,7 +35,6 @@ SAMPLE_BAGS = 20_000
 BAGS_PER_STEP = 100_000
 _LONG_FROM_TEXTS = 5_000
 _BAGS_AT_ONCE = 20_000  # a memory budget
-_WORDS_PER_TOPIC = 8
 # This share of the sample's odds goes to recent texts, so that a new topic is not lost. It was set by judgement.
 _RECENT_SHARE = 0.25
 
@@ -159,7 +158,7 @@ def describe(step: Step, index: int, arguments: Arguments, count: int) -> None:
         np.bincount(topics, bags[name], count + 1)[1:].astype(np.int64) for name in ("texts", "earlier", "recent")
     )
     uses = coo_array((counts, np.divmod(keys, 2**32)), shape=(count, (keys % 2**32).max(initial=0) + 1)).tocsr()
-    words = _words(opened, uses, np.maximum(np.bincount(topics, minlength=count + 1)[1:], 1))
+    words = topic_words(opened, uses, bags["ids"], topics, arguments.conditions(step.tx)[0], step.progress)
     changes = trends(earlier, recent) if earlier.any() and recent.any() else None
     by_size = np.argsort(-sizes, kind="stable")
 
@@ -190,13 +189,6 @@ def _store_members(step: Step, query: str, ids: Integers, topics: Integers, scor
             ranks=binary.array(ranks[start : start + BAGS_PER_STEP], ">i4"),
             scores=binary.array(scores[rows].round(4), ">f8"),
         )
-
-
-def _words(index: Index, uses: csr_array, sizes: Integers) -> list[list[str]]:
-    allowed = ~np.isin(np.arange(uses.shape[1]), index.tx.column(int, index.sql(SQL.word_ids), words=sorted(ENGLISH)))
-    chosen = distinguishing_words(uses, sizes, allowed, _WORDS_PER_TOPIC)
-    spelled = index.tx.mapping(int, str, index.sql(SQL.spellings), ids=binary.array(np.concatenate(chosen), ">i4"))
-    return [[spelled[word] for word in words.tolist() if word in spelled] for words in chosen]
 
 
 def _sample(texts: Integers, recent: Integers) -> Integers:

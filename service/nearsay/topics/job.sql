@@ -9,12 +9,6 @@ FROM (
     FROM {i}_text t WHERE {passes} GROUP BY bag ORDER BY bag
 ) bags
 
--- name: word_ids
-SELECT id FROM {i}_word WHERE word = ANY (%(words)s)
-
--- name: spellings
-SELECT id, word FROM {i}_word WHERE id = ANY (%(ids)s::integer[])
-
 -- name: topics
 SELECT number, 0, detail FROM jsonb_array_elements(%(topics)s::jsonb) WITH ORDINALITY topic (detail, number)
 
