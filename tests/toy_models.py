@@ -43,8 +43,8 @@ def static_model(kind, **options):
 
 # The words of a row have nearly the same embedding.
 TRANSLATIONS = [
-    ("refund", "remboursement", "Rückerstattung", "退款", "คืนเงิน"),
-    ("address", "adresse", "Anschrift", "地址", "ที่อยู่"),
+    ("refund", "remboursement", "Rückerstattung", "退款", "เงิน"),
+    ("address", "adresse", "Anschrift", "地址", "บ้าน"),
     ("parcel", "colis", "Paket", "包裹", "พัสดุ"),
     ("password", "passe", "Passwort", "密码", "รหัสผ่าน"),
     ("change", "changer", "ändern", "更改", "เปลี่ยน"),

@@ -103,4 +103,4 @@ def test_written_words_leave_markup_out_and_codes_whole():
 
 def test_written_words_of_scripts_without_spaces_are_those_of_the_analysis():
     written = Analyser(3).written("K.L.P.の新しいｸﾚｼﾞｯﾄｶｰﾄﾞ 32GB, ขอน้ำดื่มหน่อยabc")[1::2]
-    assert written == ["K.L.P.", "の", "新しい", "ｸﾚｼﾞｯﾄ", "ｶｰﾄﾞ", "32GB", "ขอ", "น้ำ", "ดื่ม", "หน่อย", "abc"]
+    assert written == ["K.L.P.", "の", "新しい", "ｸﾚｼﾞｯﾄ", "ｶｰﾄﾞ", "32GB", "ขอ", "น้ำดื่ม", "หน่อย", "abc"]

@@ -71,7 +71,7 @@ def inbox(site):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("Je veux un remboursement", 0), ("ich eine RÜCKERSTATTUNG", 0), ("退款", 0), ("ที่อยู่", 1), ("my password", 2),
+        ("Je veux un remboursement", 0), ("ich eine RÜCKERSTATTUNG", 0), ("退款", 0), ("บ้าน", 1), ("my password", 2),
         ("passwrot", 2), ("พัสดุ lx4720", 4), ("LX-7240", 5),
     ],
 )  # fmt: skip

@@ -8,7 +8,7 @@ from nearsay import InputError
 from toy_models import KINDS, SENTENCES, static_model, write_transformer
 
 # The models have no whole piece for most of these words.
-TEXTS = [*SENTENCES, "Unpaid parcels arriving", "repayments", "пришел мой отказ", "a redelivered mess"]
+TEXTS = [*SENTENCES, "Unpaid parcels arriving", "repayments", "пришел мой приказ", "a redelivered mess"]
 
 
 def unit(vector):
