@@ -158,6 +158,7 @@ def test_an_article_is_shown_by_its_title_and_the_passage_that_matched(tab, clie
 def test_a_comparison_warns_of_words_that_the_space_cannot_judge(tab, first, second, unknown):
     compare(tab, first, second)
     expect(tab.get_by_role("status")).to_contain_text(f"cannot judge what these texts mean. It does not know {unknown}")
+    expect(tab.get_by_role("status")).to_contain_text("judge by the space multilingual")
     expect(tab.locator(".answer h1")).to_contain_text("Cannot tell")
     compare(tab, "My parcel was not delivered", "Nigella's parcel hasn't arrived")
     expect(tab.get_by_role("status")).to_have_count(0)

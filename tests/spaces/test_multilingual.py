@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import nearsay
 import toy_hub
 from awkward import PIECES
+from nearsay.search.familiarity import Unfamiliar, unfamiliar_words
 from nearsay.spaces.models import multilingual
 from toy_models import TRANSLATIONS, write_transformer
 
@@ -101,6 +102,13 @@ def test_it_is_made_once_stays_as_it_is_and_has_its_own_function_words(site, inb
         "mon colis 7 b", "mon adresse", space="multilingual", measures=["sts-query"], explain=True
     )
     assert {match.word for match in found.explanations["sts-query"]} == {"colis", "7", "b"}
+
+
+def test_only_words_without_pieces_are_unfamiliar_to_it(site, inbox):
+    db = site.client._service.db
+    assert unfamiliar_words(db, "multilingual", "meine Rückerstattung", "退款", "a") is None
+    assert unfamiliar_words(db, "multilingual", "გამარჯობა") == Unfamiliar(["გამარჯობა"], None)
+    assert unfamiliar_words(db, "default", "meine Rückerstattung").better_space == "multilingual"
 
 
 def test_a_folder_gives_the_same_space_as_the_hub(site, inbox, fresh, model):

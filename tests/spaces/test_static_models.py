@@ -5,6 +5,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from nearsay import InputError
+from nearsay.search.familiarity import unfamiliar_words
 from toy_models import KINDS, SENTENCES, static_model, write_transformer
 
 # The models have no whole piece for most of these words.
@@ -66,6 +67,9 @@ def test_a_model_tells_codes_apart_corrects_typos_and_can_be_fitted(live, name, 
         live.client.indexes.build(index, corpus=name, space=name, **options).wait(120)
         assert live.client.search(index, "order 4321", k=1).hits[0].text == "order 4321"
         assert live.client.search(index, "adrress").corrections == {"adrress": "address"}
+        # The model has no piece for Georgian, but such a word still matches itself.
+        assert live.client.compare("გამარჯობა", "გამარჯობა", space=index).scores["blend"] == pytest.approx(1)
+        assert unfamiliar_words(live.client._service.db, index, "мой приказ", "გამარჯობა").words == ["გამარჯობა"]
     assert live.client.spaces.show(f"{name}-fit").parameters["base"] == f"{name}@1"
 
 

@@ -30,6 +30,7 @@ from nearsay.indexes.tables import LAYOUT, Tables
 from nearsay.jobs.kinds import JobArguments, Name
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step, Warnings, packed_words, unpacked_words
+from nearsay.spaces.drafts import DEFAULT
 from nearsay.spaces.space import load_space
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -339,7 +340,7 @@ def publish(step: Step, index: int, promote: bool, replaces: str | None = None) 
 def _advice(index: Index, composed: float) -> str | None:
     """Say so if the space is the English-centred one, or is made from it, and does not suit the texts."""
     space = index.space
-    if space.splitting != "byte-pair" or space.method == "import":
+    if space.origin(index.tx) != DEFAULT:
         return None
     if space.method == "default" and (foreign := foreign_share(index.tx, index.id)) >= _MOST_FOREIGN:
         return (

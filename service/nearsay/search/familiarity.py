@@ -1,7 +1,11 @@
 """Whether a space knows enough of a text's words for its scores to say anything of their meaning."""
 
+from dataclasses import dataclass
+
 from nearsay.analysis.languages import ENGLISH
 from nearsay.analysis.typos import is_spelled
+from nearsay.spaces.composing import Composer
+from nearsay.spaces.drafts import DEFAULT, MULTILINGUAL
 from nearsay.spaces.space import Space, find_space
 from nearsay.store.database import Database
 from nearsay.store.transaction import Transaction
@@ -10,24 +14,36 @@ from nearsay.store.transaction import Transaction
 _UNKNOWN_SHARE = 0.6
 
 
-def unfamiliar_words(db: Database, space: str, *texts: str) -> list[str]:
+@dataclass(frozen=True)
+class Unfamiliar:
+    """`better_space` is the one to try for another language, unless the words are unknown to that one too."""
+
+    words: list[str]
+    better_space: str | None
+
+
+def unfamiliar_words(db: Database, space: str, *texts: str) -> Unfamiliar | None:
     """Return the unknown words of each text that has too many. Codes and very short words are not counted."""
     with db.snapshot() as tx:
         used, found = find_space(db, tx, space), []
+        origin = used.origin(tx)
         for text in texts:
             words = [word for word in used.analyse(tx, [text]).words if is_spelled(word) or not _is_plain(word)]
-            if len(unknown := _unknown(tx, used, words)) >= _UNKNOWN_SHARE * len(words):
+            if words and len(unknown := _unknown(tx, used, origin, words)) >= _UNKNOWN_SHARE * len(words):
                 found += unknown
-    return [*dict.fromkeys(found)]
+    return Unfamiliar([*dict.fromkeys(found)], None if origin == MULTILINGUAL else MULTILINGUAL) if found else None
 
 
 def _is_plain(word: str) -> bool:
     return word.isascii() or any(map(str.isdigit, word))
 
 
-def _unknown(tx: Transaction, space: Space, words: list[str]) -> list[str]:
-    if not space.has_pieces:
-        return [word for word, is_known in zip(words, space.knows(tx, words), strict=True) if not is_known]
+def _unknown(tx: Transaction, space: Space, origin: str, words: list[str]) -> list[str]:
+    if origin != DEFAULT:
+        known = space.holds(tx, words)
+        if space.has_pieces:
+            known = known | Composer(space.db, tx, space).has_pieces_for(words)
+        return [word for word, is_known in zip(words, known, strict=True) if not is_known]
     # The default space composes a vector for any word, but only an English word's says much.
     lacking = tx.column(
         str, "SELECT * FROM _not_in_dictionaries(%(words)b::text[], %(known)s::text[])", words=words, known=[ENGLISH]

@@ -45,6 +45,9 @@ class Composer:
         """Return the sums of the words' pieces, and a vector from a hash for a word that has none."""
         return np.concatenate([self._vectors(words[run]) for run in slices(len(words), _WORDS_AT_ONCE)])
 
+    def has_pieces_for(self, words: Sequence[str]) -> list[bool]:
+        return [*map(bool, self._sums(words).any(axis=1))]
+
     def _vectors(self, words: Sequence[str]) -> Vectors:
         space = self.space
         made = self._sums(words) if space.has_pieces else np.zeros((len(words), space.dimensions), np.float32)

@@ -91,6 +91,10 @@ class Space(SpaceRow):
         """The space's articles, pronouns and the like."""
         return ENGLISH if self.function_words is None else frozenset(self.function_words)
 
+    def origin(self, tx: Transaction) -> str:
+        """Return the name of the space that this one was first fitted or copied from, or else its own name."""
+        return tx.optional(str, SQL.origin, space=self.id) or self.name
+
     def analyser(self, tx: Transaction) -> Analyser:
         def lemmas(forms: Sequence[str]) -> dict[str, str]:
             return tx.mapping(str, str, SQL.lemmas, space=self.id, forms=list(forms))

@@ -23,3 +23,13 @@ SELECT term, vector FROM space_word WHERE space_id = %(space)s AND term LIKE '%%
 -- name: document_frequencies
 SELECT d.term, d.df FROM unnest(%(terms)b::text[]) wanted,
     LATERAL (SELECT * FROM space_df WHERE space_id = %(space)s AND term = wanted OFFSET 0) d
+
+-- name: origin
+-- A base may have been pruned, in which case the line ends at its name.
+WITH RECURSIVE line AS (
+    SELECT name || '@' || version AS reference, 0 AS depth FROM space_version WHERE id = %(space)s
+    UNION ALL
+    SELECT s.parameters ->> 'base', depth + 1 FROM line JOIN space_version s ON s.name || '@' || s.version = reference
+    WHERE s.method IN ('fit', 'senses')
+)
+SELECT split_part(reference, '@', 1) FROM line ORDER BY depth DESC LIMIT 1
