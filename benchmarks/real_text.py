@@ -1,4 +1,4 @@
-"""Compare the two analyses of the default space on product titles, typos and other languages, and in speed."""
+"""Compare the three analyses of the default space on English pairs, product titles and typos, and in speed."""
 
 import csv
 import random
@@ -12,10 +12,9 @@ import nearsay
 from harness import deployment, parser, row, sized
 from wikipedia import sentences
 
-SPACES = ("default@1", "default@2")
+SPACES = ("default@1", "default@2", "default@3")
 DATASETS = {
     "STS-B dev": "stsbenchmark/sts-dev.csv",
-    **{f"STS-B dev, {code}": f"stsb-multi-mt/stsb-{code}-dev.csv" for code in ("de", "ru", "zh")},
     "STS-B": "stsbenchmark/sts-test.csv",
     "SICK": "sick/SICK_test_annotated.txt",
     "SemEval-2012": "sts2012/test-gold",
@@ -52,10 +51,11 @@ def correlations(client: nearsay.Client, data: Path) -> None:
         if path:
             client.datasets.add_files(name, data / path).wait()
         runs = [*map(client.runs.show, client.evaluate(name, spaces=SPACES, measures=MEASURES).wait()["runs"])]
-        for before, after in zip(runs[: len(MEASURES)], runs[len(MEASURES) :], strict=True):
-            figures = ("pearson", "all_nrm", "mean") if len(before.subsets) > 1 else ("pearson",)
-            cells = (" / ".join(f"{getattr(run, figure):.4f}" for figure in figures) for run in (before, after))
-            row(f"{name}, `{before.measure}`", *cells)
+        for at, first in enumerate(runs[: len(MEASURES)]):
+            figures = ("pearson", "all_nrm", "mean") if len(first.subsets) > 1 else ("pearson",)
+            alike = runs[at :: len(MEASURES)]
+            cells = (" / ".join(f"{getattr(run, figure):.4f}" for figure in figures) for run in alike)
+            row(f"{name}, `{first.measure}`", *cells)
 
 
 def model_numbers(client: nearsay.Client, index: str, titles: list[str]) -> float:
@@ -96,7 +96,7 @@ def typos(client: nearsay.Client, data: Path) -> None:
 
 
 def speed(client: nearsay.Client, data: Path) -> None:
-    """Time builds and searches. The two analyses take turns, so that other load on the machine slows both alike."""
+    """Time builds and searches. The analyses take turns, so that other load on the machine slows all alike."""
     size = sized(50_000, 200)
     lines = sentences(data, size + SEARCHES)
     client.corpora.add("sentences", lines[:size]).wait()

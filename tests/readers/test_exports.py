@@ -163,13 +163,14 @@ def test_mail_gives_a_text_for_each_message(write):
         box.add(message)
     box.close()
     write("Inbox.gz", gzip.compress(Path("a.mbox").read_bytes()))
-    for path in ("a.mbox", "Inbox.gz", "saved", "maildir"):
+    write("mac.mbox", Path("a.mbox").read_bytes().replace(b"\n", b"\r"))
+    for path in ("a.mbox", "Inbox.gz", "mac.mbox", "saved", "maildir"):
         assert read(path) == MAIL
 
 
 def test_a_message_that_cannot_be_read_is_named_and_the_rest_are_kept(write):
     start = b"From a@example.org Wed Jan 31 00:30:00 2024\nDate: soon\nSubject: Hi\n\n"
-    bodies = [b"caf\xe9\n\n", b"word " * limits.TEXT_CHARACTERS + b"\n", b"From here, caf\xc3\xa9\n"]
+    bodies = [b"caf\xe9\n\n", b"word " * (limits.STORED_CHARACTERS // 4) + b"\n", b"From here, caf\xc3\xa9\n"]
     undecodable, long, kept = read(write("a.mbox", start + start.join(bodies)))
     assert undecodable.where == "a.mbox line 1" and "--encoding" in undecodable.reason and "limit" in long.reason
     assert kept == (None, "Hi\n\nFrom here, café", {"subject": "Hi"})

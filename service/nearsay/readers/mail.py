@@ -1,5 +1,6 @@
 """An mbox or an .eml file: one text a message, without its attachments."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -34,7 +35,9 @@ def read(source: Source) -> Iterator[Row | Skipped]:
 def _messages(source: Source) -> Iterator[tuple[str, bytes]]:
     """Yield each message, with the line on which it starts."""
     start, content, is_mbox = 1, bytearray(), False
-    for number, line in enumerate(iter(lambda: source.bytes.readline(MESSAGE_BYTES + 1), b""), 1):
+    # Latin-1 keeps every byte, and reading it as text finds the lines of an old Mac's mailbox too.
+    lines = io.TextIOWrapper(source.bytes, "latin-1", newline="")
+    for number, line in enumerate(iter(lambda: lines.readline(MESSAGE_BYTES + 1).encode("latin-1"), b""), 1):
         line = line.removeprefix(b"\xef\xbb\xbf") if number == 1 else line
         if (is_mbox or not content) and _SEPARATOR.match(line):
             if content:
@@ -69,6 +72,6 @@ def _body(message: EmailMessage, encoding: str) -> str:
                 text = content.decode(part.get_content_charset(encoding))
             except (UnicodeError, LookupError):
                 text = content.decode(encoding)
-            if text := (page_text(text)[1] if kind == "html" else text.replace("\r\n", "\n").strip()):
+            if text := (page_text(text)[1] if kind == "html" else re.sub("\r\n?", "\n", text).strip()):
                 return text
     return ""
