@@ -111,6 +111,14 @@ def test_only_words_without_pieces_are_unfamiliar_to_it(site, inbox):
     assert unfamiliar_words(db, "default", "meine Rückerstattung").better_space == "multilingual"
 
 
+def test_match_pairs_translations_in_it(site, inbox):
+    for name, language in (("english", 0), ("chinese", 3)):
+        site.client.corpora.add(name, [{"id": words[0], "text": words[language]} for words in TRANSLATIONS])
+    found = site.json("match", "english", "chinese", "--space", "multilingual")
+    assert [match["match_id"] for match in found] == [words[0] for words in TRANSLATIONS]
+    assert site.client.matches.look_up("english", "chinese", record={"text": "Passwort"}, k=5)[0].match_id == "password"
+
+
 def test_a_folder_gives_the_same_space_as_the_hub(site, inbox, fresh, model):
     other = fresh()
     other.start_worker()

@@ -46,6 +46,7 @@ def match(
     within: Annotated[str | None, Option(metavar="KEY", help="Match only texts that agree on this metadata.")] = None,
     explain: Annotated[bool, Option("--explain", help="Show what each field and each word counts for.")] = False,
     where: o.Where = None,
+    space: Annotated[str | None, Option(help="Judge meaning by this space, such as multilingual.")] = None,
     *,
     shared: results.Shared,
 ) -> None:
@@ -53,7 +54,7 @@ def match(
     request, api = results.Request(context, shared, where, also_reading=["explain", "ask"]), o.client().matches
     if ask and (given := request.given([*results.SHOWING, "job", "detach", *["where"] * request.is_stored])):
         raise InputError(f"--ask chooses its own pairs, so {given[0]} would be ignored; leave out one of the two")
-    find = partial(api.find, left, right, k=k, one_to_one=one_to_one, min_score=min_score, within=within)
+    find = partial(api.find, left, right, k=k, one_to_one=one_to_one, min_score=min_score, within=within, space=space)
     start = partial(find, explain=explain, where=request.where, fields=field or (), min_probability=min_probability)
     summary = "{matched:,} of {texts:,} texts of {left} " + (
         "have a match in {right}" if right else "are in {groups:,} groups"

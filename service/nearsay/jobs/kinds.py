@@ -45,7 +45,7 @@ KINDS = {
     "classify": Kind("classification.job", inputs={"index": "index"}, uploads=True),
     "search": Kind("searches.job", inputs={"index": "index"}, uploads=True),
     "duplicates": Kind("duplicates.job", inputs={"index": "index"}),
-    "match": Kind("matches.job", inputs={"left": "corpus", "right": "corpus"}),
+    "match": Kind("matches.job", inputs={"left": "corpus", "right": "corpus", "space": "space"}),
     "topics": Kind("topics.job", inputs={"index": "index"}),
     "dataset.add": Kind("evaluation.adding", "dataset", uploads=True),
     "evaluate": Kind(

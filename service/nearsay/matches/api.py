@@ -46,11 +46,12 @@ class Matches:
         where: Filter | None = None,
         fields: Sequence[str] = (),
         min_probability: float | None = None,
+        space: str | None = None,
     ) -> Job:
         """Look up each record of corpus `left` in corpus `right`, and learn from their verdicts. No index is needed.
 
         `fields` are metadata keys to compare besides the text. With `within`, a match must have the same value of that
-        key. `where` chooses the left records.
+        key. `where` chooses the left records. `space` judges their meaning in place of the default one.
         """
         from nearsay.jobs.submit import submit
 
@@ -58,6 +59,7 @@ class Matches:
         compared = {
             "fields": [fields] if isinstance(fields, str) else fields or None,
             "min_probability": min_probability,
+            "space": space,
         }
         return submit(self._service, "match", {"left": left, "right": right, "where": where, **options, **compared})
 

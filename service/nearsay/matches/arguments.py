@@ -28,6 +28,7 @@ class Arguments(JobArguments):
         [], max_length=limits.MATCHED_FIELDS, description="Metadata keys, each of which is compared on its own."
     )
     min_probability: float | None = Field(None, ge=0, le=1, description="By default 0, or 0.5 for one list.")
+    space: str | None = Field(None, description="The space that judges meaning, if not the default one.")
 
     @classmethod
     def among(cls, options: Mapping[str, object]) -> Self:

@@ -79,7 +79,8 @@ def start(step: Step, arguments: Arguments) -> None:
     names = arguments.left, arguments.left if arguments.right is None else arguments.right
     # In order of name, so that a match the other way round cannot deadlock with this one.
     pinned = {name: pin_corpus(step.tx, step.job, name) for name in sorted({*names})}
-    (left, right), space, spares = map(pinned.__getitem__, names), SPACES.pin(step.tx, step.job, DEFAULT), 0
+    (left, right), spares = map(pinned.__getitem__, names), 0
+    space = SPACES.pin(step.tx, step.job, arguments.space or DEFAULT)
     if arguments.right and not arguments.one_to_one and step.tx.value(bool, SQL.is_guarded, corpus=right.id):
         spares = int(np.clip(_SPARE_ROWS // left.texts // (10 if arguments.explain else 1), *_SPARES_A_TEXT))
     # One more than is shown gives the last one's margin. Short lists get enough for most options, so as to share them.
@@ -97,6 +98,7 @@ def start(step: Step, arguments: Arguments) -> None:
     )
     options = {"k": arguments.k, "explain": arguments.explain, "spares": spares, "fields": arguments.fields}
     options |= {"layout": LAYOUT, "basis": hashlib.sha256(to_json(made_from)).hexdigest()}
+    options["space_version"] = load_space(step.db, step.tx, space).reference
     writing.begin(step, (left.id, None if arguments.right is None else right.id), options)
     step.then(learn(plan, False) if step.tx.run(SQL.reuse, job=step.job) else read_lists(plan), long=plan.is_long)
 

@@ -38,7 +38,8 @@ _MORE_CANDIDATES = 60
 
 
 def kept_comparison(db: Database, tx: Transaction, result: ResultInfo) -> Comparison:
-    return Comparison.load(kept(tx, result), Arguments.among(result.options), find_space(db, tx, DEFAULT))
+    space = find_space(db, tx, str(result.options.get("space_version", DEFAULT)))
+    return Comparison.load(kept(tx, result), Arguments.among(result.options), space)
 
 
 def questions(db: Database, tx: Transaction, result: ResultInfo, count: int) -> list[Question]:
