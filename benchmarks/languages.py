@@ -19,7 +19,7 @@ from nearsay.algorithms.cutting import passages
 from nearsay.analysis.markup import TAG
 from nearsay.embedded.servers import Servers
 from nearsay.spaces.teachers import MULTILINGUAL_MODEL
-from wikipedia import sentences
+from real_text import read
 
 SPACES = ("default@2", "default@3", "multilingual")
 TRANSFORMER = "the transformer"
@@ -55,8 +55,7 @@ class Bench:
 
     def requests(self, language: str, split: str) -> Labelled:
         """xSID parts Japanese words with spaces, which nobody types, so they are taken out."""
-        with (self.data / "xsid" / f"{language}.{split}.csv").open(encoding="utf-8", newline="") as file:
-            lines = [*csv.DictReader(file)][:: sized(1, 10)]
+        lines = read(self.data / "xsid" / f"{language}.{split}.csv")[:: sized(1, 10)]
         return [line | {"text": line["text"].replace(" ", "")} if language == "ja" else line for line in lines]
 
     def xsid_sides(self, language: str) -> tuple[Labelled, Labelled]:
@@ -156,10 +155,11 @@ class Bench:
 
     def speed(self, url: str) -> None:
         """The two spaces take turns at each query, so that other load on the machine slows both alike."""
-        size, count, rng = sized(30_000, 200), sized(100, 3), random.Random(0)
-        lines = sentences(self.data, size + count)
-        asked = {"en": lines[size:]}
-        texts = lines[:size]
+        count, rng = sized(50, 3), random.Random(0)
+        texts, unseen = (
+            [line["text"] for line in read(self.data / f"banking77/{split}.csv")] for split in ("train", "test")
+        )
+        asked = {"en": rng.sample(unseen, count)}
         for language in XQUAD:
             questions = [Judged.of(self.data / "xquad" / language, split).queries for split in ("dev", "test")]
             texts, asked[language] = texts + questions[0], rng.sample(questions[1], count)
