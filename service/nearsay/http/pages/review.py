@@ -26,7 +26,7 @@ from nearsay.verdicts.stored import Ruling, rulings_on
 _LATEST_VERDICTS = 5
 # The address holds the skipped pairs. Beyond this many, the earliest may be asked about again.
 _MOST_SKIPPED = 200
-_JOB_OPTIONS = ("k", "one_to_one", "min_score", "min_probability", "within", "where", "explain")
+_JOB_OPTIONS = ("k", "one_to_one", "min_score", "min_probability", "within", "where", "explain", "space")
 
 Skipped = Annotated[list[Annotated[int, Field(ge=0, lt=2**63)]], Query(default_factory=list)]
 Answer = Annotated[Literal["same", "different", "undo"], Form()]
