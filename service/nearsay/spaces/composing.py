@@ -46,7 +46,7 @@ class Composer:
         return np.concatenate([self._vectors(words[run]) for run in slices(len(words), _WORDS_AT_ONCE)])
 
     def has_pieces_for(self, words: Sequence[str]) -> list[bool]:
-        return [*map(bool, self._sums(words).any(axis=1))]
+        return [bool(vector.any()) for vector in self._sums(words)]
 
     def _vectors(self, words: Sequence[str]) -> Vectors:
         space = self.space
