@@ -116,7 +116,7 @@ def test_match_pairs_translations_in_it(site, inbox):
         site.client.corpora.add(name, [{"id": words[0], "text": words[language]} for words in TRANSLATIONS])
     found = site.json("match", "english", "chinese", "--space", "multilingual")
     assert [match["match_id"] for match in found] == [words[0] for words in TRANSLATIONS]
-    assert site.client.matches.look_up("english", "chinese", record={"text": "Passwort"}, k=5)[0].match_id == "password"
+    assert site.client.matches.look_up("english", "chinese", record={"text": "密码"}, k=5)[0].match_id == "password"
 
 
 def test_a_folder_gives_the_same_space_as_the_hub(site, inbox, fresh, model):

@@ -14,8 +14,11 @@ from deployment import eventually
 
 TOKEN = "a-token-for-this-test"
 # The default measure is spelled "the index's own", which is `blend` in every index that a release could build. The
-# tests of stored data check that a search with no measure still gives the same hits.
-RESPELLED = re.compile(r"measures? (to be|has default) .{0,2}blend")
+# tests of stored data check that a search with no measure still gives the same hits. Likewise an import's weights and
+# stop words now default to those of its source, which are "idf" and "english" for any file that a release could read.
+RESPELLED = re.compile(
+    r"measures? (to be|has default) .{0,2}blend|import(_file)? takes (--)?(weights|stop.words) to be '(idf|english)'"
+)
 
 
 @dataclass

@@ -97,9 +97,9 @@ class Spaces:
             "source": Path(path).name.encode(errors="replace").decode(),
             "normalise": normalise,
             "pairs": pairs or None,
-            "weights": weights,
+            "weights": weights or "idf",
             "unknown": unknown,
-            "stop_words": stop_words,
+            "stop_words": "english" if stop_words is None else stop_words,
         }
         if not static.is_model(path):
             upload = parts(read_vectors(path, limit=limit, options=options))
