@@ -167,7 +167,7 @@ def test_copies_and_texts_that_lose_their_choices_still_get_one_each(client, nam
     assert run(client, name, f"{name}-r", one_to_one=True)["matched"] == 80
     matches = [m for m in client.matches.list(name, f"{name}-r") if m.match_id]
     assert len({m.match_id for m in matches}) == 80
-    # Every zeta goes to a zeta. The last few acmes are hopeless for every text that is left, so any may get them.
+    # Every right zeta goes to a zeta. The last few acmes are unlikely for every text that is left.
     assert sum(m.text[0] == m.match_text[0] == "z" for m in matches) == 40
     assert all(m.text[0] == m.match_text[0] or m.probability < 0.001 for m in matches)
 
