@@ -8,6 +8,7 @@ import re
 import subprocess
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -207,7 +208,14 @@ def stored_by(client, job):
 
 def test_unfinished_jobs_end_as_they_would_have(filled, upgraded_home):
     live = upgraded_home.live
-    expected = {f"{job['label']} before {job['function']}": outcome(live, job["model"]) for job in filled.unfinished}
+
+    @cache
+    def undisturbed(model):
+        """The upgrade starts a match again, and the present code ranks by a model that the releases lack."""
+        status = live.client.jobs.get(model).status()
+        return outcome(live, live.client.matches.find(**status.arguments).id if status.kind == "match" else model)
+
+    expected = {f"{job['label']} before {job['function']}": undisturbed(job["model"]) for job in filled.unfinished}
     found = {f"{job['label']} before {job['function']}": outcome(live, job["job"]) for job in filled.unfinished}
     assert all(rows for made in expected.values() for rows in made.get("stored", ()))
     assert (wrong := [line for key in expected for line in differences(expected[key], found[key], key)[:3]]) == [], (
