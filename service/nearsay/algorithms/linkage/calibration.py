@@ -17,7 +17,7 @@ _SLOPES, _CEILINGS = (
     each.reshape(-1, 1) for each in np.meshgrid(np.linspace(0.05, 1, 32), np.linspace(0.6, 0.999, 60))
 )
 # The stated probability is this quantile of what the verdicts allow, so as to err on the low side. docs/benchmarks.md,
-# under records, says how it was chosen.
+# under matching, says how often the likely pairs are then right.
 _QUANTILE = 0.25
 # A memory budget.
 _VERDICTS_AT_ONCE = 1_000

@@ -40,7 +40,8 @@ LEAST_VERDICTS, LEAST_OF_EACH = 20, 3
 # intercept, keep to where they start: each is the inverse of the variance of a normal prior.
 _FIRMNESS, _FIRMNESS_OF_INTERCEPT = 1.5, 0.3
 # This share of verdicts is taken to have a cause that no field shows, or to be a slip. Without that allowance, a few
-# surprising verdicts would undo the built-in weights.
+# surprising verdicts would undo the built-in weights. It was compared with none on the same lists, and on
+# Abt-Buy and Amazon-Google.
 _UNEXPLAINED, _REWEIGHINGS = 0.1, 3
 # Self-training takes the model's own sharpened answers for a sample of the pairs as if they were this many verdicts.
 _ROUNDS, _SHARPENING, _SELF_TAUGHT, _SAMPLE = 3, 3, 100, 5_000
