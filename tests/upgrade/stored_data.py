@@ -185,9 +185,7 @@ def outcome(live, id):
             made[measure] = sorted([hit.id, hit.score] for hit in hits)
     if job.status().arguments.get("corpus") == "filed":
         made["through cells"] = [[hit.id, hit.score] for hit in client.search(result["index"], "card1 fee2", 3).hits]
-    # A match that the upgrade starts again gains probabilities, which the release's own matches lack.
-    apart = dict.fromkeys(["index", *["probability", "calibrated", "fields"] * (job.status().kind == "match")])
-    return made | {"stored": [[asdict(row) | apart for row in rows] for rows in stored_by(client, job)]}
+    return made | {"stored": [[asdict(row) | {"index": None} for row in rows] for rows in stored_by(client, job)]}
 
 
 def stored_by(client, job):
