@@ -8,7 +8,7 @@ FROM {noun}_version v WHERE name = %(name)s AND version IS NOT NULL ORDER BY ver
 
 -- name: indexes_on_space
 SELECT coalesce('index ' || quote_literal(i.name || '@' || i.version), 'job ' || i.draft_of)
-FROM index_version i WHERE i.space_id = v.id
+FROM index_version i WHERE i.space_id = v.id AND i.companion_of IS NULL
 
 -- name: nothing
 SELECT NULL WHERE false

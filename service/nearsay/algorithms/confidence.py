@@ -21,6 +21,9 @@ _USUAL_NEARNESS = 0.75
 # text is doubted was set after seeing HINT3's test split (docs/benchmarks.md).
 _HIGHEST_FLOOR = 0.55
 _LEAST_WIDTH = 0.04
+# The best part of any long text is somewhat familiar, so a part must be this much nearer than a whole text. It was
+# tuned on benchmarks/wrappings.py's DEV.
+PART_MARGIN = 0.07
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,10 @@ class Calibration:
 
     def familiar(self, nearness: Numbers) -> Numbers:
         return _logistic((nearness - self.floor) / self.width)
+
+    def familiar_part(self, nearness: Numbers) -> Numbers:
+        """The same for some sentences that were chosen from a text for their nearness."""
+        return np.minimum(self.familiar(nearness), _logistic(2 * (nearness - self.floor - PART_MARGIN) / self.width))
 
     def right(self, lead: Numbers, nearness: Numbers) -> Numbers:
         odds = self.intercept + self.per_lead * lead + self.per_nearness * nearness

@@ -4,10 +4,13 @@ A label gains from each neighbour's score, and from how well its neighbours *tog
 have "card" and another "abroad".
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
+from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers, Lists, Numbers
 from nearsay.algorithms.measures import DECIMALS
 from nearsay.algorithms.scored import Scored
@@ -23,33 +26,63 @@ CANDIDATES, SCANNED_CANDIDATES = 100, 56
 UNSEEN_ODDS = 1e-4
 # An answer shows at most this many other labels, and this many texts as evidence.
 SHOWN = 3
+# A word is unmatched if its best cosine is under the first of these, and telling if it has the second times the
+# importance of its text's average word. Both were set by judgement.
+LEAST_MATCH, TELLING_SHARE = 0.4, 0.6
+
+# A message whose best neighbour scores less than this may have background in it, so each of its sentences is tried
+# alone. One that came with no wrapping must be less clear for that. These were tuned on benchmarks/wrappings.py's DEV.
+CLEAR_MAIL, CLEAR_TEXT = 0.8, 0.6
+MOST_SENTENCES = 16  # a limit
+# A sentence's merit is its best neighbour's score plus this much of its confidence. Those near the best are read.
+SURENESS_WEIGHT = 0.5
+SENTENCE_MARGIN = 0.18
 
 
 @dataclass(frozen=True)
 class Neighbours:
     """The neighbours of some texts, which are the queries of `pairs`.
 
-    For each pair in turn, `covers` has a number for each of its text's `words`: that word's share of the text's
-    importance, times its best match in the neighbour.
+    `words` lists, for each pair, the distinct words of its query. For each of those, `matches` has its best cosine in
+    the neighbour, and `shares` has its share of the query's importance.
     """
 
     pairs: Scored
-    covers: Numbers
-    words: Integers
+    words: Lists
+    matches: Numbers
+    shares: Numbers
 
 
 @dataclass(frozen=True)
 class Votes:
     """For each of `queries`: its labels, the leader first, and its best neighbour's score.
 
-    `odds` has each label's odds against its leader. `backers` has the best neighbours that have the leader's label.
+    A *tally* is of one query and one label, and is numbered by its place in `labels.values`. For each tally, `strengths`
+    has the label's strength, and `weights` the part of it that comes from the neighbours' scores alone. The queries of
+    `voters` are tallies. So are the lists of `missed`, which hold the telling words that none of its voters matches.
     """
 
     queries: Integers
     labels: Lists
-    odds: Numbers
+    strengths: Numbers
+    weights: Numbers
     nearness: Numbers
-    backers: Scored
+    voters: Scored
+    missed: Lists
+
+    @cached_property
+    def odds(self) -> Numbers:
+        """Each label's odds against its leader."""
+        return np.asarray(np.exp(self.strengths - self.strengths[self.labels.offsets[:-1]][self.labels.owners]))
+
+    def backers(self, tallies: Integers) -> Scored:
+        """Return the best voters of some tallies, whose places in `tallies` are the queries of the result."""
+        place = np.full(len(self.strengths), -1)
+        place[tallies] = np.arange(len(tallies))
+        theirs = replace(self.voters, queries=place[self.voters.queries])
+        theirs = theirs.take(np.flatnonzero(theirs.queries >= 0))
+        theirs = theirs.take(np.lexsort((theirs.bags, -theirs.scores, theirs.queries)))
+        return theirs.take(np.flatnonzero(ranks_in_runs(theirs.queries) < SHOWN))
 
     @property
     def leaders(self) -> Integers:
@@ -65,6 +98,12 @@ class Votes:
         return -np.log(self.rest)
 
 
+def to_the_point(nearness: Numbers, confidence: Numbers) -> NDArray[np.bool_]:
+    """Return which of a message's sentences to read, given how each fared alone."""
+    merit = nearness + SURENESS_WEIGHT * confidence
+    return np.asarray(merit >= merit.max() - SENTENCE_MARGIN)
+
+
 def votes(neighbours: Neighbours, labels: Lists, shares: Numbers) -> Votes:
     """Copies of a text are one neighbour, with one vote, which is divided among their `labels` in these `shares`."""
     pairs, span = neighbours.pairs, int(labels.values.max(initial=0)) + 1
@@ -74,13 +113,16 @@ def votes(neighbours: Neighbours, labels: Lists, shares: Numbers) -> Votes:
     # A tally is of one query and one label.
     keys, examples, tallies = np.unique(voters.queries * span + labels.values, return_index=True, return_inverse=True)
     weights = np.bincount(tallies, shares * np.exp((voters.scores - nearness[voters.queries]) / TEMPERATURE))
-    places = Lists(np.arange(len(neighbours.covers)), neighbours.words).take(labels.owners)
-    words = Lists(np.zeros(0, np.int64), places.lengths[examples])
-    covers = np.zeros(words.offsets[-1])
-    np.maximum.at(covers, words.offsets[tallies][places.owners] + places.places, neighbours.covers[places.values])
-    strength = (VOTE_WEIGHT * np.log(weights) + COVER_WEIGHT * words.total(covers)).round(DECIMALS)
-    order = np.lexsort((-strength, keys // span))
-    ranked, strength = Lists(keys[order] % span, np.bincount(keys // span)), strength[order]
-    leading = ranked.offsets[:-1]
-    backers = voters.take(np.flatnonzero(tallies == order[leading][voters.queries])).best(SHOWN, len(queries))
-    return Votes(queries, ranked, np.exp(strength - strength[leading][ranked.owners]), nearness, backers)
+    places = Lists(np.arange(len(neighbours.matches)), neighbours.words.lengths).take(labels.owners)
+    words = places.take(examples)
+    best, importance = np.zeros(len(words.values)), neighbours.shares[words.values]
+    np.maximum.at(best, words.offsets[tallies][places.owners] + places.places, neighbours.matches[places.values])
+    strengths = (VOTE_WEIGHT * np.log(weights) + COVER_WEIGHT * words.total(best * importance)).round(DECIMALS)
+    is_missed = (best < LEAST_MATCH) & (importance * words.lengths[words.owners] >= TELLING_SHARE)
+    missed = Lists(neighbours.words.values[words.values[is_missed]], words.total(is_missed * 1.0).astype(np.int64))
+    order = np.lexsort((-strengths, keys // span))
+    ranked, voters = (
+        Lists(keys[order] % span, np.bincount(keys // span)),
+        replace(voters, queries=np.argsort(order)[tallies]),
+    )
+    return Votes(queries, ranked, strengths[order], weights[order], nearness, voters, missed.take(order))

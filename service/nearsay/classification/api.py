@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pydantic_core import to_jsonable_python
 
+from nearsay.analysis.mail import message_of
 from nearsay.classification.classifier import Classifier, Question
 from nearsay.classification.results import Classification, ClassifiedText
 from nearsay.corpora.record import DataFrame
@@ -72,7 +73,8 @@ def start(
     arguments = {"index": index, **to_jsonable_python(vars(question), fallback=str), "digest": digest}
     # The default is left out, so that an idempotency key from before there was this option still finds its job.
     arguments["correct"] = None if question.correct else False
-    return submit(service, "classify", arguments, upload=uploaded(rows, "classify"), idempotency_key=key)
+    upload = uploaded(rows, "classify", lambda text: message_of(text).text)
+    return submit(service, "classify", arguments, upload=upload, idempotency_key=key)
 
 
 class Classifications(IndexResults[ClassifiedText]):

@@ -1,10 +1,12 @@
 -- name: answers
 -- The filter's words are looked for in the text and in its label.
 SELECT part, text AS query, other_text AS label, score AS confidence, detail -> 'alternatives' AS alternatives,
-       ARRAY(SELECT json_build_object('id', e.id, 'text', e.text, 'score', e.score) FROM _result_rows e
+       ARRAY(SELECT json_build_object('id', e.id, 'text', e.text, 'score', e.score, 'message', e.detail -> 'message')
+             FROM _result_rows e
              WHERE e.job = {job} AND e.part = t.part AND e.rank > 0 ORDER BY e.rank) AS evidence,
        s.index || '@' || s.version AS index, s.options -> 'calibrated' AS calibrated, id AS query_id, metadata,
-       coalesce(detail -> 'corrections', jsonb_build_object()) AS corrections
+       coalesce(detail -> 'corrections', jsonb_build_object()) AS corrections, detail -> 'message' AS message,
+       coalesce(detail -> 'unmatched', '[]') AS unmatched
 FROM (SELECT part, score, detail, detail ->> 'id' AS id, detail ->> 'text' AS text, detail -> 'metadata' AS metadata,
              detail ->> 'label' AS other_text
       FROM result_row WHERE job = {job} AND rank = 0) t, result s

@@ -92,7 +92,7 @@ def _calibrate(step: Step, index: int, label: str | None, *, only_due: bool) -> 
     with step.db.snapshot() as tx:
         if not tx.value(bool, SQL.exists, index=index):
             return Calibrated({})
-        if (opened := load_index(step.db, tx, index)).row.has_passages:
+        if (opened := load_index(step.db, tx, index).of_messages()).row.has_passages:
             return Calibrated({})
         keys = tx.rows(_Key, opened.sql(SQL.keys), index=index, key=label, only_due=only_due, most=limits.LABEL_KEYS)
         chosen = sorted((key for key in keys if label or key.could_be_label), key=lambda key: key.labels)[:_MOST_KEYS]
@@ -139,16 +139,11 @@ def _votes(
 ) -> Iterator[tuple[int, voting.Votes, list[str]]]:
     """Yield a key's place, the other bags' votes on some bags, and the labels' names. A text's copies do not vote."""
     searched = IndexBags(index, condition)
-
-    def blocks(run: slice, columns: Collection[Centroid]) -> Block:
-        words, lexicon = searched.words(bags[run])
-        stored = {column: searched.centroids(bags[run], column) for column in columns}
-        asked = Asked.of(Bags(words.lists().values, bag_lengths(bags[run])), lexicon)
-        probes = {column: as_probes(each.values[each.starts]) for column, each in stored.items()}
-        return Block(replace(asked, probes=probes), asked.rows, np.zeros_like(asked.rows))
-
+    blocks = neighbourhood.own_bags(searched, bags)
     near = neighbourhood.nearest(searched, blocks, len(bags), bags, progress)
     labels = [neighbourhood.Labels(index, neighbourhood.Voters.now(index, key), near.bags) for key in keys]
-    for block in neighbourhood.votes(searched, blocks, len(bags), near, labels):
+    for block in neighbourhood.scored(
+        searched, blocks, len(bags), near, lambda some: [key.votes(some) for key in labels]
+    ):
         for at, votes in enumerate(block):
             yield at, votes, labels[at].names

@@ -1,21 +1,22 @@
 """Classifying texts within one transaction."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import count
 
 import numpy as np
 
+from nearsay import limits
 from nearsay.algorithms import voting
-from nearsay.algorithms.arrays import equal_runs
-from nearsay.algorithms.bags import Integers
-from nearsay.algorithms.confidence import CONFIDENCE_DECIMALS, LEAST_HELD_OUT, USUAL, Calibration
-from nearsay.classification import neighbourhood
-from nearsay.classification.results import Alternative, Classification, Evidence
+from nearsay.algorithms.confidence import LEAST_HELD_OUT, USUAL, Calibration
+from nearsay.analysis.mail import Message
+from nearsay.classification.deciding import Decider, Decision
+from nearsay.classification.neighbourhood import Voters
+from nearsay.classification.results import Classification, Evidence
+from nearsay.errors import InputError
 from nearsay.indexes.index import Index
 from nearsay.search.options import Filter, predicate_of
-from nearsay.search.queries import Queries, analysed
-from nearsay.search.searched import IndexBags
+from nearsay.search.queries import QueryError
 from nearsay.store import binary
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -64,64 +65,47 @@ def stored_calibration(index: Index, key: str) -> StoredCalibration | None:
     return index.tx.first(StoredCalibration, SQL.calibration, index=index.id, key=key)
 
 
+def reader_of(index: Index) -> Callable[[str], Message]:
+    """Return what finds the messages that vote in an index, or that are voted on."""
+    return Message if index.row.messages is False else index.reader()
+
+
 class Classifier:
     def __init__(self, index: Index, question: Question, pinned: Pinned | None = None) -> None:
-        self._index, self._question, key = index, question, question.label
+        self._reference, self._question, key = index.reference, question, question.label
+        self._index = voting_index = index.of_messages()
         if pinned:
-            self._voters, stored = neighbourhood.Voters.pinned(index, pinned.job), pinned.calibration
+            self._voters, stored = Voters.pinned(voting_index, pinned.job), pinned.calibration
         else:
             check_question(index.tx, index.id, question)
-            self._voters, stored = neighbourhood.Voters.now(index, key, question.where), stored_calibration(index, key)
-        self._calibration = Calibration(*stored.curve) if stored else USUAL
+            self._voters, stored = Voters.now(voting_index, key, question.where), stored_calibration(index, key)
+        calibration = Calibration(*stored.curve) if stored else USUAL
+        self._decider = Decider(voting_index, self._voters, calibration, correct=question.correct)
+        self._read = reader_of(voting_index)
         self.calibrated = stored is not None and stored.held_out >= LEAST_HELD_OUT
 
     def classify(
         self, texts: Sequence[str], progress: Callable[[float], None] = lambda _: None, held_out: Sequence[str] = ()
     ) -> list[Classification]:
         """For the index's own texts, `held_out` has each one's id. Then neither it nor its copies vote on it."""
-        index = self._index
-        held_out_bags = np.array(
-            index.tx.column(int, index.sql(SQL.bags_of), ids=[*held_out]) if held_out else [], np.int64
-        )
-        found: dict[int, Classification] = {}
-        for queries in analysed(self._index, texts, correct=self._question.correct):
-            found.update(self._answers(queries, held_out_bags, progress))
-        return [found.get(place) or self._answer(text, [], [], {}) for place, text in enumerate(texts)]
+        index, messages = self._index, [*map(self._message, count(), texts)]
+        without = np.array(index.tx.column(int, index.sql(SQL.bags_of), ids=[*held_out])) if held_out else None
+        decisions = self._decider.decide([message.text for message in messages], without, progress)
+        if index.row.messages is not False:
+            for place, part, decision in self._decider.better_parts(messages, decisions, without):
+                messages[place], decisions[place] = Message(part, is_cut=True), decision
+        witnesses = self._witnesses({(bag, label) for each in decisions for label, bag, _ in each.backers})
+        return [self._answer(*each, witnesses) for each in zip(texts, messages, decisions, strict=True)]
 
-    def _answers(
-        self, queries: Queries, held_out_bags: Integers, progress: Callable[[float], None]
-    ) -> Iterator[tuple[int, Classification]]:
-        index, size = self._index, len(queries.worded)
-        searched = IndexBags(index, self._voters.condition)
-        without = held_out_bags[queries.places][queries.worded] if len(held_out_bags) else None
-        near = neighbourhood.nearest(searched, queries.block, size, without, progress)
-        labels = neighbourhood.Labels(index, self._voters, near.bags)
-        decided: list[tuple[int, list[Alternative], list[tuple[int, float]]]] = []
-        for votes in chain.from_iterable(neighbourhood.votes(searched, queries.block, size, near, [labels])):
-            backers = [*zip(votes.backers.bags.tolist(), votes.backers.scores.tolist(), strict=True)]
-            each = (backers[run] for run in equal_runs(votes.backers.queries))
-            decided += zip(queries.worded[votes.queries].tolist(), self._ranked(votes, labels.names), each, strict=True)
-        witnesses = self._witnesses({(bag, ranked[0].label) for _, ranked, best in decided for bag, _ in best})
-        for at, ranked, best in decided:
-            shown = [(witnesses[bag, ranked[0].label], score) for bag, score in best]
-            evidence = [Evidence(witness.id, witness.text, score) for witness, score in shown]
-            yield queries.places[at], self._answer(queries.texts[at], ranked, evidence, queries.corrections[at])
+    def _message(self, place: int, text: str) -> Message:
+        """A long thread may be past the limit on a query, as long as its message is not."""
+        try:
+            return self._read(limits.checked_text(text))
+        except InputError as error:
+            raise QueryError(place, str(error)) from None
 
-    def _ranked(self, votes: voting.Votes, names: list[str]) -> list[list[Alternative]]:
-        """The runners-up divide the chance that the leader is wrong, and never pass it."""
-        shown = np.flatnonzero(votes.labels.places <= voting.SHOWN)
-        owners = votes.labels.owners[shown]
-        right = self._calibration.right(votes.leads, votes.nearness)[owners]
-        others = np.minimum(right, (1 - right) * votes.odds[shown] / votes.rest[owners])
-        chances = (
-            np.where(votes.labels.places[shown], others, right) * self._calibration.familiar(votes.nearness)[owners]
-        )
-        labels = (names[at] for at in votes.labels.values[shown].tolist())
-        found = [*map(Alternative, labels, chances.round(CONFIDENCE_DECIMALS).tolist())]
-        return [found[run] for run in equal_runs(owners)]
-
-    def _witnesses(self, wanted: set[tuple[int, str]]) -> dict[tuple[int, str], _Witness]:
-        """The first text of each bag that has the label."""
+    def _witnesses(self, wanted: set[tuple[int, str]]) -> dict[tuple[int, str], tuple[str, str, str | None]]:
+        """Return the id, the text and the message of the first text of each bag that has the label."""
         index, bags = self._index, np.array([bag for bag, _ in wanted], np.int64)
         rows = index.tx.rows(
             _Witness,
@@ -129,12 +113,28 @@ class Classifier:
             bags=binary.array(bags, ">i8"),
             labels=[label for _, label in wanted],
         )
-        return {(row.bag, row.label): row for row in rows}
+        read = self._read if index.row.messages else Message
+        return {(row.bag, row.label): (row.id, row.text, read(row.text).if_cut) for row in rows}
 
     def _answer(
-        self, text: str, ranked: list[Alternative], evidence: list[Evidence], typos: dict[str, str]
+        self,
+        text: str,
+        message: Message,
+        decision: Decision,
+        witnesses: dict[tuple[int, str], tuple[str, str, str | None]],
     ) -> Classification:
-        confidence = ranked[0].confidence if ranked else 0.0
+        ranked, confidence = decision.ranked, decision.confidence
         answers = bool(ranked) and confidence >= (self._question.min_confidence or 0)
-        label, others = ranked[0].label if answers else None, ranked[answers:][: voting.SHOWN]
-        return Classification(text, label, confidence, others, evidence, self._index.reference, self.calibrated, typos)
+        shown = ((witnesses[bag, label], score) for label, bag, score in decision.backers)
+        return Classification(
+            query=text,
+            label=ranked[0].label if answers else None,
+            confidence=confidence,
+            alternatives=ranked[answers:][: voting.SHOWN],
+            evidence=[Evidence(id, whole, score, read) for (id, whole, read), score in shown],
+            index=self._reference,
+            calibrated=self.calibrated,
+            corrections=decision.corrections,
+            message=message.if_cut,
+            unmatched=decision.unmatched,
+        )

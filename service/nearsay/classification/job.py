@@ -56,8 +56,9 @@ def start(step: Step, arguments: Arguments) -> None:
     # One step sees one state of the index. Several might each see other labels, so they share a copy of today's.
     pinned = None
     if size > 1:
-        passes = Voters.now(index, arguments.label, arguments.where).condition.replace("%", "%%")
-        step.tx.run(index.sql(SQL.pin_labels).format(passes=passes), job=step.job, key=arguments.label)
+        voting = index.of_messages()
+        passes = Voters.now(voting, arguments.label, arguments.where).condition.replace("%", "%%")
+        step.tx.run(voting.sql(SQL.pin_labels).format(passes=passes), job=step.job, key=arguments.label)
         pinned = Pinned(step.job, stored_calibration(index, arguments.label))
     step.then(*(label_texts(index.id, part, arguments, pinned) for part in range(size)), long=size > 1)
     step.then(publish(index.id, arguments, pinned))
@@ -76,8 +77,11 @@ def label_texts(step: Step, index: int, part: int, arguments: Arguments, pinned:
     for place, (_, id, text, metadata, _), answer in zip(count(part * engine.QUERIES), given, answers, strict=False):
         detail = {"id": id, "text": text, "metadata": metadata, "label": answer.label}
         detail |= {"alternatives": answer.alternatives, "corrections": answer.corrections}
+        detail |= {"message": answer.message, "unmatched": answer.unmatched}
         rows.append({"part": place, "rank": 0, "score": answer.confidence, "detail": detail})
-        rows += [{"part": place, "rank": rank, **vars(each)} for rank, each in enumerate(answer.evidence, 1)]
+        for rank, each in enumerate(answer.evidence, 1):
+            about = {"message": each.message} if each.message else None
+            rows.append({"part": place, "rank": rank, **vars(each), "detail": about})
     writing.add_rows(step, "part, rank, id, mark, score, detail", SQL.rows, rows=to_json(rows).decode())
 
 

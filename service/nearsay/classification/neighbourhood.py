@@ -1,16 +1,19 @@
 """The labelled bags nearest to each of some queries, and their votes."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 from psycopg import sql
 
 from nearsay.algorithms import voting
-from nearsay.algorithms.bags import Integers, Lists, Numbers
+from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers
+from nearsay.algorithms.postings import bag_lengths
 from nearsay.algorithms.retrieval import BLEND, Centroid, Nearest, main_centroid
 from nearsay.algorithms.scored import Scored
-from nearsay.algorithms.scoring import pair_scores
+from nearsay.algorithms.scoring import Asked, as_probes, pair_scores
 from nearsay.indexes.index import Index
 from nearsay.search import engine, warming
 from nearsay.search.candidates import Block
@@ -20,6 +23,8 @@ from nearsay.store import binary
 from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
+
+T = TypeVar("T")
 
 _BY_CENTROID = Nearest(align=0, cosine=1)
 
@@ -75,13 +80,16 @@ def nearest(
     return Scored.joined(found)
 
 
-def votes(
-    searched: IndexBags, blocks: Blocks, queries: int, near: Scored, keys: Sequence["Labels"]
-) -> Iterator[list[voting.Votes]]:
-    """Score the neighbours by `blend`, and yield each block's votes under each key. Some queries may get none."""
+def scored(
+    searched: IndexBags, blocks: Blocks, queries: int, near: Scored, use: Callable[[voting.Neighbours], T]
+) -> Iterator[T]:
+    """Score the neighbours by `blend`, and yield what `use` makes of each block of them. Some queries may have none.
+
+    The neighbours' words are rows of the table that the queries came from.
+    """
     offsets, weights = near.offsets(queries), searched.weights
 
-    def work(run: slice) -> list[voting.Votes]:
+    def work(run: slice) -> list[T]:
         asked, pairs = blocks(run, ()).asked, near.take(slice(offsets[run.start], offsets[run.stop]))
         if not len(pairs):
             return []
@@ -89,10 +97,23 @@ def votes(
         own = Lists(np.arange(len(asked.words.values)), asked.words.lengths).take(rows)
         matches = np.empty(len(own.values))
         pairs = replace(pairs, scores=pair_scores(BLEND, asked, rows, words, lexicon, weights, pairs.scores, matches))
-        neighbours = voting.Neighbours(pairs, matches * asked.shares(weights)[own.values], own.lengths)
-        return [voting.votes(neighbours, *labels.of(pairs.bags)) for labels in keys]
+        theirs = Lists(asked.rows[asked.words.values][own.values], own.lengths)
+        return [use(voting.Neighbours(pairs, theirs, matches, asked.shares(weights)[own.values]))]
 
-    return engine.in_blocks(queries, voting.NEIGHBOURS, work)
+    return chain.from_iterable(engine.in_blocks(queries, voting.NEIGHBOURS, work))
+
+
+def own_bags(searched: IndexBags, bags: Integers) -> Blocks:
+    """Make queries of some of the index's own bags, which must have words."""
+
+    def blocks(run: slice, columns: Collection[Centroid]) -> Block:
+        words, lexicon = searched.words(bags[run])
+        stored = {column: searched.centroids(bags[run], column) for column in columns}
+        asked = Asked.of(Bags(words.lists().values, bag_lengths(bags[run])), lexicon)
+        probes = {column: as_probes(each.values[each.starts]) for column, each in stored.items()}
+        return Block(replace(asked, probes=probes), asked.rows, np.zeros_like(asked.rows))
+
+    return blocks
 
 
 class Labels:
@@ -113,3 +134,6 @@ class Labels:
         """Each bag's labels, and the share of its texts that has each."""
         rows = self._rows.take(np.searchsorted(self._ids, bags))
         return Lists(self._numbers[rows.values], rows.lengths), self._shares[rows.values]
+
+    def votes(self, neighbours: voting.Neighbours) -> voting.Votes:
+        return voting.votes(neighbours, *self.of(neighbours.pairs.bags))

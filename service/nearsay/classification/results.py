@@ -11,11 +11,15 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Evidence:
-    """A text of the index with the best label, and its `blend` score against the query."""
+    """A text of the index with the best label, and its `blend` score against the query.
+
+    `message` is the part of it that was read, if that is not the whole.
+    """
 
     id: str
     text: str
     score: float
+    message: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,13 @@ class Classification(_Answer):
     A refusal has no `label`, and the best one leads its alternatives. A query with no words is always refused.
     Unless `calibrated`, too few of the index's texts could be held out, and the confidence follows a built-in curve.
     `corrections` maps each typo in the query to the word that it was read as.
+    `message` is the part of the query that was read, if that is not the whole. `unmatched` has its telling words that
+    are like no word of the neighbours with the best label.
     """
 
     corrections: dict[str, str] = field(default_factory=dict)
+    message: str | None = None
+    unmatched: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

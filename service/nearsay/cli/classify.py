@@ -125,9 +125,15 @@ def _print_one(answer: "ClassifiedText") -> None:
     if not answer.evidence:
         note("no label: the text has no words, or no labelled text passes the filter")
         return
+    if answer.message is not None:
+        note(f"read: {' '.join(answer.message.split())}")
+    if answer.unmatched:
+        note(f"nothing in the evidence matches: {', '.join(answer.unmatched)}")
     if answer.label is None:
         say("refused: no label reaches the least confidence")
     leader = [(answer.confidence, answer.label)] if answer.label is not None else []
     print_table(("confidence", "label"), [*leader, *((each.confidence, each.label) for each in answer.alternatives)])
     say()
-    print_table(("score", "id", "evidence"), ((each.score, each.id, each.text) for each in answer.evidence))
+    print_table(
+        ("score", "id", "evidence"), ((each.score, each.id, each.message or each.text) for each in answer.evidence)
+    )

@@ -39,6 +39,10 @@ def build(
     seed: fitting.Seed = None,
     *,
     recipe: fitting.Recipe,
+    messages: Annotated[
+        bool | None,
+        Option(help="Search e-mails without signatures and quotes, as classify reads them; or always read them whole."),
+    ] = None,
     promote: Annotated[bool, Option(help="Whether the new version becomes current.")] = True,
     detach: o.Detach = False,
     json: o.Json = False,
@@ -47,7 +51,7 @@ def build(
     job = o.client().indexes.build(
         name, corpus=corpus, space=space, promote=promote, fit=fit, teacher=teacher, teacher_vectors=teacher_vectors,
         from_url=from_url, allow_missing=allow_missing or None, label=label, sample=sample, seed=seed,
-        passages=passages, title=title, **vars(recipe),
+        passages=passages, title=title, messages=messages, **vars(recipe),
     )  # fmt: skip
     finish(job, detach, json, fitting.with_fit(built))
 

@@ -9,7 +9,7 @@ from nearsay import limits
 from nearsay.algorithms import refusing
 from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.measures import Saturation
-from nearsay.classification.classifier import Classifier, Question
+from nearsay.classification.classifier import Classifier, Question, reader_of
 from nearsay.classification.results import Classification
 from nearsay.errors import InputError
 from nearsay.evaluation.correlation import auc
@@ -52,6 +52,7 @@ class ClassifyQuality:
 
     def __init__(self, trial: Trial) -> None:
         self._index, self._least = trial.required_index(), trial.method.min_confidence or 0.0
+        self._read = reader_of(self._index.of_messages())
         self._set = chosen = choose_queries(trial, self._fits, known=all)
         if not chosen.asked:
             raise InputError("every one of the texts is longer than a query can be; evaluate on shorter ones")
@@ -102,9 +103,9 @@ class ClassifyQuality:
 
     def _fits(self, query: Query) -> bool:
         """Whether the text is within the limits on a query. A longer one is counted as skipped."""
-        text, most = query.text, limits.QUERY_DISTINCT_WORDS
-        if len(text) <= most:
+        if len(query.text) <= (most := limits.QUERY_DISTINCT_WORDS):
             return True
+        text = self._read(query.text).text
         analyser = self._index.space.analyser(self._index.tx)
         return len(text) <= limits.QUERY_CHARACTERS and len(analyser.words([text])[0]) <= most
 
@@ -124,11 +125,12 @@ class ClassifyQuality:
 
     def _coverage(self, answers: list[_Answer]) -> float:
         """Return the mean share of known words, in an even sample of the queries."""
-        texts = [answer.query.text for answer in answers[:: 1 + len(answers) // engine.QUERIES]]
+        texts = [answer.found.message or answer.query.text for answer in answers[:: 1 + len(answers) // engine.QUERIES]]
         shares = [each.known for queries in analysed(self._index, texts) for each in queries.coverage()]
         return float(np.mean(shares))
 
     def _miss(self, found: Classification, measure: str, constants: Saturation) -> Miss:
         index, wrong = self._index, found.evidence[0]
-        scorer = PairScorer(index.tx, index.space, [(found.query, wrong.text)], index=index)
-        return Miss.abridged(found.query, wrong.text, None, wrong.score, scorer.explain(0, measure, constants))
+        pair = found.message or found.query, wrong.message or wrong.text
+        scorer = PairScorer(index.tx, index.space, [pair], index=index.of_messages())
+        return Miss.abridged(*pair, None, wrong.score, scorer.explain(0, measure, constants))

@@ -42,6 +42,7 @@ class TestTexts:
     seqs: Integers
     labels: list[str]
     queries: int
+    openings: texts.Openings
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def compare(step: Step, test: TestTexts, base: int, fitted: int) -> Verdict:
 
 def _outcome(tx: Transaction, space: Space, test: TestTexts) -> outcomes.Outcome:
     labels, counts, corpus, asked = test.labels, Counter(test.labels), test.corpus.id, test.seqs[: test.queries]
-    own = zip(texts.ids(tx, corpus, asked), texts.openings(tx, corpus, asked), labels, strict=False)
+    own = zip(texts.ids(tx, corpus, asked), test.openings.read(tx, asked), labels, strict=False)
     queries = [Query(text, frozenset([label]), max(counts[label] - 1, 1), id) for id, text, label in own]
     answers = list(_hits(tx, space, test))
     rights = [[labels[hit] == labels[at] for hit in hits] for at, (hits, _) in enumerate(answers)]
@@ -100,7 +101,7 @@ def _outcome(tx: Transaction, space: Space, test: TestTexts) -> outcomes.Outcome
     for at in worst_ranked(results):
         if not all(rights[at]):
             wrong, score = (column[rights[at].index(False)] for column in answers[at])
-            a, b = texts.openings(tx, corpus, test.seqs[[at, wrong]])
+            a, b = test.openings.read(tx, test.seqs[[at, wrong]])
             matches = PairScorer(tx, space, [(a, b)]).explain(0, "blend", Saturation())
             worst.append(Miss.abridged(a, b, None, round(float(score), 6), matches))
     parameters = {"k1": K1, "b": B, "stats": "texts", "k": _K, "held_out_of": test.corpus.name}
@@ -110,7 +111,7 @@ def _outcome(tx: Transaction, space: Space, test: TestTexts) -> outcomes.Outcome
 
 def _hits(tx: Transaction, space: Space, test: TestTexts) -> Iterator[tuple[Integers, Numbers]]:
     """Yield each query's best texts by `blend` and their scores, as a search in an index would find them."""
-    words, bags = texts.words_of(tx, space, test.corpus.id, test.seqs)
+    words, bags = texts.words_of(tx, space, test.openings, test.seqs)
     df, pairs = bags.document_frequencies(len(words)), space.word_pairs(tx, words, bags)
     lexicon = Lexicon(*directions(texts.vectors_of(tx, space, words)), idf(len(bags), df))
     sums, column = pairs.sums() if pairs else None, main_centroid(space.weights)

@@ -10,6 +10,7 @@ from nearsay.algorithms import sampling
 from nearsay.algorithms.bags import Integers
 from nearsay.analysis.markup import without_markup
 from nearsay.corpora.revisions import Corpus, pin_corpus
+from nearsay.corpora.wrapping import survey
 from nearsay.errors import InputError
 from nearsay.evaluation.learned import record_learned
 from nearsay.fitting import given, held_out, texts
@@ -41,6 +42,15 @@ class Fit:
     promote: bool
     given: str | None
     lessons: Lessons | None = None
+    # Whether the texts are e-mails, of which only the messages are learned from.
+    is_wrapped: bool = False
+
+    def openings(self, step: Step) -> texts.Openings:
+        return texts.Openings.of(step, self.corpus.id, is_wrapped=self.is_wrapped)
+
+    def name_of(self, fingerprint: str) -> str:
+        """Return the name of a teacher's vectors. Those of messages are kept apart from those of whole texts."""
+        return fingerprint + " of messages" * self.is_wrapped
 
 
 @dataclass(frozen=True)
@@ -117,7 +127,11 @@ def _choose_texts(step: Step, fit: Fit) -> None:
     options, corpus = options_of(step, fit.draft, Options), fit.corpus
     # The encoder is loaded before the transaction opens, since that may download the model.
     encoder = load_encoder(options.model, options.recipe, threads=1) if options.model else None
-    fingerprint, tx = encoder.fingerprint if encoder else None, step.tx
+    tx = step.tx
+    if (wrapping := survey(tx, corpus.id, corpus.revision)).is_usual:
+        fit = replace(fit, is_wrapped=True)
+        step.save("boilerplate", passages=packed_words([*wrapping.reader.boilerplate]))
+    fingerprint = fit.name_of(encoder.fingerprint) if encoder else None
     if encoder:
         # Every later step, and every refit, takes the settings from here and not from its worker's files.
         tx.run(SQL.record_options, space=fit.draft, options=encoder.recipe.model_dump())
@@ -157,12 +171,13 @@ def _choose_texts(step: Step, fit: Fit) -> None:
 @step_named("fit.ask_the_teacher")
 def ask_the_teacher(step: Step, fit: Fit, first: int, count: int) -> None:
     new = {name: values[first : first + count] for name, values in step.load("new").items()}
+    source = fit.openings(step)
     with step.separate_transaction() as tx:
-        openings = [*map(without_markup, texts.openings(tx, fit.corpus.id, new["seqs"]))]
+        openings = [*map(without_markup, source.read(tx, new["seqs"]))]
     # Steps run side by side, so each takes one core.
     options = options_of(step, fit.draft, Options)
     encoder = load_encoder(model := str(options.model), options.recipe, threads=1)
-    lessons = Lessons(fit.corpus.id, encoder.fingerprint)
+    lessons = Lessons(fit.corpus.id, fit.name_of(encoder.fingerprint))
     if lessons != fit.lessons:
         raise InputError(f"the workers have different files for the teacher {model!r}; give them all the same")
     vectors = encoder.encode(openings, step.progress)
@@ -174,10 +189,10 @@ def fit_vectors(step: Step, fit: Fit) -> None:
     from nearsay.algorithms import fitting
     from nearsay.fitting.writing import write_fit
 
-    sample = step.load("sample")
+    sample, openings = step.load("sample"), fit.openings(step)
     with step.separate_transaction() as tx:
         base = load_space(step.db, tx, fit.base)
-        words, bags = texts.words_of(tx, base, fit.corpus.id, sample["seqs"])
+        words, bags = texts.words_of(tx, base, openings, sample["seqs"])
         # A code's vector comes from its spelling, which a learned correction would replace, so codes get none.
         correctable = np.ones(len(words), bool)
         correctable[base.analyser(tx).codes(words)] = False
@@ -199,7 +214,8 @@ def test_and_publish(step: Step, fit: Fit, queries: int, warnings: list[str]) ->
     step.report(drafts.publish_space(step.tx, fit.draft, current=fit.promote))
     if queries:
         names = np.array(unpacked_words(test["names"]), object)
-        tested = held_out.TestTexts(fit.corpus, str(label), test["seqs"], names[test["labels"]].tolist(), queries)
+        labels = names[test["labels"]].tolist()
+        tested = held_out.TestTexts(fit.corpus, str(label), test["seqs"], labels, queries, fit.openings(step))
         verdict = held_out.compare(step, tested, fit.base, fit.draft)
         step.report(verdict)
         warnings = [*warnings, *verdict.held_out.warnings()]

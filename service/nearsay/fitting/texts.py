@@ -7,10 +7,13 @@ from itertools import count
 
 import numpy as np
 
+from nearsay import limits
 from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Bags, Integers, Vectors
 from nearsay.algorithms.sampling import NO_LABEL
+from nearsay.analysis.boilerplate import Reader
 from nearsay.corpora.revisions import Corpus, chunks
+from nearsay.jobs.step import Step, unpacked_words
 from nearsay.spaces.space import Space
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -53,20 +56,35 @@ def census(tx: Transaction, corpus: Corpus, label: str | None) -> Census:
     return Census(seqs, digests, places[numbered], names)
 
 
-def openings(tx: Transaction, corpus: int, seqs: Integers) -> list[str]:
-    return tx.column(str, SQL.openings, corpus=corpus, seqs=seqs.tolist(), characters=_MOST_CHARACTERS)
+@dataclass(frozen=True)
+class Openings:
+    """The beginnings of a corpus's texts or, given a `reader`, of their messages."""
+
+    corpus: int
+    reader: Reader | None
+
+    @staticmethod
+    def of(step: Step, corpus: int, *, is_wrapped: bool) -> "Openings":
+        """The job's first step saves the boilerplate of a corpus that is wrapped."""
+        passages = unpacked_words(step.load("boilerplate")["passages"]) if is_wrapped else []
+        return Openings(corpus, Reader(frozenset(passages)) if is_wrapped else None)
+
+    def read(self, tx: Transaction, seqs: Integers) -> list[str]:
+        most = limits.TEXT_CHARACTERS if self.reader else _MOST_CHARACTERS
+        found = tx.column(str, SQL.openings, corpus=self.corpus, seqs=seqs.tolist(), characters=most)
+        return [self.reader(text).text[:_MOST_CHARACTERS] for text in found] if self.reader else found
 
 
 def ids(tx: Transaction, corpus: int, seqs: Integers) -> list[str]:
     return tx.column(str, SQL.ids, corpus=corpus, seqs=seqs.tolist())
 
 
-def words_of(tx: Transaction, space: Space, corpus: int, seqs: Integers) -> tuple[list[str], Bags]:
+def words_of(tx: Transaction, space: Space, openings: Openings, seqs: Integers) -> tuple[list[str], Bags]:
     """Return a vocabulary, and the first words of each text, in order, as positions in it."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     parts = []
     for batch in batches(seqs):
-        found = space.analyse(tx, openings(tx, corpus, batch))
+        found = space.analyse(tx, openings.read(tx, batch))
         bags = found.bags
         first = bags.values[bags.places < _MOST_WORDS]
         used, places = np.unique(first, return_inverse=True)

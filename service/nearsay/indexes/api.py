@@ -59,6 +59,7 @@ class Indexes:
         fit: bool = False,
         passages: bool | None = None,
         title: str | None = None,
+        messages: bool | None = None,
         **fitting: object,
     ) -> Job:
         """Build a new version; with `promote`, it becomes current once complete.
@@ -69,13 +70,17 @@ class Indexes:
         With `passages`, long texts are found by their best passage. `title` is the metadata key of their titles.
 
         With `fit`, a space is first fitted to the corpus, with options such as `label`. docs/fitting.md lists them.
+
+        `classify` and `topics` read e-mails without their signatures and quotes. If `messages` is True, searches do
+        too. If it is False, nothing does.
         """
         from nearsay.jobs.submit import submit
         from nearsay.spaces.teachers import prepared
 
         fitting, upload = prepared(fitting)
         arguments = {"name": name, "corpus": corpus, "space": space, "promote": promote, "fit": fit or None, **fitting}
-        return submit(self._service, "index.build", arguments | {"passages": passages, "title": title}, upload=upload)
+        arguments |= {"passages": passages, "title": title, "messages": messages}
+        return submit(self._service, "index.build", arguments, upload=upload)
 
     def refresh(self, name: str) -> Job:
         """Apply the corpus's changes now. Each change to a corpus starts this by itself."""

@@ -20,9 +20,9 @@ from nearsay.algorithms.measures import idf
 from nearsay.algorithms.neighbours import COMMON_WORDS, neighbours
 from nearsay.algorithms.postings import bag_ids
 from nearsay.corpora.keys import label_key, texts_of
-from nearsay.corpora.revisions import Chunk, chunks, find_indexable_corpus, pin_corpus
+from nearsay.corpora.revisions import Chunk, Corpus, chunks, find_indexable_corpus, pin_corpus
 from nearsay.errors import InputError
-from nearsay.indexes import filing, labels, refresh
+from nearsay.indexes import filing, labels, messages, refresh
 from nearsay.indexes.dictionaries import foreign_share, prepare_corrections
 from nearsay.indexes.index import Index, index_row, load_index
 from nearsay.indexes.passages import passages_of, title_column
@@ -57,6 +57,7 @@ class Sources:
     space: str
     passages: bool = False
     title: str | None = None
+    messages: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,10 @@ class Arguments(JobArguments):
     )
     passages: bool | None = Field(None, description="Cut long texts into passages, and search by relevance.")
     title: str | None = Field(None, description="The metadata key of each text's title. It implies passages.")
+    messages: bool | None = Field(
+        None,
+        description="Whether to read only e-mails' messages. By default, classify and topics do, and search does not.",
+    )
 
     def check(self, tx: Transaction) -> None:
         self.check_texts(tx)
@@ -107,7 +112,10 @@ class Arguments(JobArguments):
             if corpus.texts:
                 title = label_key(tx, texts_of(corpus), title, f"corpus {corpus.name!r}", "title")
         passages = title is not None or (former.passages if self.passages is None else self.passages)
-        return Sources(former.corpus, self.space or former.space, passages, title)
+        if passages and self.messages:
+            raise InputError("an index with passages reads whole texts; leave out --messages, or give --no-passages")
+        reads_messages = None if passages else former.messages if self.messages is None else self.messages
+        return Sources(former.corpus, self.space or former.space, passages, title, reads_messages)
 
 
 def start(step: Step, arguments: Arguments) -> None:
@@ -126,17 +134,29 @@ def start(step: Step, arguments: Arguments) -> None:
         revision=corpus.revision,
         passages=sources.passages,
         title=sources.title,
+        messages=sources.messages,
     )
     Tables(tx, index, space.dimensions, has_passages=sources.passages).create()
-    parts = chunks(tx, corpus)
+    if sources.messages:
+        step.then(learn_boilerplate(index), long=corpus.texts > _LONG_FROM_TEXTS)
+    _plan_filling(step, index, corpus, arguments.promote, arguments.replaces)
+
+
+def _plan_filling(step: Step, index: int, corpus: Corpus, promote: bool, replaces: str | None) -> None:
+    parts = chunks(step.tx, corpus)
     long = corpus.texts > _LONG_FROM_TEXTS or len(parts) > 1
     if parts:
         step.then(*(analyse_texts(index, part, chunk) for part, chunk in enumerate(parts)), long=long)
-        step.then(number_words(index, len(parts), arguments.promote, long, arguments.replaces), long=long)
+        step.then(number_words(index, len(parts), promote, long, replaces), long=long)
     else:
         step.then(add_keys(index, "word"))
         step.then(add_keys(index, "bag"), add_keys(index, "text"))
-        _plan_ending(step, index, arguments.promote, long, arguments.replaces)
+        _plan_ending(step, index, promote, long, replaces)
+
+
+@step_named("index.learn_boilerplate")
+def learn_boilerplate(step: Step, index: int) -> None:
+    messages.learn_boilerplate(_draft(step, index))
 
 
 @step_named("index.analyse_texts")
@@ -228,6 +248,26 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
 
 
 def _plan_ending(step: Step, index: int, promote: bool, large: bool, replaces: str | None) -> None:
+    draft = _draft(step, index)
+    if draft.row.messages is None and not draft.row.has_passages and not draft.tables.has_graph:
+        step.then(add_companion(index, promote, large, replaces), long=large)
+    else:
+        _plan_publishing(step, draft.row.companion_of or index, promote, large, replaces)
+
+
+@step_named("index.add_companion")
+def add_companion(step: Step, index: int, promote: bool, large: bool, replaces: str | None) -> None:
+    """If the texts are e-mails, go through the build's steps again, for a companion that holds their messages."""
+    draft = _draft(step, index)
+    if (companion := messages.new_companion(draft)) is None:
+        _plan_publishing(step, index, promote, large, replaces)
+        return
+    step.tx.run(SQL.clear_scratch, job=step.job)
+    row = draft.row
+    _plan_filling(step, companion, Corpus(row.corpus_id, "", row.revision, row.texts, 0), promote, replaces)
+
+
+def _plan_publishing(step: Step, index: int, promote: bool, large: bool, replaces: str | None) -> None:
     # Only a build that an earlier release began still makes a graph.
     graph = [build_graph(index)] if _draft(step, index).tables.has_graph else []
     if graph and replaces is None:
@@ -314,7 +354,8 @@ def build_graph(step: Step, index: int) -> None:
 def publish(step: Step, index: int, promote: bool, replaces: str | None = None) -> None:
     built = load_index(step.db, step.tx, index, lock=True)
     if built.space.analysis >= 2:
-        prepare_corrections(step.tx, index)
+        for version in filter(None, (index, built.row.companion)):
+            prepare_corrections(step.tx, version)
     # The current version was refreshed during the build, so this one must catch up before it takes over.
     is_replacement = built.row.version is None and step.tx.value(bool, SQL.has_current, index=index)
     if is_replacement and not refresh.is_past_drift(built):

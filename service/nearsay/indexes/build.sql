@@ -1,7 +1,7 @@
 -- name: sources
 -- The built-in space changes only by being corrected, so a rebuild takes its current version.
 SELECT c.name AS corpus, s.name || CASE s.method WHEN 'default' THEN '' ELSE '@' || s.version END AS space,
-       i.has_passages AS passages, i.title
+       i.has_passages AS passages, i.title, i.messages
 FROM index_version i JOIN corpus c ON c.id = i.corpus_id JOIN space_version s ON s.id = i.space_id
 WHERE i.id = %(index)s
 
@@ -13,8 +13,14 @@ WHERE corpus_id = %(corpus)s AND removed IS NULL AND octet_length(text) > %(long
 SELECT coalesce(sum(_bag_length(bag)) FILTER (WHERE _bag_length(bag) > %(words)s) / sum(_bag_length(bag)), 0)::float8 FROM {i}_text
 
 -- name: create
-INSERT INTO index_version (draft_of, name, corpus_id, space_id, built_revision, revision, layout, composed, has_passages, title)
-VALUES (%(job)s, %(name)s, %(corpus)s, %(space)s, %(revision)s, %(revision)s, %(layout)s, 0, %(passages)s, %(title)s) RETURNING id
+INSERT INTO index_version (
+    draft_of, name, corpus_id, space_id, built_revision, revision, layout, composed, wrapped, has_passages, title, messages)
+VALUES (%(job)s, %(name)s, %(corpus)s, %(space)s, %(revision)s, %(revision)s, %(layout)s, 0, 0, %(passages)s, %(title)s,
+        %(messages)s::boolean)
+RETURNING id
+
+-- name: clear_scratch
+DELETE FROM scratch WHERE job_id = %(job)s
 
 -- name: freeze
 UPDATE index_version

@@ -1,6 +1,6 @@
 """One version of an index, as a transaction sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from uuid import UUID
 
@@ -9,6 +9,7 @@ import numpy as np
 from nearsay.algorithms.bags import Integers, Lexicon
 from nearsay.algorithms.cells import Cells
 from nearsay.algorithms.measures import idf
+from nearsay.analysis.boilerplate import Reader
 from nearsay.errors import NotFoundError, UnavailableError
 from nearsay.indexes.cells import read_cells
 from nearsay.indexes.memory import Memories, Memory
@@ -60,6 +61,10 @@ class IndexRow:
     title: str | None
     passages: int
     built_passages: int
+    messages: bool | None
+    companion_of: int | None
+    # The id of the version whose `companion_of` this is.
+    companion: int | None
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,8 @@ class _PackedWords:
     held: bytes | None
 
 
-_COLUMNS = ", ".join(field.name for field in fields(IndexRow))
+_COLUMNS = ", ".join(field.name for field in fields(IndexRow)[:-1])
+_COLUMNS += ", (SELECT c.id FROM index_version c WHERE c.companion_of = i.id) AS companion"
 # A generous guess at the bytes that each word of a text takes in memory: in its bag, the postings and the cells.
 _BYTES_PER_WORD = 24
 
@@ -108,6 +114,22 @@ class Index:
         """Return the centres and axes of an index that has cells."""
         return self.db.cached((self.row.token, "cells"), lambda: read_cells(self.tables))
 
+    def of_messages(self) -> "Index":
+        """Return the version that `classify` and `topics` read: the companion if there is one, or else this one."""
+        return self if self.row.companion is None else load_index(self.db, self.tx, self.row.companion)
+
+    def reader(self) -> Reader:
+        """Return what finds a text's message. Only a version that holds messages knows its corpus's boilerplate."""
+
+        def load() -> Reader:
+            return Reader(frozenset(self.tx.column(str, SQL.boilerplate, index=self.id)))
+
+        return self.db.cached((self.row.token, "reader"), load) if self.row.messages else Reader()
+
+    def as_held(self, texts: Iterable[str]) -> list[str]:
+        """Return as much of each text as this version indexes."""
+        return [message.text for message in map(self.reader(), texts)] if self.row.messages else [*texts]
+
     def sql(self, statement: str) -> str:
         return self.tables.sql(statement)
 
@@ -138,7 +160,7 @@ def load_index(db: Database, tx: Transaction, index_id: int, *, lock: bool = Fal
 
 
 def index_row(tx: Transaction, index_id: int, *, lock: bool = False) -> IndexRow:
-    statement = f"SELECT {_COLUMNS} FROM index_version WHERE id = %(id)s" + (" FOR NO KEY UPDATE" if lock else "")
+    statement = f"SELECT {_COLUMNS} FROM index_version i WHERE id = %(id)s" + (" FOR NO KEY UPDATE" if lock else "")
     if (row := tx.first(IndexRow, statement, id=index_id)) is None:
         raise NotFoundError("the index was dropped while this ran; build it again")
     return row
@@ -147,4 +169,4 @@ def index_row(tx: Transaction, index_id: int, *, lock: bool = False) -> IndexRow
 def find_index(db: Database, tx: Transaction, reference: str, *, lock: bool = False) -> Index:
     if lock:
         return load_index(db, tx, INDEXES.find(tx, reference), lock=True)
-    return Index(db, tx, tx.row(IndexRow, f"SELECT {_COLUMNS} FROM _index(%(reference)s)", reference=reference))
+    return Index(db, tx, tx.row(IndexRow, f"SELECT {_COLUMNS} FROM _index(%(reference)s) i", reference=reference))

@@ -44,7 +44,7 @@ class Passages:
 def passages_of(index: Index, texts: Mapping[int, str], titles: Mapping[int, str]) -> Passages:
     """Both tables go by `seq`."""
     if not index.row.has_passages:
-        return Passages([*texts.values()], np.array([*texts]))
+        return Passages(index.as_held(texts.values()), np.array([*texts]))
     read, rows = [], []
     for seq, text in texts.items():
         spans, title = cutting.passages(text, TAG), titles.get(seq)

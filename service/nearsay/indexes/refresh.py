@@ -9,7 +9,7 @@ from nearsay.algorithms.cells import cell_count
 from nearsay.algorithms.postings import bag_ids
 from nearsay.corpora.revisions import CHUNK_BYTES, forget_removed_texts
 from nearsay.errors import ConflictError
-from nearsay.indexes import filing, labels
+from nearsay.indexes import filing, labels, messages
 from nearsay.indexes.cells import append_entries
 from nearsay.indexes.dictionaries import add_languages
 from nearsay.indexes.index import Index, find_index, index_row
@@ -90,7 +90,8 @@ def apply(step: Step, name: str, rebuild: int | None = None) -> None:
         raise ConflictError(f"job {rebuild}, the rebuild that it waited for, was cancelled; refresh again")
     index = _locked(step, name)
     step.report(refreshed := apply_changes(step, index))
-    if rebuild is None and index.row.is_current and (_is_drift(index, refreshed.changes) or _needs_cells(index)):
+    is_outgrown = _is_drift(index, refreshed.changes) or _needs_cells(index) or messages.needs_companion(index)
+    if rebuild is None and index.row.is_current and is_outgrown:
         step.report(Rebuilding(_rebuild(step, index, parent=None)))
     labels.calibrate_if_due(step, index)
     forget_removed_texts(step.tx)
@@ -105,6 +106,8 @@ def apply_changes(step: Step, index: Index) -> Refreshed:
     """Bring a locked index to its corpus's present revision."""
     tx, row = index.tx, index.row
     corpus = tx.row(CorpusState, SQL.corpus, corpus=row.corpus_id)
+    if row.companion is not None:
+        apply_changes(step, index.of_messages())
     span = {"corpus": row.corpus_id, "since": row.revision, "until": corpus.revision}
     relabelled = tx.run(index.sql(SQL.relabel).format(title=_title(index, "t"), new_title=_title(index, "c")), **span)
     # A version that was not current was not refreshed, and the corpus may have deleted its record of removals since.
@@ -119,7 +122,8 @@ def apply_changes(step: Step, index: Index) -> Refreshed:
         step.progress(run.start / len(seqs))
         passages += _add_texts(index, seqs[run])
     tx.run(index.sql(SQL.remove_bags), bags=left_bags)
-    labels.count_changes(index, len(removed))
+    if row.companion_of is None:
+        labels.count_changes(index, len(removed))
     counts = {"added": len(seqs), "removed": len(removed), "passages": passages}
     totals = tx.row(Totals, SQL.advance, index=index.id, until=corpus.revision, **counts)
     return Refreshed(
@@ -140,7 +144,9 @@ def _add_texts(index: Index, seqs: list[int]) -> int:
     def read(column: str) -> dict[int, str]:
         return tx.mapping(int, str, SQL.texts.format(column=column), corpus=index.row.corpus_id, seqs=seqs)
 
-    cut = passages_of(index, read("text"), read(_title(index, "t")) if index.row.title else {})
+    texts = read("text")
+    messages.count_added(index, [*texts.values()])
+    cut = passages_of(index, texts, read(_title(index, "t")) if index.row.title else {})
     found = index.space.analyse(tx, cut.read)
     words = index.words(found.words, cached=False)
     prints, first, bag_of = np.unique(cut.fingerprints(found), return_index=True, return_inverse=True)

@@ -31,7 +31,7 @@ END $$;
 -- A version that was published may be in a reader's snapshot, so its tables are left for _drop_retired_indexes().
 CREATE OR REPLACE FUNCTION _drop_index_tables() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    IF (CASE WHEN OLD.version IS NULL THEN NOT _try_to_drop_tables(OLD.id) ELSE true END) THEN
+    IF (CASE WHEN coalesce(OLD.version, OLD.companion_of) IS NULL THEN NOT _try_to_drop_tables(OLD.id) ELSE true END) THEN
         INSERT INTO retired_index VALUES (OLD.id);
     END IF;
     RETURN NULL;

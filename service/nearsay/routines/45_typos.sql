@@ -129,7 +129,8 @@ CREATE OR REPLACE FUNCTION _query_corrections(pass text, index text, query text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
 DECLARE
     ix index_version := _index(index);
+    scope text := _scope(pass, ix.id);
     space space_version := _space(ix);
 BEGIN
-    RETURN QUERY SELECT * FROM _corrections(ix, space, _analyse(space, query, @query_characters@), _scope(pass, ix.id));
+    RETURN QUERY SELECT * FROM _corrections(ix, space, _analyse(space, _as_held(ix, query, scope), @query_characters@), scope);
 END $$;

@@ -140,7 +140,7 @@ BEGIN
     ELSIF syntax OR prefix THEN
         SELECT * INTO query, predicate FROM _understood(ix, query, syntax IS TRUE, prefix IS TRUE, predicate);
     END IF;
-    words := _analyse(space, query, @query_characters@);
+    words := _analyse(space, _as_held(ix, query, scope), @query_characters@);
     IF correct THEN
         words := _corrected(ix, space, words, scope);
     END IF;

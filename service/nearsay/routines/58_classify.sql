@@ -38,9 +38,11 @@ BEGIN
     RAISE WARNING USING MESSAGE = complaint;
 END $$;
 
--- A label's `odds` are against the leader's, and `nearness` is its best neighbour's score.
+-- A label's `odds` are against the leader's, and `nearness` is its best neighbour's score. `matches` has each query
+-- word's best cosine in the label's voters.
 CREATE OR REPLACE FUNCTION _votes(ix index_version, space space_version, query _word[], key text, predicate text)
-RETURNS TABLE (label text, odds float8, nearness float8, bags bigint[], scores float8[]) LANGUAGE plpgsql STABLE AS $$
+RETURNS TABLE (label text, odds float8, nearness float8, bags bigint[], scores float8[], matches float8[])
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     main text := _main_centroid(space);
     probe halfvec := l2_normalize(_sum(query, main));
@@ -58,11 +60,11 @@ BEGIN
         ), strengths AS (
             SELECT label, max(score) AS nearness, (array_agg(bag ORDER BY score DESC, bag))[:@shown@] AS bags,
                    (array_agg(score ORDER BY score DESC))[:@shown@] AS scores,
-                   _rounded(@vote_weight@ * ln(sum(part * exp(score / @temperature@)))
-                            - @cover_weight@ * (ARRAY[%s]::vector <#> $3::vector) / $4) AS strength
+                   sum(part * exp(score / @temperature@)) AS weight, ARRAY[%s] AS matches
             FROM voters GROUP BY label
         )
-        SELECT label, exp(strength - max(strength) OVER ()), nearness, bags, scores FROM strengths
+        SELECT label, exp(strength - max(strength) OVER ()), nearness, bags, scores, matches
+        FROM strengths, _rounded(@vote_weight@ * ln(weight) - @cover_weight@ * (matches::vector <#> $3::vector) / $4) strength
         ORDER BY strength DESC, label COLLATE "C"$q$, ix.id, predicate,
         (SELECT string_agg(format('max(best[%s])', n), ', ') FROM generate_subscripts(units, 1) n))
     USING _nearest(ix, main, probe, CASE ix.cells WHEN 0 THEN @scanned_voter_candidates@ ELSE @voter_candidates@ END, predicate),
@@ -72,55 +74,131 @@ END $$;
 CREATE OR REPLACE FUNCTION _logistic(odds float8) RETURNS float8 LANGUAGE sql IMMUTABLE
 RETURN 1 / (1 + exp(-least(50, greatest(-50, odds))));
 
-CREATE OR REPLACE FUNCTION _classify(pass text, index text, raw text, key text, min_confidence float8, filter jsonb, correct boolean)
-RETURNS classification LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
+-- What is asked of an index. `ix` is the version that votes, `predicate` chooses the voters, and `curve` has the fields
+-- of nearsay.algorithms.confidence.Calibration.
+CREATE TYPE _question AS (
+    ix index_version, space space_version, key text, scope text, predicate text, correct boolean, curve float8[]);
+
+-- As nearsay.classification.deciding.Decision. `backers` are objects with a label, a bag and a score.
+CREATE TYPE _decision AS (ranked jsonb, confidence float8, nearness float8, backers jsonb, corrections jsonb, unmatched jsonb);
+
+-- The telling words of a query that are not matched, given each word's best cosine.
+CREATE OR REPLACE FUNCTION _unmatched(space space_version, query _word[], matches float8[]) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT coalesce(jsonb_agg(word ORDER BY word COLLATE "C"), '[]')
+            FROM (SELECT q.word, matches[row_number() OVER ()] AS best,
+                         _importance(q, space.weights) / avg(_importance(q, space.weights)) OVER () AS share
+                  FROM unnest(query) q WHERE strpos(q.word, ' ') = 0) words
+            WHERE best < @least_match@ AND share >= @telling_share@ AND word <> ALL (space.query_stop_words)
+              AND btrim(word, @number@) <> '');
+END $$;
+
+-- The vote on a text as it stands. With `is_part`, the text was chosen from a longer one for its nearness.
+CREATE OR REPLACE FUNCTION _decide(q _question, raw text, is_part boolean) RETURNS _decision LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    ix index_version := _index(index);
-    scope text := _scope(pass, ix.id);
-    space space_version := _space(ix);
-    predicate text := _both(_labelled(key), _both(scope, _predicate(filter, ix.layout)));
-    typed text[] := _analyse(space, raw, @query_characters@);
-    typos jsonb := (SELECT coalesce(jsonb_object_agg(word, correction), '{}') FROM _corrections(ix, space, typed, scope) WHERE correct);
-    query _word[] := _described(ix, space, ARRAY(SELECT coalesce(typos ->> word, word) FROM unnest(typed) word));
+    typed text[] := _analyse(q.space, raw, @query_characters@);
+    typos jsonb := (
+        SELECT coalesce(jsonb_object_agg(word, correction), '{}') FROM _corrections(q.ix, q.space, typed, q.scope) WHERE q.correct);
+    query _word[] := _described(q.ix, q.space, ARRAY(SELECT coalesce(typos ->> word, word) FROM unnest(typed) word));
     words integer := cardinality(_without_pairs(query));
-    stored calibration := (SELECT c FROM calibration c WHERE c.index_id = ix.id AND c.key = _classify.key);
-    -- The fields of nearsay.algorithms.confidence.Calibration.
-    curve float8[] := coalesce(stored.curve, @usual_curve@::float8[]);
-    answer classification := (NULL, 0, '[]', '[]', coalesce(stored.held_out >= @least_held_out@, false), typos);
+    decided _decision := ('[]', 0, 0, '[]', typos, '[]');
     tally record;
     is_right float8;
-    ranked jsonb;
+    familiar float8;
 BEGIN
-    PERFORM _check_question(ix, key, min_confidence, scope);
     IF words > @query_words@ THEN
         RAISE invalid_parameter_value USING MESSAGE = format(
             'the query has %s distinct words, over the limit of %s; shorten it', _grouped(words), _grouped(@query_words@));
     ELSIF words = 0 THEN
-        RETURN answer;
+        RETURN decided;
     END IF;
     SELECT array_agg(label) AS labels, array_agg(odds) AS odds, sum(odds) - 1 + @unseen_odds@ AS rest,
-           max(nearness) AS nearness, max(bags) FILTER (WHERE n = 1) AS bags, max(scores) FILTER (WHERE n = 1) AS scores
-    INTO tally FROM _votes(ix, space, query, key, predicate) WITH ORDINALITY v (label, odds, nearness, bags, scores, n);
+           max(nearness) AS nearness, max(bags) FILTER (WHERE n = 1) AS bags, max(scores) FILTER (WHERE n = 1) AS scores,
+           max(matches) FILTER (WHERE n = 1) AS matches
+    INTO tally FROM _votes(q.ix, q.space, query, q.key, q.predicate) WITH ORDINALITY v (label, odds, nearness, bags, scores, matches, n);
     IF tally.labels IS NULL THEN
-        RETURN answer;
+        RETURN decided;
     END IF;
-    is_right := _logistic(curve[1] - curve[2] * ln(tally.rest) + curve[3] * tally.nearness) * _logistic(curve[4]);
+    is_right := _logistic(q.curve[1] - q.curve[2] * ln(tally.rest) + q.curve[3] * tally.nearness) * _logistic(q.curve[4]);
+    familiar := least(_logistic((tally.nearness - q.curve[5]) / q.curve[6]),
+                      CASE WHEN is_part THEN _logistic(2 * (tally.nearness - q.curve[5] - @part_margin@) / q.curve[6]) END);
     SELECT jsonb_agg(jsonb_build_object('label', label, 'confidence', trim_scale(round((
-        CASE n WHEN 1 THEN is_right ELSE least(is_right, (1 - is_right) * odds / tally.rest) END
-        * _logistic((tally.nearness - curve[5]) / curve[6]))::numeric, @confidence_decimals@))))
-    INTO ranked FROM unnest(tally.labels, tally.odds) WITH ORDINALITY l (label, odds, n) WHERE n <= @shown@ + 1;
-    answer.confidence := ranked -> 0 -> 'confidence';
-    IF answer.confidence >= coalesce(min_confidence, 0) THEN
-        answer.label := tally.labels[1];
-        ranked := ranked - 0;
+        CASE n WHEN 1 THEN is_right ELSE least(is_right, (1 - is_right) * odds / tally.rest) END * familiar
+    )::numeric, @confidence_decimals@))))
+    INTO decided.ranked FROM unnest(tally.labels, tally.odds) WITH ORDINALITY l (label, odds, n) WHERE n <= @shown@ + 1;
+    SELECT jsonb_agg(jsonb_build_object('label', tally.labels[1], 'bag', bag, 'score', score))
+    INTO decided.backers FROM unnest(tally.bags, tally.scores) b (bag, score);
+    decided.confidence := decided.ranked -> 0 -> 'confidence';
+    decided.nearness := tally.nearness;
+    decided.unmatched := _unmatched(q.space, query, tally.matches);
+    RETURN decided;
+END $$;
+
+-- The sentences of a message that are to the point, and the vote on them. Both are NULL if the whole does as well.
+CREATE OR REPLACE FUNCTION _better_part(q _question, sentences text[], whole _decision, OUT part text, OUT decided _decision)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    tried text[] := ARRAY(SELECT one FROM unnest(sentences) one WHERE NOT _is_pleasantry(one) LIMIT @most_sentences@);
+    alone _decision[] := ARRAY(SELECT _decide(q, one, true) FROM unnest(tried) one);
+    kept bigint[] := ARRAY(
+        SELECT n FROM (SELECT ordinality AS n, nearness + @sureness_weight@ * confidence AS merit,
+                              max(nearness + @sureness_weight@ * confidence) OVER () AS best
+                       FROM unnest(alone) WITH ORDINALITY) merits
+        WHERE merit >= best - @sentence_margin@ ORDER BY n);
+BEGIN
+    IF cardinality(kept) NOT IN (0, cardinality(sentences)) THEN
+        part := (SELECT string_agg(tried[n], E'\n') FROM unnest(kept) n);
+        decided := CASE cardinality(kept) WHEN 1 THEN alone[kept[1]] ELSE _decide(q, part, true) END;
+        IF decided.confidence <= whole.confidence THEN
+            part := NULL;
+            decided := NULL;
+        END IF;
     END IF;
-    answer.alternatives := ranked - @shown@;
+END $$;
+
+CREATE OR REPLACE FUNCTION _classify(pass text, index text, raw text, key text, min_confidence float8, filter jsonb, correct boolean)
+RETURNS classification LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
+DECLARE
+    named index_version := _index(index);
+    scope text := _scope(pass, named.id);
+    ix index_version := coalesce((SELECT c FROM index_version c WHERE c.companion_of = named.id), named);
+    stored calibration := (SELECT c FROM calibration c WHERE c.index_id = named.id AND c.key = _classify.key);
+    q _question := (ix, _space(ix), key, scope, _both(_labelled(key), _both(scope, _predicate(filter, ix.layout))), correct,
+                    coalesce(stored.curve, @usual_curve@::float8[]));
+    answer classification;
+    decided _decision;
+    sentences text[];
+    better record;
+BEGIN
+    PERFORM _check_question(named, key, min_confidence, scope);
+    answer.message := _message(ix, raw, scope);
+    decided := _decide(q, coalesce(answer.message, raw), false);
+    IF ix.messages IS NOT FALSE AND decided.ranked <> '[]'
+       AND decided.nearness < (CASE WHEN answer.message IS NULL THEN @clear_text@ ELSE @clear_mail@ END) THEN
+        sentences := coalesce(string_to_array(answer.message, E'\n'), _sentences(_tidy(raw)));
+    END IF;
+    IF cardinality(sentences) > 1 THEN
+        better := _better_part(q, sentences, decided);
+        answer.message := coalesce(better.part, answer.message);
+        decided := CASE WHEN better.part IS NULL THEN decided ELSE better.decided END;
+    END IF;
+    answer.confidence := decided.confidence;
+    answer.calibrated := coalesce(stored.held_out >= @least_held_out@, false);
+    answer.corrections := decided.corrections;
+    answer.unmatched := decided.unmatched;
+    IF decided.confidence >= coalesce(min_confidence, 0) THEN
+        answer.label := decided.ranked -> 0 ->> 'label';
+        decided.ranked := decided.ranked - 0;
+    END IF;
+    answer.alternatives := decided.ranked - @shown@;
     EXECUTE format($q$
-        SELECT jsonb_agg(jsonb_build_object('id', t.id, 'text', t.text, 'score', w.score))
-        FROM unnest($1, $2) w (bag, score), LATERAL (
-            SELECT id, text FROM i%s_text t WHERE t.bag = w.bag AND _label(t.metadata, $3) = $4 AND %s
-            ORDER BY id || '' LIMIT 1) t$q$, ix.id, predicate)
-    INTO answer.evidence USING tally.bags, tally.scores, key, tally.labels[1];
+        SELECT coalesce(jsonb_agg(jsonb_build_object('id', t.id, 'text', t.text, 'score', w.score, 'message', %s)), '[]')
+        FROM jsonb_to_recordset($1) w (label text, bag bigint, score float8), LATERAL (
+            SELECT id, text FROM i%s_text t WHERE t.bag = w.bag AND _label(t.metadata, $2) = w.label AND %s
+            ORDER BY id || '' LIMIT 1) t$q$,
+        CASE WHEN ix.messages THEN '_message($3, t.text, NULL)' ELSE 'NULL' END, ix.id, q.predicate)
+    INTO answer.evidence USING decided.backers, key, ix;
     RETURN answer;
 END $$;
 

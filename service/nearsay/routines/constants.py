@@ -10,6 +10,7 @@ from nearsay.algorithms import (
     kernels,
     measures,
     neighbours,
+    passages,
     postings,
     probing,
     retrieval,
@@ -17,9 +18,10 @@ from nearsay.algorithms import (
     voting,
     word_pairs,
 )
-from nearsay.analysis import languages, markup, real_text, typos, unspaced
+from nearsay.analysis import boilerplate, languages, mail, markup, pleasantries, real_text, typos, unspaced
 from nearsay.analysis.analyser import LATEST
 from nearsay.analysis.tokens import CHARACTERS, LONGEST_WORD, STRAY_MARK, character_class
+from nearsay.classification import deciding
 from nearsay.indexes.tables import BAGGED, NO_PASSAGES, ODD_NUMBERS
 from nearsay.schedules.verdict import FAILED_FIRING
 from nearsay.spaces.drafts import MULTILINGUAL
@@ -67,6 +69,24 @@ CONSTANTS: dict[str, object] = {
     "tag": markup.TAG,
     "entity": markup.ENTITY,
     "entities": json.dumps(markup.ENTITIES),
+    "may_be_wrapped": mail.MAY_BE_WRAPPED,
+    "html": mail.HTML,
+    "html_rules": [*map(list, mail.HTML_RULES)],
+    "space_rules": [*map(list, mail.SPACE_RULES)],
+    "thread_rules": [*map(list, mail.THREAD_RULES)],
+    "mail_rules": [*map(list, mail.MAIL_RULES)],
+    "earlier_mail": mail.EARLIER_MAIL,
+    "quoted_line": mail.QUOTED_LINE,
+    "quote_marks": mail.QUOTE_MARKS,
+    "soft_break": mail.SOFT_BREAK,
+    "sentence_end": mail.SENTENCE_END,
+    "most_mails": mail.MOST_MAILS,
+    "pleasantry_words": pleasantries.WORDS,
+    "polite_words": pleasantries.POLITE,
+    "pleasantry_separator": pleasantries.SEPARATOR,
+    "punctuation": boilerplate.PUNCTUATION,
+    "variable_word": boilerplate.VARIABLE,
+    "shingle": passages.SHINGLE,
     "spelling_share": subwords.SPELLING_SHARE,
     "whole_share": subwords.WHOLE_SHARE,
     "longest_piece": subwords.LONGEST_PIECE,
@@ -137,6 +157,15 @@ CONSTANTS: dict[str, object] = {
     "cover_weight": voting.COVER_WEIGHT,
     "unseen_odds": voting.UNSEEN_ODDS,
     "shown": voting.SHOWN,
+    "least_match": voting.LEAST_MATCH,
+    "telling_share": voting.TELLING_SHARE,
+    "number": deciding.NUMBER,
+    "most_sentences": voting.MOST_SENTENCES,
+    "clear_mail": voting.CLEAR_MAIL,
+    "clear_text": voting.CLEAR_TEXT,
+    "sureness_weight": voting.SURENESS_WEIGHT,
+    "sentence_margin": voting.SENTENCE_MARGIN,
+    "part_margin": confidence.PART_MARGIN,
     "usual_curve": [*astuple(confidence.USUAL)],
     "least_held_out": confidence.LEAST_HELD_OUT,
     "confidence_decimals": confidence.CONFIDENCE_DECIMALS,

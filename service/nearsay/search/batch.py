@@ -61,8 +61,11 @@ def in_batches(
             return
 
 
-def uploaded(rows: Iterable[Row], verb: str) -> Iterator[bytes]:
-    """Cut the texts of a job into parts, each of which is one step's work."""
+def uploaded(rows: Iterable[Row], verb: str, read: Callable[[str], str] = str) -> Iterator[bytes]:
+    """Cut the texts of a job into parts, each of which is one step's work.
+
+    A text may be past the limit on a query, as long as the part of it that the job will `read` is not.
+    """
     remaining = iter(rows)
     for number in count():
         batch = [*islice(remaining, engine.QUERIES)]
@@ -72,7 +75,8 @@ def uploaded(rows: Iterable[Row], verb: str) -> Iterator[bytes]:
             return
         for row in batch:
             try:
-                limits.checked_text(row.text, limits.QUERY_CHARACTERS)
+                is_long = limits.QUERY_CHARACTERS < len(row.text) <= limits.TEXT_CHARACTERS
+                limits.checked_text(read(limits.checked_text(row.text)) if is_long else row.text, limits.QUERY_CHARACTERS)
             except InputError as error:
                 raise InputError(f"{row.where}: {error}") from None
         yield from parts(batch)

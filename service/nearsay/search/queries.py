@@ -40,13 +40,18 @@ class QueryError(InputError):
 class Queries:
     """The texts at some `places` of those given. `corrections` has a table for each, from its typos to their words."""
 
-    def __init__(self, index: Index, given: Sequence[str], corrections: Mapping[int, dict[str, str]]) -> None:
+    def __init__(
+        self, index: Index, given: Sequence[str], corrections: Mapping[int, dict[str, str]], read: Mapping[int, str] | None = None
+    ) -> None:
+        """`read` has the part of each given text that counts, if that is not the whole."""
         self.index, self.places, self.corrections = index, [*corrections], [*corrections.values()]
         self.texts = [given[place] for place in self.places]
         corrected = {typo: word for each in self.corrections for typo, word in each.items()}
-        self._found = index.space.analyse(index.tx, self.texts, lambda _: corrected)
+        self._found = index.space.analyse(
+            index.tx, [(read or given)[place] for place in self.places], lambda _: corrected
+        )
         bags = self._found.bags
-        self.words = index.words(self._found.words)
+        self.spellings, self.words = self._found.words, index.words(self._found.words)
         # The rows of the texts that have any words.
         self.worded: Integers = np.flatnonzero(bags.lengths)
 
@@ -108,17 +113,20 @@ def as_storable(text: str) -> str:
 
 
 def analysed(
-    index: Index, texts: Sequence[str], places: Sequence[int] | None = None, *, correct: bool = True
+    index: Index, texts: Sequence[str], places: Sequence[int] | None = None, *, correct: bool = True, whole: bool = False
 ) -> Iterator[Queries]:
     """Return the texts at `places`, or all of them, in groups.
 
-    There is only one group, unless some texts have more typos than a query may have corrected.
+    There is only one group, unless some texts have more typos than a query may have corrected. An index that holds
+    messages reads only the queries' messages too, unless they are to be read `whole`.
     """
     places = range(len(texts)) if places is None else places
     _check_lengths(texts, places)
     chosen = [texts[place] for place in places]
+    chosen = chosen if whole else index.as_held(chosen)
+    read = dict(zip(places, chosen, strict=True))
     groups = corrections_of(index, chosen) if correct else [{at: {} for at in range(len(places))}]
-    return (Queries(index, texts, {places[at]: each[at] for at in each}).checked() for each in groups if each)
+    return (Queries(index, texts, {places[at]: each[at] for at in each}, read).checked() for each in groups if each)
 
 
 def _check_lengths(texts: Sequence[str], places: Sequence[int]) -> None:

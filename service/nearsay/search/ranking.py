@@ -141,7 +141,9 @@ class _Ranker:
     def scorer(self, row: int, hits: list[Hit]) -> PairScorer:
         """Return a scorer of the query in this row against each hit."""
         index, typos = self.searched.index, self.queries.corrections[row]
-        pairs = [(self.queries.texts[row], hit.read if isinstance(hit, PassageHit) else hit.text) for hit in hits]
+        texts = (hit.read if isinstance(hit, PassageHit) else hit.text for hit in hits)
+        query, *held = index.as_held([self.queries.texts[row], *texts])
+        pairs = [(query, text) for text in held]
         # A typo is in no text of the index, so only the query's side changes.
         return PairScorer(index.tx, index.space, pairs, index=index, corrections=lambda _: typos)
 

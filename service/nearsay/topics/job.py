@@ -111,7 +111,7 @@ def start(step: Step, arguments: Arguments) -> None:
 @step_named("topics.find")
 def find(step: Step, index: int, arguments: Arguments) -> None:
     with step.separate_transaction() as tx:
-        opened = load_index(step.db, tx, index)
+        opened = load_index(step.db, tx, index).of_messages()
         passes, earlier, recent = arguments.conditions(tx)
         packed = tx.row(PackedCounts, opened.sql(SQL.bags).format(passes=passes, earlier=earlier, recent=recent))
         bags = {name: binary.read_array(data, ">i8") for name, data in vars(packed).items()}
@@ -131,7 +131,7 @@ def find(step: Step, index: int, arguments: Arguments) -> None:
 @step_named("topics.place")
 def place(step: Step, index: int, first: int) -> None:
     """Assign bags to topics, numbered from 1. A bag with no centroid, or one that was removed meanwhile, gets 0."""
-    opened, saved = load_index(step.db, step.tx, index), step.load("partition")
+    opened, saved = load_index(step.db, step.tx, index).of_messages(), step.load("partition")
     ids, known = (saved[name][first : first + BAGS_PER_STEP] for name in ("ids", "known"))
     partition = Partition(saved["origin"], saved["centres"])
     topics, scores, uses = np.zeros(len(ids), np.int32), np.zeros(len(ids), np.float32), []
@@ -149,7 +149,8 @@ def place(step: Step, index: int, first: int) -> None:
 
 @step_named("topics.describe")
 def describe(step: Step, index: int, arguments: Arguments, count: int) -> None:
-    opened, bags = load_index(step.db, step.tx, index), step.load("bags")
+    named, bags = load_index(step.db, step.tx, index), step.load("bags")
+    opened = named.of_messages()
     parts = [step.load(f"placed {first}") for first in range(0, len(bags["ids"]), BAGS_PER_STEP)]
     topics, scores, keys, counts = (
         np.concatenate([part[name] for part in parts]) for name in ("topics", "scores", "keys", "counts")
@@ -166,12 +167,12 @@ def describe(step: Step, index: int, arguments: Arguments, count: int) -> None:
     for topic, at in zip(described, by_size.tolist(), strict=True):
         if changes:
             topic.update(recent=int(recent[at]), growth=changes[at][0], trend=changes[at][1])
-    writing.begin(step, opened, {})
+    writing.begin(step, named, {})
     writing.add_rows(step, "part, rank, detail", SQL.topics, topics=json.dumps(described))
     members = opened.sql(SQL.members).format(passes=arguments.conditions(step.tx)[0].replace("%", "%%"))
     _store_members(step, members, bags["ids"], np.append(0, np.argsort(by_size) + 1)[topics], scores.astype(float))
     writing.publish(step)
-    step.report(FoundTopics(opened.reference, count, int(sizes.sum())))
+    step.report(FoundTopics(named.reference, count, int(sizes.sum())))
 
 
 def _store_members(step: Step, query: str, ids: Integers, topics: Integers, scores: np.ndarray) -> None:

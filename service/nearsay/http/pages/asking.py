@@ -149,11 +149,10 @@ def _label_page(service: Service, index: str, key: str, q: str) -> Response:
         return shown(result=None)
     try:
         result = client.classify(index, q, label=key)
-        compared = client.compare_pairs([(q, each.text) for each in result.evidence], index=result.index, explain=True)
-        texts = [
-            (each.text, "b", (pair.explanations or {})["blend"])
-            for each, pair in zip(result.evidence, compared, strict=True)
-        ]
+        read = [each.message or each.text for each in result.evidence]
+        pairs = [(result.message or q, text) for text in read]
+        compared = client.compare_pairs(pairs, index=result.index, explain=True)
+        texts = [(text, "b", (pair.explanations or {})["blend"]) for text, pair in zip(read, compared, strict=True)]
         marked = marked_texts(service.db, compared[0].space, texts) if compared else []
     except NearsayError as error:
         return shown(status_of(error), result=None, error=str(error))

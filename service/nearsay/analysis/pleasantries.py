@@ -1,0 +1,46 @@
+"""English sentences that are only polite, such as "I hope you are well" and "Any help would be appreciated".
+
+They are told by their words, since their wordings are endless. The SQL function `_is_pleasantry` does the same.
+"""
+
+import re
+
+from nearsay.analysis.stop_words import ENGLISH
+
+_GROUPS = (
+    "hi hello hey dear please pls kindly thanks thank thx cheers regards best kind wishes sincerely many much lot",
+    "hope hoping trust well finds find good great nice lovely wonderful happy day week weekend morning afternoon going",
+    "monday friday sorry apologies apologise apologize bother bothering trouble late slow",
+    "help helping assist assistance advise advice support appreciate appreciated grateful greatly really advance",
+    "look looking forward hear hearing reply replying response respond answer get getting back let know",
+    "soon possible asap earliest convenience prompt quick quickly urgent urgently time attention patience consideration",
+    "question query matter issue wonder wondering writing write reaching reach out following follow up someone able",
+    "fyi see below above forwarding forwarded email mail message last previous take sort deal handle news update",
+    "feel free hesitate need anything else further information details not don t team one",
+)
+# These stop words show that a sentence asks for something, as in "I need help with my email".
+_ASKING = {"my", "our", "what", "how", "where", "when", "why", "which", "who"}
+WORDS = sorted((ENGLISH - _ASKING).union(*(group.split() for group in _GROUPS)))
+# Without one of these, a sentence of such words may be a request, as "I need an update" is.
+POLITE = sorted({
+    "hi", "hello", "hey", "dear", "thanks", "thank", "thx", "cheers", "regards", "wishes", "sincerely", "hope",
+    "hoping", "trust", "lovely", "wonderful", "great", "nice", "happy", "sorry", "apologies", "apologise", "apologize",
+    "help", "assist", "assistance", "advise", "advice", "appreciate", "appreciated", "grateful", "forward", "let",
+    "asap", "possible", "convenience", "question", "following", "fyi", "below", "forwarding", "hesitate", "feel",
+    "look", "sort", "deal", "handle", "back", "any",
+})  # fmt: skip
+# Words are split at ASCII's spaces and punctuation, and at typographic apostrophes and dashes.
+SEPARATOR = r"[ -/:-@\[-`{-~’–—]+"
+
+_WORDS, _POLITE = frozenset(WORDS), frozenset(POLITE)
+
+
+def is_pleasantry(sentence: str) -> bool:
+    """A line with no words, such as a row of dashes, counts as one too."""
+    words = {*re.split(SEPARATOR, ascii_lower(sentence))} - {""}
+    return words <= _WORDS and (not words or not words.isdisjoint(_POLITE))
+
+
+def ascii_lower(text: str) -> str:
+    """Lower the case as Postgres does under the C collation, which is the same in every version."""
+    return text.lower() if text.isascii() else text.encode(errors="replace").lower().decode()
