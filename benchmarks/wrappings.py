@@ -90,7 +90,8 @@ DEV = Wrappings(
     quotes=[
         "On Mon, 3 Mar 2025 at 10:14, {agent} <help@example.com> wrote:\n{marked}",
         "-----Original Message-----\nFrom: {agent}\nSent: Monday, March 3, 2025 10:14 AM\nSubject: RE: {n}\n\n{plain}",
-        "________________________________\nFrom: {agent} <help@example.com>\nSent: 03 March 2025\nTo: {name}\n\n{plain}",
+        "________________________________\nFrom: {agent} <help@example.com>\n"
+        "Sent: 03 March 2025\nTo: {name}\n\n{plain}",
         "{marked}",
     ],
 )
@@ -142,7 +143,8 @@ TEST = Wrappings(
     quotes=[
         "On Tuesday, April 8, 2025 at 4:02 PM {agent} <\ncare@example.org> wrote:\n\n{marked}",
         "> On 8 Apr 2025, at 16:02, {agent} <care@example.org> wrote:\n> \n{marked}",
-        "From: {agent} <care@example.org>\nDate: Tuesday, 8 April 2025 at 16:02\nTo: {name}\nSubject: Re: help\n\n{plain}",
+        "From: {agent} <care@example.org>\nDate: Tuesday, 8 April 2025 at 16:02\n"
+        "To: {name}\nSubject: Re: help\n\n{plain}",
         "Am 08.04.25 um 16:02 schrieb {agent}:\n{marked}",
         "---- On Tue, 08 Apr 2025 16:02:11 +0100 {agent} wrote ----\n\n{plain}",
         "##- Please type your reply above this line -##\n\n{plain}",

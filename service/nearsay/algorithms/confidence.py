@@ -43,9 +43,11 @@ class Calibration:
     def familiar(self, nearness: Numbers) -> Numbers:
         return _logistic((nearness - self.floor) / self.width)
 
-    def familiar_part(self, nearness: Numbers) -> Numbers:
-        """The same for some sentences that were chosen from a text for their nearness."""
-        return np.minimum(self.familiar(nearness), _logistic(2 * (nearness - self.floor - PART_MARGIN) / self.width))
+    def trust_in_part(self, nearness: Numbers) -> Numbers:
+        """Return how much of their confidence some sentences keep, if they were chosen from a text for their merit."""
+        return np.minimum(
+            1, _logistic(2 * (nearness - self.floor - PART_MARGIN) / self.width) / self.familiar(nearness)
+        )
 
     def right(self, lead: Numbers, nearness: Numbers) -> Numbers:
         odds = self.intercept + self.per_lead * lead + self.per_nearness * nearness

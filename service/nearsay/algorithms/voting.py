@@ -31,11 +31,13 @@ SHOWN = 3
 LEAST_MATCH, TELLING_SHARE = 0.4, 0.6
 
 # A message whose best neighbour scores less than this may have background in it, so each of its sentences is tried
-# alone. One that came with no wrapping must be less clear for that. These were tuned on benchmarks/wrappings.py's DEV.
-CLEAR_MAIL, CLEAR_TEXT = 0.8, 0.6
+# alone. One that came with no wrapping must be less clear for that, and have three sentences or more.
+CLEAR_MAIL, CLEAR_TEXT = 0.7, 0.6
 MOST_SENTENCES = 16  # a limit
-# A sentence's merit is its best neighbour's score plus this much of its confidence. Those near the best are read.
+# A sentence's merit is its best neighbour's score, plus this much of its confidence, less this much if it is neither a
+# question nor a command. Those within the margin of the best are read. All were tuned on benchmarks/wrappings.py's DEV.
 SURENESS_WEIGHT = 0.5
+STATEMENT_COST = 0.2
 SENTENCE_MARGIN = 0.18
 
 
@@ -57,9 +59,9 @@ class Neighbours:
 class Votes:
     """For each of `queries`: its labels, the leader first, and its best neighbour's score.
 
-    A *tally* is of one query and one label, and is numbered by its place in `labels.values`. For each tally, `strengths`
-    has the label's strength, and `weights` the part of it that comes from the neighbours' scores alone. The queries of
-    `voters` are tallies. So are the lists of `missed`, which hold the telling words that none of its voters matches.
+    A *tally* is of one query and one label, and is numbered by its place in `labels.values`. For each tally,
+    `strengths` has the label's strength, `weights` has the sum of its voters' weights, and `missed` lists the query's
+    telling words that none of those voters matches. The queries of `voters` are tallies.
     """
 
     queries: Integers
@@ -98,9 +100,9 @@ class Votes:
         return -np.log(self.rest)
 
 
-def to_the_point(nearness: Numbers, confidence: Numbers) -> NDArray[np.bool_]:
+def to_the_point(nearness: Numbers, confidence: Numbers, is_statement: Numbers) -> NDArray[np.bool_]:
     """Return which of a message's sentences to read, given how each fared alone."""
-    merit = nearness + SURENESS_WEIGHT * confidence
+    merit = nearness + SURENESS_WEIGHT * confidence - STATEMENT_COST * is_statement
     return np.asarray(merit >= merit.max() - SENTENCE_MARGIN)
 
 
@@ -125,4 +127,4 @@ def votes(neighbours: Neighbours, labels: Lists, shares: Numbers) -> Votes:
         Lists(keys[order] % span, np.bincount(keys // span)),
         replace(voters, queries=np.argsort(order)[tallies]),
     )
-    return Votes(queries, ranked, strengths[order], weights[order], nearness, voters, missed.take(order))
+    return Votes(queries, ranked, strengths[order], weights[order].astype(float), nearness, voters, missed.take(order))

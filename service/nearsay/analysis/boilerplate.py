@@ -1,7 +1,7 @@
 """A corpus's own boilerplate: the footers and stock sentences that many of its messages have word for word.
 
-It is learned as a set of *passages*. Each is a shingle of a long footer, or a whole sentence followed by " .". Its words
-are what stands between spaces, in lower case, and every word with a digit or an @ in it is "0". The SQL function
+It is learned as a set of *passages*. Each is a shingle of a long footer, or a whole sentence followed by " .". Its
+words are what stands between spaces, in lower case, and every word with a digit or an @ in it is "0". The SQL function
 `_without_boilerplate` applies them as `without_boilerplate` does.
 """
 

@@ -36,8 +36,8 @@ _DEVICES = """sent (?:from|via|with|using) (?:my )?(?:iphone|ipad|android|samsun
 _NOTICE_TITLES = "(?:confidentiality|legal|privacy) (?:notice|note|statement|disclaimer), disclaimer, confidential"
 _NOTICE_SUBJECTS = "(?:the (?:information|contents?) (?:[^ ]+ )?(?:in|of) )?this (?:e-?mail|message|communication)"
 _NOTICE_WORDS = "confidential, privileged, intended (?:only|solely|for), (?:scanned|checked) for vir"
-_NOTICES = """if you are not the intended recipient, if you (?:have )?received this (?:e-?mail|message) (?:in error|by m),
-    please consider the environment"""
+_NOTICES = """if you are not the intended recipient, please consider the environment,
+    if you (?:have )?received this (?:e-?mail|message) (?:in error|by mistake)"""
 _WROTE = "wrote, writes, schrieb, a .crit, escribi., ha scritto, schreef, escreveu, skrev"
 _EARLIER = """original message, forwarded message, reply message, urspr.ngliche nachricht, weitergeleitete nachricht,
     message d.origine, message transf.r., mensaje original, messaggio originale"""
@@ -93,7 +93,8 @@ MAIL_RULES: Rules = (
         rf"(?:{_START}--{_END}|(?<=[.!?]) -- (?={_FULL_NAME})"
         rf"|{_SENTENCE_START}{_any(_FAREWELLS)}(?:[,.!]|{_END}| {_NAME}{_NAME_ENDS})"
         rf"|(?<= )(?:Kind|Best|Warm) [Rr]egards"
-        rf"|{_SENTENCE_START}{_any(_THANKS)}(?:[,.!]{{0,3}}[ \n]\n?{_NAME}{_NAME_ENDS}|,\n\n?[^ \n]+(?: [^ \n]+)?{_END})"
+        rf"|{_SENTENCE_START}{_any(_THANKS)}(?:[,.!]{{0,3}}[ \n]\n?{_NAME}{_NAME_ENDS}"
+        rf"|,\n\n?[^ \n]+(?: [^ \n]+)?{_END})"
         rf"|(?<= )(?:Thanks|Thank you|Cheers|Best|Regards), {_NAME}{_NAME_ENDS}"
         rf"|(?:(?<=[.!?]\n)|(?<=[^:\n]\n\n))(?:{_FULL_NAME}(?:(?:,| [|(–—-])[^\n?]{{1,60}})?"
         rf"(?=\n[^\n?]{{0,59}}[^\n.!?]{_END}))"

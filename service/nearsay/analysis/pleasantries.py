@@ -1,6 +1,6 @@
 """English sentences that are only polite, such as "I hope you are well" and "Any help would be appreciated".
 
-They are told by their words, since their wordings are endless. The SQL function `_is_pleasantry` does the same.
+They are told by their words, since their wordings are endless. SQL has functions of the same names as those here.
 """
 
 import re
@@ -14,9 +14,9 @@ _GROUPS = (
     "help helping assist assistance advise advice support appreciate appreciated grateful greatly really advance",
     "look looking forward hear hearing reply replying response respond answer get getting back let know",
     "soon possible asap earliest convenience prompt quick quickly urgent urgently time attention patience consideration",
-    "question query matter issue wonder wondering writing write reaching reach out following follow up someone able",
+    "question query matter issue wonder wondering writing write reaching reach out following follow up",
     "fyi see below above forwarding forwarded email mail message last previous take sort deal handle news update",
-    "feel free hesitate need anything else further information details not don t team one",
+    "feel free hesitate need anything else further information details not don t team one someone able",
 )
 # These stop words show that a sentence asks for something, as in "I need help with my email".
 _ASKING = {"my", "our", "what", "how", "where", "when", "why", "which", "who"}
@@ -32,13 +32,30 @@ POLITE = sorted({
 # Words are split at ASCII's spaces and punctuation, and at typographic apostrophes and dashes.
 SEPARATOR = r"[ -/:-@\[-`{-~’–—]+"
 
-_WORDS, _POLITE = frozenset(WORDS), frozenset(POLITE)
+VAGUE = sorted({*WORDS, *_ASKING})
+# A sentence that starts with one of these tells something. Questions and commands start otherwise.
+SUBJECTS = ["i", "we", "my", "our", "it", "this", "that", "the", "a", "there", "he", "she", "they"]
+
+_WORDS, _POLITE, _VAGUE = frozenset(WORDS), frozenset(POLITE), frozenset(VAGUE)
 
 
 def is_pleasantry(sentence: str) -> bool:
     """A line with no words, such as a row of dashes, counts as one too."""
-    words = {*re.split(SEPARATOR, ascii_lower(sentence))} - {""}
+    words = {*_words(sentence)}
     return words <= _WORDS and (not words or not words.isdisjoint(_POLITE))
+
+
+def is_vague(sentence: str) -> bool:
+    """Whether the sentence names no subject, as "What is going on?" does not."""
+    return _VAGUE.issuperset(_words(sentence))
+
+
+def is_statement(sentence: str) -> bool:
+    return any(word in SUBJECTS for word in _words(sentence)[:1])
+
+
+def _words(sentence: str) -> list[str]:
+    return [*filter(None, re.split(SEPARATOR, ascii_lower(sentence)))]
 
 
 def ascii_lower(text: str) -> str:

@@ -4,25 +4,21 @@ Builds and refreshes do this for every metadata key that could be a label, since
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from nearsay import limits
 from nearsay.algorithms import voting
-from nearsay.algorithms.bags import Bags, Integers
+from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.confidence import calibrated
-from nearsay.algorithms.postings import bag_lengths
-from nearsay.algorithms.retrieval import Centroid
-from nearsay.algorithms.scoring import Asked, as_probes
 from nearsay.classification import neighbourhood
 from nearsay.indexes.index import Index, load_index
 from nearsay.indexes.labels import CALIBRATE
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
-from nearsay.search.candidates import Block
 from nearsay.search.searched import IndexBags
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction

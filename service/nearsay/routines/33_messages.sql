@@ -16,9 +16,23 @@ BEGIN
         WHERE btrim(part) <> '');
 END $$;
 
+CREATE OR REPLACE FUNCTION _plain_words(sentence text) RETURNS text[] LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT array_remove(regexp_split_to_array(lower(sentence COLLATE "C"), @pleasantry_separator@), '')
+$$;
+
+CREATE OR REPLACE FUNCTION _is_vague(sentence text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN _plain_words(sentence) <@ @vague_words@::text[];
+END $$;
+
+CREATE OR REPLACE FUNCTION _is_statement(sentence text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN (_plain_words(sentence))[:1] && @subjects@::text[];
+END $$;
+
 CREATE OR REPLACE FUNCTION _is_pleasantry(sentence text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    words text[] := array_remove(regexp_split_to_array(lower(sentence COLLATE "C"), @pleasantry_separator@), '');
+    words text[] := _plain_words(sentence);
 BEGIN
     RETURN words <@ @pleasantry_words@::text[] AND (words = '{}' OR words && @polite_words@::text[]);
 END $$;

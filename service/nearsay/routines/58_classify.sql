@@ -74,6 +74,9 @@ END $$;
 CREATE OR REPLACE FUNCTION _logistic(odds float8) RETURNS float8 LANGUAGE sql IMMUTABLE
 RETURN 1 / (1 + exp(-least(50, greatest(-50, odds))));
 
+CREATE OR REPLACE FUNCTION _alternative(label text, confidence float8) RETURNS jsonb LANGUAGE sql STABLE
+RETURN jsonb_build_object('label', label, 'confidence', trim_scale(round(confidence::numeric, @confidence_decimals@)));
+
 -- What is asked of an index. `ix` is the version that votes, `predicate` chooses the voters, and `curve` has the fields
 -- of nearsay.algorithms.confidence.Calibration.
 CREATE TYPE _question AS (
@@ -94,8 +97,8 @@ BEGIN
               AND btrim(word, @number@) <> '');
 END $$;
 
--- The vote on a text as it stands. With `is_part`, the text was chosen from a longer one for its nearness.
-CREATE OR REPLACE FUNCTION _decide(q _question, raw text, is_part boolean) RETURNS _decision LANGUAGE plpgsql STABLE AS $$
+-- The vote on a text as it stands.
+CREATE OR REPLACE FUNCTION _decide(q _question, raw text) RETURNS _decision LANGUAGE plpgsql STABLE AS $$
 DECLARE
     typed text[] := _analyse(q.space, raw, @query_characters@);
     typos jsonb := (
@@ -121,11 +124,9 @@ BEGIN
         RETURN decided;
     END IF;
     is_right := _logistic(q.curve[1] - q.curve[2] * ln(tally.rest) + q.curve[3] * tally.nearness) * _logistic(q.curve[4]);
-    familiar := least(_logistic((tally.nearness - q.curve[5]) / q.curve[6]),
-                      CASE WHEN is_part THEN _logistic(2 * (tally.nearness - q.curve[5] - @part_margin@) / q.curve[6]) END);
-    SELECT jsonb_agg(jsonb_build_object('label', label, 'confidence', trim_scale(round((
-        CASE n WHEN 1 THEN is_right ELSE least(is_right, (1 - is_right) * odds / tally.rest) END * familiar
-    )::numeric, @confidence_decimals@))))
+    familiar := _logistic((tally.nearness - q.curve[5]) / q.curve[6]);
+    SELECT jsonb_agg(_alternative(
+        label, CASE n WHEN 1 THEN is_right ELSE least(is_right, (1 - is_right) * odds / tally.rest) END * familiar))
     INTO decided.ranked FROM unnest(tally.labels, tally.odds) WITH ORDINALITY l (label, odds, n) WHERE n <= @shown@ + 1;
     SELECT jsonb_agg(jsonb_build_object('label', tally.labels[1], 'bag', bag, 'score', score))
     INTO decided.backers FROM unnest(tally.bags, tally.scores) b (bag, score);
@@ -139,21 +140,28 @@ END $$;
 CREATE OR REPLACE FUNCTION _better_part(q _question, sentences text[], whole _decision, OUT part text, OUT decided _decision)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    tried text[] := ARRAY(SELECT one FROM unnest(sentences) one WHERE NOT _is_pleasantry(one) LIMIT @most_sentences@);
-    alone _decision[] := ARRAY(SELECT _decide(q, one, true) FROM unnest(tried) one);
+    tried text[] := ARRAY(SELECT one FROM unnest(sentences) one WHERE NOT _is_vague(one) LIMIT @most_sentences@);
+    alone _decision[] := ARRAY(SELECT _decide(q, one) FROM unnest(tried) one);
     kept bigint[] := ARRAY(
-        SELECT n FROM (SELECT ordinality AS n, nearness + @sureness_weight@ * confidence AS merit,
-                              max(nearness + @sureness_weight@ * confidence) OVER () AS best
-                       FROM unnest(alone) WITH ORDINALITY) merits
-        WHERE merit >= best - @sentence_margin@ ORDER BY n);
+        SELECT n FROM (SELECT n, merit, max(merit) OVER () AS best FROM generate_subscripts(tried, 1) n, float8(
+            alone[n].nearness + @sureness_weight@ * alone[n].confidence - @statement_cost@ * _is_statement(tried[n])::integer) merit
+        ) merits WHERE merit >= best - @sentence_margin@ ORDER BY n);
+    chosen text := (SELECT string_agg(tried[n], E'\n') FROM unnest(kept) n);
+    voted _decision;
+    trust float8;
 BEGIN
-    IF cardinality(kept) NOT IN (0, cardinality(sentences)) THEN
-        part := (SELECT string_agg(tried[n], E'\n') FROM unnest(kept) n);
-        decided := CASE cardinality(kept) WHEN 1 THEN alone[kept[1]] ELSE _decide(q, part, true) END;
-        IF decided.confidence <= whole.confidence THEN
-            part := NULL;
-            decided := NULL;
-        END IF;
+    IF cardinality(kept) IN (0, cardinality(sentences)) THEN
+        RETURN;
+    END IF;
+    voted := CASE cardinality(kept) WHEN 1 THEN alone[kept[1]] ELSE _decide(q, chosen) END;
+    IF voted.confidence > whole.confidence THEN
+        trust := least(1, _logistic(2 * (voted.nearness - q.curve[5] - @part_margin@) / q.curve[6])
+                          / _logistic((voted.nearness - q.curve[5]) / q.curve[6]));
+        SELECT jsonb_agg(_alternative(label, trust * confidence)) INTO voted.ranked
+        FROM jsonb_to_recordset(voted.ranked) r (label text, confidence float8);
+        voted.confidence := voted.ranked -> 0 -> 'confidence';
+        part := chosen;
+        decided := voted;
     END IF;
 END $$;
 
@@ -173,12 +181,12 @@ DECLARE
 BEGIN
     PERFORM _check_question(named, key, min_confidence, scope);
     answer.message := _message(ix, raw, scope);
-    decided := _decide(q, coalesce(answer.message, raw), false);
+    decided := _decide(q, coalesce(answer.message, raw));
     IF ix.messages IS NOT FALSE AND decided.ranked <> '[]'
        AND decided.nearness < (CASE WHEN answer.message IS NULL THEN @clear_text@ ELSE @clear_mail@ END) THEN
         sentences := coalesce(string_to_array(answer.message, E'\n'), _sentences(_tidy(raw)));
     END IF;
-    IF cardinality(sentences) > 1 THEN
+    IF cardinality(sentences) > (CASE WHEN answer.message IS NULL THEN 2 ELSE 1 END) THEN
         better := _better_part(q, sentences, decided);
         answer.message := coalesce(better.part, answer.message);
         decided := CASE WHEN better.part IS NULL THEN decided ELSE better.decided END;
