@@ -41,17 +41,15 @@ class Calibration:
     width: float
 
     def familiar(self, nearness: Numbers) -> Numbers:
-        return _logistic((nearness - self.floor) / self.width)
+        return logistic((nearness - self.floor) / self.width)
 
     def trust_in_part(self, nearness: Numbers) -> Numbers:
         """Return how much of their confidence some sentences keep, if they were chosen from a text for their merit."""
-        return np.minimum(
-            1, _logistic(2 * (nearness - self.floor - PART_MARGIN) / self.width) / self.familiar(nearness)
-        )
+        return np.minimum(1, logistic(2 * (nearness - self.floor - PART_MARGIN) / self.width) / self.familiar(nearness))
 
     def right(self, lead: Numbers, nearness: Numbers) -> Numbers:
         odds = self.intercept + self.per_lead * lead + self.per_nearness * nearness
-        return _logistic(odds) * _logistic(np.array(self.ceiling))
+        return logistic(odds) * logistic(np.array(self.ceiling))
 
 
 USUAL = Calibration(intercept=-1.5, per_lead=0.9, per_nearness=2.0, ceiling=5.0, floor=0.45, width=0.06)
@@ -82,5 +80,5 @@ def calibrated(lead: Numbers, nearness: Numbers, right: NDArray[np.bool_]) -> Ca
     return Calibration(*astuple(fitted)[:4], *(trust * measured + (1 - trust) * usual[4:]).tolist())
 
 
-def _logistic(odds: Numbers) -> Numbers:
+def logistic(odds: Numbers) -> Numbers:
     return np.asarray(1 / (1 + np.exp(-np.clip(odds, -50, 50))))

@@ -14,6 +14,7 @@ from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers, Lists, Numbers
 from nearsay.algorithms.measures import DECIMALS
 from nearsay.algorithms.scored import Scored
+from nearsay.algorithms.scoring import Asked
 
 # These four were tuned on held-out train texts, and checked on dev splits (docs/benchmarks.md).
 NEIGHBOURS = 50
@@ -46,13 +47,15 @@ class Neighbours:
     """The neighbours of some texts, which are the queries of `pairs`.
 
     `words` lists, for each pair, the distinct words of its query. For each of those, `matches` has its best cosine in
-    the neighbour, and `shares` has its share of the query's importance.
+    the neighbour, and `shares` has its share of the query's importance. `asked` has the queries from number `first` on.
     """
 
     pairs: Scored
     words: Lists
     matches: Numbers
     shares: Numbers
+    asked: Asked
+    first: int
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ class Votes:
 
     A *tally* is of one query and one label, and is numbered by its place in `labels.values`. For each tally,
     `strengths` has the label's strength, `weights` has the sum of its voters' weights, and `missed` lists the query's
-    telling words that none of those voters matches. The queries of `voters` are tallies.
+    telling words that none of those voters matches. `matches` has, tally by tally, each query word's best cosine in the
+    voters, and `words` lists the places of those. The queries of `voters` are tallies.
     """
 
     queries: Integers
@@ -71,6 +75,25 @@ class Votes:
     nearness: Numbers
     voters: Scored
     missed: Lists
+    words: Lists
+    matches: Numbers
+
+    def ranked_by(self, tallies: Integers, strengths: Numbers) -> "Votes":
+        """Keep some tallies, at least one of each query, and order them by these new strengths."""
+        owners, strengths = self.labels.owners[tallies], strengths.round(DECIMALS)
+        order = np.lexsort((self.labels.values[tallies], -strengths, owners))
+        kept, words = tallies[order], self.words.take(tallies[order])
+        return Votes(
+            *(self.queries, Lists(self.labels.values[kept], np.bincount(owners)), strengths[order], self.weights[kept]),
+            *(self.nearness, self._voters_of(kept), self.missed.take(kept)),
+            *(Lists(np.arange(len(words.values)), words.lengths), self.matches[words.values]),
+        )
+
+    def _voters_of(self, tallies: Integers) -> Scored:
+        place = np.full(len(self.strengths), -1)
+        place[tallies] = np.arange(len(tallies))
+        theirs = replace(self.voters, queries=place[self.voters.queries])
+        return theirs if len(tallies) == len(place) else theirs.take(np.flatnonzero(theirs.queries >= 0))
 
     @cached_property
     def odds(self) -> Numbers:
@@ -79,10 +102,7 @@ class Votes:
 
     def backers(self, tallies: Integers) -> Scored:
         """Return the best voters of some tallies, whose places in `tallies` are the queries of the result."""
-        place = np.full(len(self.strengths), -1)
-        place[tallies] = np.arange(len(tallies))
-        theirs = replace(self.voters, queries=place[self.voters.queries])
-        theirs = theirs.take(np.flatnonzero(theirs.queries >= 0))
+        theirs = self._voters_of(tallies)
         theirs = theirs.take(np.lexsort((theirs.bags, -theirs.scores, theirs.queries)))
         return theirs.take(np.flatnonzero(ranks_in_runs(theirs.queries) < SHOWN))
 
@@ -122,9 +142,8 @@ def votes(neighbours: Neighbours, labels: Lists, shares: Numbers) -> Votes:
     strengths = (VOTE_WEIGHT * np.log(weights) + COVER_WEIGHT * words.total(best * importance)).round(DECIMALS)
     is_missed = (best < LEAST_MATCH) & (importance * words.lengths[words.owners] >= TELLING_SHARE)
     missed = Lists(neighbours.words.values[words.values[is_missed]], words.total(is_missed * 1.0).astype(np.int64))
-    order = np.lexsort((-strengths, keys // span))
-    ranked, voters = (
-        Lists(keys[order] % span, np.bincount(keys // span)),
-        replace(voters, queries=np.argsort(order)[tallies]),
+    unranked = Votes(
+        *(queries, Lists(keys % span, np.bincount(keys // span)), strengths, weights.astype(float), nearness),
+        *(replace(voters, queries=tallies), missed, Lists(np.arange(len(best)), words.lengths), best),
     )
-    return Votes(queries, ranked, strengths[order], weights[order].astype(float), nearness, voters, missed.take(order))
+    return unranked.ranked_by(np.arange(len(keys)), strengths)

@@ -13,8 +13,8 @@ _GROUPS = (
     "monday friday sorry apologies apologise apologize bother bothering trouble late slow",
     "help helping assist assistance advise advice support appreciate appreciated grateful greatly really advance",
     "look looking forward hear hearing reply replying response respond answer get getting back let know",
-    "soon possible asap earliest convenience prompt quick quickly urgent urgently time attention patience consideration",
-    "question query matter issue wonder wondering writing write reaching reach out following follow up",
+    "soon possible asap earliest convenience prompt quick quickly urgent urgently time attention patience",
+    "consideration question query matter issue wonder wondering writing write reaching reach out following follow up",
     "fyi see below above forwarding forwarded email mail message last previous take sort deal handle news update",
     "feel free hesitate need anything else further information details not don t team one someone able",
 )

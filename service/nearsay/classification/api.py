@@ -71,6 +71,7 @@ def start(
     from nearsay.jobs.submit import submit
 
     arguments = {"index": index, **to_jsonable_python(vars(question), fallback=str), "digest": digest}
+    del arguments["with_rival"]
     # The default is left out, so that an idempotency key from before there was this option still finds its job.
     arguments["correct"] = None if question.correct else False
     upload = uploaded(rows, "classify", lambda text: message_of(text).text)

@@ -1,14 +1,15 @@
 -- name: answers
--- The filter's words are looked for in the text and in its label.
-SELECT part, text AS query, other_text AS label, score AS confidence, detail -> 'alternatives' AS alternatives,
-       ARRAY(SELECT json_build_object('id', e.id, 'text', e.text, 'score', e.score, 'message', e.detail -> 'message')
+-- The filter's words are looked for in the text and in its label or tags.
+SELECT part, text AS query, detail ->> 'label' AS label, score AS confidence, detail -> 'alternatives' AS alternatives,
+       ARRAY(SELECT json_build_object('id', e.id, 'text', e.text, 'score', e.score, 'message', e.detail -> 'message',
+                                      'label', e.detail -> 'label')
              FROM _result_rows e
              WHERE e.job = {job} AND e.part = t.part AND e.rank > 0 ORDER BY e.rank) AS evidence,
        s.index || '@' || s.version AS index, s.options -> 'calibrated' AS calibrated, id AS query_id, metadata,
        coalesce(detail -> 'corrections', jsonb_build_object()) AS corrections, detail -> 'message' AS message,
-       coalesce(detail -> 'unmatched', '[]') AS unmatched
+       coalesce(detail -> 'unmatched', '[]') AS unmatched, detail -> 'tags' AS tags
 FROM (SELECT part, score, detail, detail ->> 'id' AS id, detail ->> 'text' AS text, detail -> 'metadata' AS metadata,
-             detail ->> 'label' AS other_text
+             concat_ws(' ', detail ->> 'label', jsonb_path_query_array(detail, '$.tags[*].label')) AS other_text
       FROM result_row WHERE job = {job} AND rank = 0) t, result s
 WHERE s.job = {job} AND {condition}
 

@@ -3,17 +3,20 @@
 Builds and refreshes do this for every metadata key that could be a label, since SQL may ask about any and cannot wait.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import astuple, dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearsay import limits
-from nearsay.algorithms import voting
-from nearsay.algorithms.bags import Integers
-from nearsay.algorithms.confidence import calibrated
-from nearsay.classification import neighbourhood
+from nearsay.algorithms import second_look, voting
+from nearsay.algorithms.arrays import Columns
+from nearsay.algorithms.bags import Integers, Lists, Numbers
+from nearsay.algorithms.confidence import LEAST_HELD_OUT, USUAL, calibrated
+from nearsay.classification import neighbourhood, tags
+from nearsay.classification.tags import Learned
 from nearsay.indexes.index import Index, load_index
 from nearsay.indexes.labels import CALIBRATE
 from nearsay.jobs.kinds import JobArguments
@@ -29,6 +32,8 @@ SQL = Statements(__file__)
 _MOST_HELD_OUT = 2_000
 # The most keys that are calibrated unasked. Those with the fewest values come first.
 _MOST_KEYS = 32
+# A key that holds lists takes much longer, since it gets a regression too.
+_MOST_LIST_KEYS = 3
 
 
 class Arguments(JobArguments):
@@ -49,6 +54,13 @@ class _Key:
     labelled: int
     labels: int
     changes: float
+    has_lists: bool
+    has_objects: bool
+    had_tags: bool
+
+    @property
+    def has_few_examples(self) -> bool:
+        return self.labelled <= second_look.FEW_EXAMPLES * self.labels and not self.has_lists
 
     @property
     def could_be_label(self) -> bool:
@@ -60,6 +72,26 @@ class _Key:
 class _Sampled:
     bag: int
     labels: list[str]
+
+
+@dataclass(frozen=True)
+class _Trial(Columns):
+    """How some held-out texts fared. `finalists` counts each one's, and the last two have a row for each finalist."""
+
+    leads: Numbers
+    nearness: Numbers
+    finalists: Integers
+    is_true: NDArray[np.bool_]
+    merits: Numbers
+
+
+@dataclass(frozen=True)
+class _Found:
+    curve: list[float] | None = None
+    held_out: int = 0
+    skill: float | None = None
+    second_look: list[float] | None = None
+    tags: Learned | None = None
 
 
 @dataclass(frozen=True)
@@ -84,62 +116,92 @@ def calibrate(step: Step, index: int) -> None:
 
 
 def _calibrate(step: Step, index: int, label: str | None, *, only_due: bool) -> Calibrated:
-    curves: dict[str, tuple[list[float], int]] = {}
+    found: dict[str, _Found] = {}
     with step.db.snapshot() as tx:
         if not tx.value(bool, SQL.exists, index=index):
             return Calibrated({})
         if (opened := load_index(step.db, tx, index).of_messages()).row.has_passages:
             return Calibrated({})
         keys = tx.rows(_Key, opened.sql(SQL.keys), index=index, key=label, only_due=only_due, most=limits.LABEL_KEYS)
-        chosen = sorted((key for key in keys if label or key.could_be_label), key=lambda key: key.labels)[:_MOST_KEYS]
         # Keys that every text has share their neighbours.
         groups = defaultdict(list)
-        for key in chosen:
-            groups[key.labelled == opened.row.texts or key.key].append(key.key)
+        for key in keys if label else _likely_labels(keys):
+            groups[key.labelled == opened.row.texts or key.key].append(key)
         for done, group in enumerate(groups.values()):
-            trials = _trials(opened, group, step.share(done, len(groups)))
-            for name, (lead, nearness, right) in trials.items():
-                curves[name] = [*astuple(calibrated(lead, nearness, right > 0))], len(right)
+            found |= _tried(opened, group, step.share(done, len(groups)))
     for key in keys:
-        curve, held_out = curves.get(key.key, (None, 0))
-        step.tx.run(SQL.store, index=index, curve=curve, held_out=held_out, **vars(key))
-    return Calibrated({key: held_out for key, (_, held_out) in curves.items()})
+        own = found.get(key.key, _Found())
+        curves, regression = (own.tags.curves.tolist(), own.tags.regression) if own.tags else (None, None)
+        stored = {**vars(own), "tag_curves": curves, "tags": regression and regression.tags}
+        step.tx.run(SQL.store, index=index, **stored, **vars(key))
+        if key.has_lists or key.had_tags:
+            tags.store(step.tx, index, key.key, regression)
+    return Calibrated({key: own.held_out for key, own in found.items()})
 
 
-def _trials(index: Index, keys: list[str], progress: Callable[[float], None]) -> dict[str, np.ndarray]:
-    """Return three rows for each key: the held-out texts' leads, their nearness, and whether each was right.
+def _likely_labels(keys: list[_Key]) -> list[_Key]:
+    """Among the fields of a list of objects, such as `labels.id` and `labels.name`, the name is the likeliest."""
+    plain = sorted((key for key in keys if key.could_be_label and not key.has_lists), key=lambda key: key.labels)
+    lists = [key for key in keys if key.has_lists and not key.has_objects]
+    lists.sort(key=lambda key: ("." in key.key and not key.key.endswith(".name"), -key.labelled))
+    return [*plain[:_MOST_KEYS], *lists[:_MOST_LIST_KEYS]]
+
+
+def _tried(index: Index, keys: list[_Key], progress: Callable[[float], None]) -> dict[str, _Found]:
+    """Classify a sample of the texts by the others, without their copies.
 
     All the keys must be held by the same texts, so that one search for neighbours serves them all.
     """
-    condition = neighbourhood.Voters.now(index, keys[0]).condition
     sampled = index.tx.rows(
         _Sampled,
         index.sql(SQL.sample),
-        keys=keys,
+        keys=[key.key for key in keys],
         space=index.space.id,
         size=_MOST_HELD_OUT,
         words=limits.QUERY_DISTINCT_WORDS,
     )
     truth = {row.bag: row.labels for row in sampled}
     bags = np.array(sorted(truth), np.int64)
-    outcomes: dict[str, list[np.ndarray]] = {key: [np.zeros((3, 0))] for key in keys}
-    for at, votes, names in _votes(index, bags, keys, condition, progress):
-        given = zip(bags[votes.queries].tolist(), votes.leaders.tolist(), strict=True)
-        right = [truth[bag][at] == names[leader] for bag, leader in given]
-        outcomes[keys[at]].append(np.array([votes.leads, votes.nearness, right]))
-    return {key: np.hstack(parts) for key, parts in outcomes.items()}
-
-
-def _votes(
-    index: Index, bags: Integers, keys: list[str], condition: str, progress: Callable[[float], None]
-) -> Iterator[tuple[int, voting.Votes, list[str]]]:
-    """Yield a key's place, the other bags' votes on some bags, and the labels' names. A text's copies do not vote."""
-    searched = IndexBags(index, condition)
+    voters = [neighbourhood.Voters.now(index, key.key) for key in keys]
+    searched = IndexBags(index, voters[0].condition)
     blocks = neighbourhood.own_bags(searched, bags)
     near = neighbourhood.nearest(searched, blocks, len(bags), bags, progress)
-    labels = [neighbourhood.Labels(index, neighbourhood.Voters.now(index, key), near.bags) for key in keys]
-    for block in neighbourhood.scored(
-        searched, blocks, len(bags), near, lambda some: [key.votes(some) for key in labels]
-    ):
-        for at, votes in enumerate(block):
-            yield at, votes, labels[at].names
+    may_look = len(bags) >= LEAST_HELD_OUT and not index.space.senses
+    are_few = [may_look and key.has_few_examples for key in keys]
+    labels = [
+        neighbourhood.Labels(searched, its, near.bags, with_names=few) for its, few in zip(voters, are_few, strict=True)
+    ]
+
+    def trials(neighbours: voting.Neighbours) -> list[_Trial]:
+        made = []
+        for at, (its, few) in enumerate(zip(labels, are_few, strict=True)):
+            votes = its.votes(neighbours)
+            finalists, wanted = second_look.finalists(votes), [truth[bag][at] for bag in bags[votes.queries].tolist()]
+            given = zip(finalists.labels.owners.tolist(), finalists.labels.values.tolist(), strict=True)
+            is_true = np.array([wanted[query] == its.names[label] for query, label in given])
+            merits = its.merits(neighbours, finalists) if few else np.zeros((len(is_true), 0))
+            made.append(_Trial(votes.leads, votes.nearness, finalists.labels.lengths, is_true, merits))
+        return made
+
+    done, found = [*neighbourhood.scored(searched, blocks, len(bags), near, trials, with_centroids=any(are_few))], {}
+    for at, key in enumerate(keys):
+        commonest = max(Counter(each[at] for each in truth.values()).values(), default=0)
+        own = _judged(_Trial.joined([each[at] for each in done]), commonest) if done else _Found([*astuple(USUAL)])
+        if labels[at].lists:
+            learned = tags.learn(index, key.key, bags, progress)
+            own = replace(own, skill=learned.skill, tags=learned)
+        found[key.key] = own
+    return found
+
+
+def _judged(trial: _Trial, commonest: int) -> _Found:
+    """Calibrate the vote, with a second look if that was right more often. `commonest` texts share one label."""
+    finalists = Lists(np.arange(len(trial.is_true)), trial.finalists)
+    leads, right, weights = trial.leads, trial.is_true[finalists.offsets[:-1]], None
+    if trial.merits.size:
+        fitted = second_look.fitted_weights(trial.merits, finalists, trial.is_true)
+        leaders, their_leads = second_look.outcomes(trial.merits @ fitted, finalists)
+        if trial.is_true[leaders].sum() > right.sum():
+            leads, right, weights = their_leads, trial.is_true[leaders], fitted.tolist()
+    skill = float(right.sum() - commonest) / max(len(right) - commonest, 1)
+    return _Found([*astuple(calibrated(leads, trial.nearness, right))], len(right), skill, weights)

@@ -7,14 +7,16 @@ SELECT EXISTS (SELECT FROM index_version WHERE id = %(index)s)
 -- name: keys
 -- A key that was counted before and that no text has any more is listed too, so that it is no longer due.
 WITH known AS (SELECT * FROM calibration WHERE index_id = %(index)s), counted AS (
-    SELECT key, sum(texts)::bigint AS labelled, count(*) AS labels
-    FROM (SELECT m.key, count(*) AS texts FROM {i}_text t, _labels(t.metadata) m
+    SELECT key, sum(texts)::bigint AS labelled, count(*) AS labels, bool_or(is_list) AS has_lists, bool_or(is_object) AS has_objects
+    FROM (SELECT m.key, count(*) AS texts, bool_or(_is_list(m.label)) AS is_list, bool_or(starts_with(m.label, '["{{')) AS is_object
+          FROM {i}_text t, _labels(t.metadata) m
           WHERE octet_length(m.key) < 2000 AND m.key = coalesce(%(key)s, m.key)
             AND NOT (%(only_due)s AND m.key IN (SELECT key FROM known WHERE NOT due))
           GROUP BY m.key, hashtextextended(m.label, 0)) v
     GROUP BY key
 )
-SELECT key, coalesce(c.labelled, 0) AS labelled, coalesce(c.labels, 0) AS labels, coalesce(k.changes, 0) AS changes
+SELECT key, coalesce(c.labelled, 0) AS labelled, coalesce(c.labels, 0) AS labels, coalesce(k.changes, 0) AS changes,
+       c.has_lists IS TRUE AS has_lists, c.has_objects IS TRUE AS has_objects, k.tags IS NOT NULL AS had_tags
 FROM counted c FULL JOIN known k USING (key) WHERE c.labelled IS NOT NULL OR (k.due AND %(key)s IS NULL)
 ORDER BY k.due DESC NULLS LAST, 2 DESC, 1 LIMIT %(most)s
 
@@ -31,8 +33,11 @@ FROM (SELECT DISTINCT ON (bag) * FROM drawn ORDER BY bag, lot) one ORDER BY lot 
 
 -- name: store
 -- Changes that a refresh has counted meanwhile still count.
-INSERT INTO calibration AS c (index_id, key, labelled, held_out, curve)
-SELECT id, %(key)s, %(labelled)s, %(held_out)s, %(curve)s::float8[] FROM index_version WHERE id = %(index)s FOR KEY SHARE
+INSERT INTO calibration AS c (index_id, key, labelled, held_out, curve, skill, second_look, tag_curves, tags)
+SELECT id, %(key)s, %(labelled)s, %(held_out)s, %(curve)s::float8[], %(skill)s::float8, %(second_look)s::float8[],
+       %(tag_curves)s::float8[], %(tags)s::text[]
+FROM index_version WHERE id = %(index)s FOR KEY SHARE
 ON CONFLICT (index_id, key) DO UPDATE
-SET labelled = excluded.labelled, held_out = excluded.held_out, curve = excluded.curve,
+SET labelled = excluded.labelled, held_out = excluded.held_out, curve = excluded.curve, skill = excluded.skill,
+    second_look = excluded.second_look, tag_curves = excluded.tag_curves, tags = excluded.tags,
     changes = greatest(c.changes - %(changes)s, 0)

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 
 from nearsay import limits
-from nearsay.algorithms import voting
+from nearsay.algorithms import tagging, voting
 from nearsay.algorithms.confidence import LEAST_HELD_OUT, USUAL, Calibration
 from nearsay.analysis.mail import Message
-from nearsay.classification.deciding import Decider, Decision
+from nearsay.classification import tags
+from nearsay.classification.deciding import Decider, Decision, Rules
 from nearsay.classification.neighbourhood import Voters
 from nearsay.classification.results import Classification, Evidence
 from nearsay.errors import InputError
@@ -26,18 +27,24 @@ SQL = Statements(__file__)
 
 @dataclass(frozen=True)
 class Question:
-    """`label` is the metadata key whose value is wanted."""
+    """`label` is the metadata key whose value is wanted. `with_rival` adds the runner-up's evidence to the leader's."""
 
     label: str
     min_confidence: float | None = None
     where: Filter | None = None
     correct: bool = True
+    with_rival: bool = False
 
 
 @dataclass(frozen=True)
 class StoredCalibration:
+    """Of the table `calibration`, which describes the columns."""
+
     curve: list[float]
     held_out: int
+    second_look: list[float] | None = None
+    tag_curves: list[list[float]] | None = None
+    tags: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -70,8 +77,22 @@ def reader_of(index: Index) -> Callable[[str], Message]:
     return Message if index.row.messages is False else index.reader()
 
 
+def regression_for(index: Index, question: Question, stored: StoredCalibration | None) -> tagging.Regression | None:
+    """A regression has learned from every text, so a question with a filter does without it."""
+    if not (stored and stored.tags) or question.where:
+        return None
+    return tags.stored(index, question.label, stored.tags, (*stored.curve, *chain(*stored.tag_curves or ())))
+
+
 class Classifier:
-    def __init__(self, index: Index, question: Question, pinned: Pinned | None = None) -> None:
+    def __init__(
+        self,
+        index: Index,
+        question: Question,
+        pinned: Pinned | None = None,
+        regression: tagging.Regression | None = None,
+    ) -> None:
+        """A job that has `pinned` its voters has kept its own copy of any `regression` too."""
         self._reference, self._question, key = index.reference, question, question.label
         self._index = voting_index = index.of_messages()
         if pinned:
@@ -79,8 +100,17 @@ class Classifier:
         else:
             check_question(index.tx, index.id, question)
             self._voters, stored = Voters.now(voting_index, key, question.where), stored_calibration(index, key)
-        calibration = Calibration(*stored.curve) if stored else USUAL
-        self._decider = Decider(voting_index, self._voters, calibration, correct=question.correct)
+            regression = regression_for(index, question, stored)
+        rules = Rules(
+            calibration=Calibration(*stored.curve) if stored else USUAL,
+            second_look=np.array(stored.second_look) if stored and stored.second_look else None,
+            tag_curves=np.array(stored.tag_curves) if stored and stored.tag_curves else tagging.USUAL_CURVES,
+            regression=regression,
+            least_for_a_tag=tagging.LEAST_CONFIDENCE if question.min_confidence is None else question.min_confidence,
+            correct=question.correct,
+            backed=1 + question.with_rival,
+        )
+        self._decider = Decider(voting_index, self._voters, rules)
         self._read = reader_of(voting_index)
         self.calibrated = stored is not None and stored.held_out >= LEAST_HELD_OUT
 
@@ -124,17 +154,20 @@ class Classifier:
         witnesses: dict[tuple[int, str], tuple[str, str, str | None]],
     ) -> Classification:
         ranked, confidence = decision.ranked, decision.confidence
-        answers = bool(ranked) and confidence >= (self._question.min_confidence or 0)
-        shown = ((witnesses[bag, label], score) for label, bag, score in decision.backers)
+        answers = decision.applying
+        if answers is None:
+            answers = int(bool(ranked) and confidence >= (self._question.min_confidence or 0))
+        shown = ((witnesses[bag, label], score, label) for label, bag, score in decision.backers)
         return Classification(
             query=text,
             label=ranked[0].label if answers else None,
             confidence=confidence,
             alternatives=ranked[answers:][: voting.SHOWN],
-            evidence=[Evidence(id, whole, score, read) for (id, whole, read), score in shown],
+            evidence=[Evidence(id, whole, score, read, label) for (id, whole, read), score, label in shown],
             index=self._reference,
             calibrated=self.calibrated,
             corrections=decision.corrections,
             message=message.if_cut,
             unmatched=decision.unmatched,
+            tags=None if decision.applying is None else ranked[:answers],
         )

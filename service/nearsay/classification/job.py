@@ -8,7 +8,15 @@ from pydantic import Field, JsonValue
 from pydantic_core import to_json
 
 from nearsay.algorithms.confidence import LEAST_HELD_OUT
-from nearsay.classification.classifier import Classifier, Pinned, Question, check_question, stored_calibration
+from nearsay.classification import tags
+from nearsay.classification.classifier import (
+    Classifier,
+    Pinned,
+    Question,
+    check_question,
+    regression_for,
+    stored_calibration,
+)
 from nearsay.classification.neighbourhood import Voters
 from nearsay.errors import InputError
 from nearsay.indexes.index import load_index
@@ -60,6 +68,8 @@ def start(step: Step, arguments: Arguments) -> None:
         passes = Voters.now(voting, arguments.label, arguments.where).condition.replace("%", "%%")
         step.tx.run(voting.sql(SQL.pin_labels).format(passes=passes), job=step.job, key=arguments.label)
         pinned = Pinned(step.job, stored_calibration(index, arguments.label))
+        if regression := regression_for(index, arguments.question, pinned.calibration):
+            tags.pin(step, regression)
     step.then(*(label_texts(index.id, part, arguments, pinned) for part in range(size)), long=size > 1)
     step.then(publish(index.id, arguments, pinned))
 
@@ -68,7 +78,9 @@ def start(step: Step, arguments: Arguments) -> None:
 def label_texts(step: Step, index: int, part: int, arguments: Arguments, pinned: Pinned | None = None) -> None:
     with step.db.snapshot() as tx:
         given = json.loads(tx.value(bytes, SQL.upload, job=step.job, part=part))
-        classifier = Classifier(load_index(step.db, tx, index), arguments.question, pinned)
+        opened, learned = load_index(step.db, tx, index), pinned and pinned.calibration and pinned.calibration.tags
+        regression = tags.pinned(step, opened, learned) if learned and not arguments.where else None
+        classifier = Classifier(opened, arguments.question, pinned, regression)
         try:
             answers = classifier.classify([text for _, _, text, *_ in given], step.progress)
         except QueryError as error:
@@ -77,10 +89,10 @@ def label_texts(step: Step, index: int, part: int, arguments: Arguments, pinned:
     for place, (_, id, text, metadata, _), answer in zip(count(part * engine.QUERIES), given, answers, strict=False):
         detail = {"id": id, "text": text, "metadata": metadata, "label": answer.label}
         detail |= {"alternatives": answer.alternatives, "corrections": answer.corrections}
-        detail |= {"message": answer.message, "unmatched": answer.unmatched}
+        detail |= {"message": answer.message, "unmatched": answer.unmatched, "tags": answer.tags}
         rows.append({"part": place, "rank": 0, "score": answer.confidence, "detail": detail})
         for rank, each in enumerate(answer.evidence, 1):
-            about = {"message": each.message} if each.message else None
+            about = {"message": each.message, "label": each.label}
             rows.append({"part": place, "rank": rank, **vars(each), "detail": about})
     writing.add_rows(step, "part, rank, id, mark, score, detail", SQL.rows, rows=to_json(rows).decode())
 

@@ -1,14 +1,16 @@
 """The labelled bags nearest to each of some queries, and their votes."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 from psycopg import sql
 
-from nearsay.algorithms import voting
+from nearsay.algorithms import second_look, tagging, voting
 from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers
 from nearsay.algorithms.postings import bag_lengths
 from nearsay.algorithms.retrieval import BLEND, Centroid, Nearest, main_centroid
@@ -37,6 +39,12 @@ class _Share:
     bag: int
     label: str
     share: float
+
+
+@dataclass(frozen=True)
+class _List:
+    label: str
+    tags: list[str]
 
 
 @dataclass(frozen=True)
@@ -81,16 +89,23 @@ def nearest(
 
 
 def scored(
-    searched: IndexBags, blocks: Blocks, queries: int, near: Scored, use: Callable[[voting.Neighbours], T]
+    searched: IndexBags,
+    blocks: Blocks,
+    queries: int,
+    near: Scored,
+    use: Callable[[voting.Neighbours], T],
+    *,
+    with_centroids: bool = False,
 ) -> Iterator[T]:
     """Score the neighbours by `blend`, and yield what `use` makes of each block of them. Some queries may have none.
 
     The neighbours' words are rows of the table that the queries came from.
     """
     offsets, weights = near.offsets(queries), searched.weights
+    columns = [main_centroid(weights)] if with_centroids else []
 
     def work(run: slice) -> list[T]:
-        asked, pairs = blocks(run, ()).asked, near.take(slice(offsets[run.start], offsets[run.stop]))
+        asked, pairs = blocks(run, columns).asked, near.take(slice(offsets[run.start], offsets[run.stop]))
         if not len(pairs):
             return []
         rows, (words, lexicon) = pairs.queries - run.start, searched.words(pairs.bags)
@@ -98,7 +113,7 @@ def scored(
         matches = np.empty(len(own.values))
         pairs = replace(pairs, scores=pair_scores(BLEND, asked, rows, words, lexicon, weights, pairs.scores, matches))
         theirs = Lists(asked.rows[asked.words.values][own.values], own.lengths)
-        return [use(voting.Neighbours(pairs, theirs, matches, asked.shares(weights)[own.values]))]
+        return [use(voting.Neighbours(pairs, theirs, matches, asked.shares(weights)[own.values], asked, run.start))]
 
     return chain.from_iterable(engine.in_blocks(queries, voting.NEIGHBOURS, work))
 
@@ -117,10 +132,13 @@ def own_bags(searched: IndexBags, bags: Integers) -> Blocks:
 
 
 class Labels:
-    """Those of some bags' texts. They are numbered in order of their spelling, which settles a tied vote."""
+    """Those of some bags' texts. They are numbered in order of their spelling, which settles a tied vote.
 
-    def __init__(self, index: Index, voters: Voters, bags: Integers) -> None:
-        self._ids = np.unique(bags)
+    `lists` has the tags of each label that is a list. `merits` needs the labels' names to be read, `with_names`.
+    """
+
+    def __init__(self, searched: IndexBags, voters: Voters, bags: Integers, *, with_names: bool = False) -> None:
+        self._searched, self._ids, index = searched, np.unique(bags), searched.index
         statement = SQL.labels.format(voters=voters.query.replace("%", "%%"))
         rows = index.tx.rows(_Share, statement, ids=binary.array(self._ids, ">i8"))
         self.names = sorted({row.label for row in rows})
@@ -129,6 +147,26 @@ class Labels:
         self._rows = Lists(np.arange(len(rows)), counts)
         self._numbers = np.array([number[row.label] for row in rows], np.int64)
         self._shares = np.array([row.share for row in rows])
+        bracketed = [name for name in self.names if name.startswith("[")]
+        lists = index.tx.rows(_List, SQL.lists, labels=bracketed) if bracketed else []
+        self.lists = {row.label: row.tags for row in lists}
+        if with_names:
+            spaced = (re.sub(second_look.NAME_JOINT, " ", name[: second_look.LONGEST_NAME]) for name in self.names)
+            found = index.space.analyse(index.tx, spaced)
+            self._read_names = second_look.Names(found.bags, index.words(found.words).lexicon)
+
+    @cached_property
+    def tags(self) -> list[str]:
+        """A label that is not a list is a single tag."""
+        return sorted({tag for name in self.names for tag in self.lists.get(name, [name])})
+
+    @cached_property
+    def _tags_of_labels(self) -> Lists:
+        number, own = (
+            {tag: at for at, tag in enumerate(self.tags)},
+            [self.lists.get(name, [name]) for name in self.names],
+        )
+        return Lists(np.array([number[tag] for tags in own for tag in tags], np.int64), np.array([*map(len, own)]))
 
     def of(self, bags: Integers) -> tuple[Lists, Numbers]:
         """Each bag's labels, and the share of its texts that has each."""
@@ -137,3 +175,19 @@ class Labels:
 
     def votes(self, neighbours: voting.Neighbours) -> voting.Votes:
         return voting.votes(neighbours, *self.of(neighbours.pairs.bags))
+
+    def tag_votes(self, neighbours: voting.Neighbours) -> tuple[voting.Votes, Numbers]:
+        """Return a vote whose labels are places in `tags`, and the signs of each tally."""
+        labels, shares = self.of(neighbours.pairs.bags)
+        each = self._tags_of_labels.take(labels.values)
+        # Copies with different lists may share a tag, and are still one voter for it.
+        keys, places = np.unique(labels.owners[each.owners] * len(self.tags) + each.values, return_inverse=True)
+        tags = Lists(keys % len(self.tags), np.bincount(keys // len(self.tags), minlength=len(labels)))
+        votes = voting.votes(neighbours, tags, parts := np.bincount(places, shares[each.owners]).astype(float))
+        return votes, tagging.signs(votes, neighbours, tags, parts)
+
+    def merits(self, neighbours: voting.Neighbours, finalists: voting.Votes) -> Numbers:
+        """Return what a second look finds of each finalist."""
+        column = main_centroid(weights := self._searched.weights)
+        centroids, probes = self._searched.centroids(finalists.voters.bags, column), neighbours.asked.probes[column]
+        return second_look.merits(finalists, neighbours, centroids, probes, self._read_names, weights)

@@ -9,3 +9,6 @@ FROM pinned_label p WHERE job = {job}
 SELECT v.bag, v.label, count(*)::float8 / sum(count(*)) OVER (PARTITION BY v.bag) AS share
 FROM unnest(%(ids)s::bigint[]) wanted, LATERAL (SELECT bag, label FROM ({voters}) v WHERE bag = wanted OFFSET 0) v
 GROUP BY 1, 2 ORDER BY 1
+
+-- name: lists
+SELECT label, _tags(label) AS tags FROM unnest(%(labels)b::text[]) label WHERE _is_list(label)

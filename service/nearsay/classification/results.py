@@ -11,7 +11,7 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Evidence:
-    """A text of the index with the best label, and its `blend` score against the query.
+    """A text of the index that speaks for `label`, and its `blend` score against the query.
 
     `message` is the part of it that was read, if that is not the whole.
     """
@@ -20,6 +20,7 @@ class Evidence:
     text: str
     score: float
     message: str | None = None
+    label: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,13 @@ class Classification(_Answer):
     `corrections` maps each typo in the query to the word that it was read as.
     `message` is the part of the query that was read, if that is not the whole. `unmatched` has its telling words that
     are like no word of the neighbours with the best label.
+    If the key holds lists, `tags` has each tag that applies, the surest first, and `label` is that one.
     """
 
     corrections: dict[str, str] = field(default_factory=dict)
     message: str | None = None
     unmatched: list[str] = field(default_factory=list)
+    tags: list[Alternative] | None = None
 
 
 @dataclass(frozen=True)

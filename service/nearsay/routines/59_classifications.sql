@@ -7,7 +7,8 @@ SELECT s.job, s.index, s.version, s.options ->> 'label' AS key, r.detail ->> 'id
        r.detail ->> 'label' AS label, r.score AS confidence, r.detail -> 'alternatives' AS alternatives,
        ARRAY(SELECT e.id COLLATE "default" FROM _result_rows e WHERE (e.job, e.part) = (r.job, r.part) AND e.rank > 0
              ORDER BY e.rank) AS evidence_ids,
-       r.detail -> 'metadata' AS metadata, r.detail ->> 'message' AS message, r.detail -> 'unmatched' AS unmatched
+       r.detail -> 'metadata' AS metadata, r.detail ->> 'message' AS message, r.detail -> 'unmatched' AS unmatched,
+       nullif(r.detail -> 'tags', 'null') AS tags
 FROM result s JOIN result_row r USING (job)
 WHERE s.task = 'classify' AND s.draft_of IS NULL AND r.rank = 0 AND s.corpus_id NOT IN (TABLE _hidden);
 

@@ -14,7 +14,9 @@ from nearsay.algorithms import (
     postings,
     probing,
     retrieval,
+    second_look,
     subwords,
+    tagging,
     voting,
     word_pairs,
 )
@@ -32,6 +34,11 @@ _MEASURES = {
 }
 
 _BLANK = r"[\t-\r \u0085\u00a0\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]*"
+# A string of JSON that Postgres is sure to accept: it has no NUL, and no half of a surrogate pair.
+_STRING = (
+    r'"([^"\\\x01-\x1f]|\\["\\/bfnrt]|\\u(?!0000|[dD][89a-fA-F])[0-9a-fA-F]{4}'
+    r'|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})*"'
+)
 
 CONSTANTS: dict[str, object] = {
     "unassigned": f"[{character_class(CHARACTERS.unassigned)}]",
@@ -162,6 +169,16 @@ CONSTANTS: dict[str, object] = {
     "least_match": voting.LEAST_MATCH,
     "telling_share": voting.TELLING_SHARE,
     "number": deciding.NUMBER,
+    "list_label": rf"^\[ *{_STRING}( *, *{_STRING})* *\]$",
+    "finalists": second_look.FINALISTS,
+    "longest_name": second_look.LONGEST_NAME,
+    "name_joint": second_look.NAME_JOINT,
+    "least_for_a_tag": tagging.LEAST_CONFIDENCE,
+    "tag_temperature": tagging.TEMPERATURE,
+    "least_tag_cosine": tagging.LEAST_COSINE,
+    "pair_value": tagging.PAIR_VALUE,
+    "tag_lenience": tagging.LENIENCE,
+    "usual_tag_curves": tagging.USUAL_CURVES.tolist(),
     "most_sentences": voting.MOST_SENTENCES,
     "clear_mail": voting.CLEAR_MAIL,
     "clear_text": voting.CLEAR_TEXT,

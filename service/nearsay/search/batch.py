@@ -76,7 +76,9 @@ def uploaded(rows: Iterable[Row], verb: str, read: Callable[[str], str] = str) -
         for row in batch:
             try:
                 is_long = limits.QUERY_CHARACTERS < len(row.text) <= limits.TEXT_CHARACTERS
-                limits.checked_text(read(limits.checked_text(row.text)) if is_long else row.text, limits.QUERY_CHARACTERS)
+                limits.checked_text(
+                    read(limits.checked_text(row.text)) if is_long else row.text, limits.QUERY_CHARACTERS
+                )
             except InputError as error:
                 raise InputError(f"{row.where}: {error}") from None
         yield from parts(batch)

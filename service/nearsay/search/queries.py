@@ -41,7 +41,11 @@ class Queries:
     """The texts at some `places` of those given. `corrections` has a table for each, from its typos to their words."""
 
     def __init__(
-        self, index: Index, given: Sequence[str], corrections: Mapping[int, dict[str, str]], read: Mapping[int, str] | None = None
+        self,
+        index: Index,
+        given: Sequence[str],
+        corrections: Mapping[int, dict[str, str]],
+        read: Mapping[int, str] | None = None,
     ) -> None:
         """`read` has the part of each given text that counts, if that is not the whole."""
         self.index, self.places, self.corrections = index, [*corrections], [*corrections.values()]
@@ -50,7 +54,7 @@ class Queries:
         self._found = index.space.analyse(
             index.tx, [(read or given)[place] for place in self.places], lambda _: corrected
         )
-        bags = self._found.bags
+        self.bags = bags = self._found.bags
         self.spellings, self.words = self._found.words, index.words(self._found.words)
         # The rows of the texts that have any words.
         self.worded: Integers = np.flatnonzero(bags.lengths)
@@ -113,7 +117,12 @@ def as_storable(text: str) -> str:
 
 
 def analysed(
-    index: Index, texts: Sequence[str], places: Sequence[int] | None = None, *, correct: bool = True, whole: bool = False
+    index: Index,
+    texts: Sequence[str],
+    places: Sequence[int] | None = None,
+    *,
+    correct: bool = True,
+    whole: bool = False,
 ) -> Iterator[Queries]:
     """Return the texts at `places`, or all of them, in groups.
 

@@ -1,0 +1,139 @@
+"""Learning, storing and applying the regression of a key that holds lists of tags."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearsay.algorithms import tagging, voting
+from nearsay.algorithms.bags import Bags, Integers, Numbers
+from nearsay.algorithms.tagging import Regression, Terms
+from nearsay.classification import neighbourhood
+from nearsay.indexes.index import Index
+from nearsay.jobs.step import Step, packed_words, unpacked_words
+from nearsay.search.searched import IndexBags
+from nearsay.store.statements import Statements
+from nearsay.store.transaction import Transaction
+
+SQL = Statements(__file__)
+
+# These two bound the time of learning.
+_MOST_TEXTS, _MOST_WORDS = 10_000, 250_000
+_LEAST_TEXTS_A_TAG = 3
+_HELD_OUT_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Learned:
+    """`skill` is the micro-F1 on the held-out texts."""
+
+    regression: Regression | None
+    curves: Numbers
+    skill: float
+
+
+@dataclass(frozen=True)
+class _Example:
+    bag: int
+    text: str
+    tags: list[str]
+
+
+@dataclass(frozen=True)
+class _Weights:
+    term: str
+    weights: bytes
+
+
+def learn(index: Index, key: str, testable: Integers, progress: Callable[[float], None]) -> Learned:
+    """Learn from a sample of the texts. Some of the `testable` bags are held out at first, to calibrate the result."""
+    drawn = index.tx.rows(_Example, index.sql(SQL.examples), key=key, texts=_MOST_TEXTS, words=_MOST_WORDS)
+    bags = np.array([each.bag for each in drawn], np.int64)
+    held_out = np.flatnonzero(np.isin(bags, testable))[: int(len(bags) * _HELD_OUT_SHARE)]
+    held_out = held_out[np.argsort(bags[held_out])]
+    counts = Counter(tag for each in drawn for tag in each.tags).most_common(tagging.MOST_TAGS)
+    tags, regression = sorted(tag for tag, texts in counts if texts >= _LEAST_TEXTS_A_TAG), None
+    odds: Numbers = np.zeros((len(drawn), 0))
+    # A space of senses would have to ask its disambiguator about every text again.
+    if tags and not index.space.senses:
+        found = index.space.analyse(index.tx, index.as_held(each.text for each in drawn))
+        unit = index.words(found.words).lexicon.unit
+        terms = tagging.common_terms(found.words, unit, found.bags)
+        values = terms.values(found.words, unit, found.bags)
+        applies, everything = np.array([[tag in each.tags for tag in tags] for each in drawn]), np.arange(len(drawn))
+        odds = values.times(tagging.learned_weights(values, applies, np.setdiff1d(everything, held_out)))
+        progress(0)
+        regression = Regression(tags, terms, tagging.learned_weights(values, applies, everything))
+    if not len(held_out):
+        return Learned(regression, tagging.USUAL_CURVES, 0)
+    searched = IndexBags(index, (voters := neighbourhood.Voters.now(index, key)).condition)
+    blocks = neighbourhood.own_bags(searched, bags[held_out])
+    near = neighbourhood.nearest(searched, blocks, len(held_out), bags[held_out], progress)
+    labels, trials = neighbourhood.Labels(searched, voters, near.bags), [np.zeros((0, 4))]
+    for votes, signs in neighbourhood.scored(searched, blocks, len(held_out), near, labels.tag_votes):
+        own = held_out[votes.queries]
+        given = zip(own[votes.labels.owners].tolist(), votes.labels.values.tolist(), strict=True)
+        is_right = [labels.tags[tag] in drawn[row].tags for row, tag in given]
+        trials.append(
+            np.column_stack([signs, _of_tallies(odds[own], tags if regression else [], votes, labels.tags), is_right])
+        )
+    signs, learned, right = np.vstack(trials)[:, :2], *np.vstack(trials).T[2:]
+    curves = tagging.fitted_curves(signs, learned, right)
+    answers = tagging.chances(signs, learned, curves) >= tagging.LEAST_CONFIDENCE
+    wanted = sum(len(drawn[row].tags) for row in held_out)
+    return Learned(regression, curves, float(2 * right[answers].sum() / (answers.sum() + wanted)))
+
+
+def learned_odds(
+    regression: Regression | None, words: list[str], unit: Numbers, texts: Bags, votes: voting.Votes, tags: list[str]
+) -> Numbers:
+    """Return the regression's log odds for each tally of a vote on some `texts`, or NaN if it lacks that tag."""
+    if regression is None:
+        return np.full(len(votes.strengths), np.nan)
+    odds = regression.terms.values(words, unit.astype(np.float32), texts).times(regression.weights)
+    return _of_tallies(odds, regression.tags, votes, tags)
+
+
+def _of_tallies(odds: Numbers, columns: list[str], votes: voting.Votes, tags: list[str]) -> Numbers:
+    column = {tag: at for at, tag in enumerate(columns)}
+    places = np.array([column.get(tag, -1) for tag in tags])
+    return np.asarray(
+        np.column_stack([odds, np.full(len(odds), np.nan)])[votes.labels.owners, places[votes.labels.values]]
+    )
+
+
+def store(tx: Transaction, index: int, key: str, regression: Regression | None) -> None:
+    """The key's row of `calibration` must be locked."""
+    tx.run(SQL.forget, index=index, key=key)
+    if regression:
+        terms = [*regression.terms.words, *regression.terms.pairs, ""]
+        weights = [f"{{{','.join(map(repr, row))}}}" for row in regression.weights.astype(float).round(5).tolist()]
+        tx.run(SQL.store, index=index, key=key, terms=terms, weights=weights)
+
+
+def stored(index: Index, key: str, tags: list[str], stamp: tuple[float, ...]) -> Regression:
+    """Read a key's regression, which a process keeps for as long as `stamp` stays the same."""
+
+    def read() -> Regression:
+        rows = index.tx.rows(_Weights, SQL.weights, index=index.id, key=key)
+        weights = np.frombuffer(b"".join(row.weights for row in rows), ">f4").reshape(len(rows), -1)[:, 1:]
+        return _regression(index, tags, [row.term for row in rows[:-1]], weights.astype(np.float32))
+
+    return index.db.cached((index.row.token, "tags", key, *tags, *stamp), read)
+
+
+def pin(step: Step, regression: Regression) -> None:
+    """Keep a copy for the job's later steps."""
+    terms = packed_words([*regression.terms.words, *regression.terms.pairs])
+    step.save("tags", terms=terms, weights=regression.weights)
+
+
+def pinned(step: Step, index: Index, tags: list[str]) -> Regression:
+    saved = step.load("tags")
+    return _regression(index, tags, unpacked_words(saved["terms"]), saved["weights"])
+
+
+def _regression(index: Index, tags: list[str], terms: list[str], weights: np.ndarray) -> Regression:
+    words = [term for term in terms if " " not in term]
+    return Regression(tags, Terms(words, index.of_messages().words(words).lexicon.unit, terms[len(words) :]), weights)
