@@ -42,7 +42,8 @@ _WROTE = "wrote, writes, schrieb, a .crit, escribi., ha scritto, schreef, escrev
 _EARLIER = """original message, forwarded message, reply message, urspr.ngliche nachricht, weitergeleitete nachricht,
     message d.origine, message transf.r., mensaje original, messaggio originale"""
 _FROM = "from, von, de, da, van"
-_HEADERS = "sent, date, to, cc, bcc, reply-to, importance, gesendet, datum, an, envoy., enviado(?: el)?, para, fecha"
+_TO = "to, an, para"
+_HEADERS = "sent, date, cc, bcc, reply-to, importance, gesendet, datum, envoy., enviado(?: el)?, fecha"
 _SUBJECT = "subject, betreff, objet, asunto, oggetto"
 
 # A text that lacks all of these, once its ASCII letters are in lower case, has no wrapping.
@@ -76,9 +77,12 @@ THREAD_RULES: Rules = (
         rf"{_START}>>>\n|(?:{_START}(?:> ?|-+ )?|(?<= ))(?:On|Am|Le|El|Il|Op|Em|Den) [^\n0-9]{{0,25}}[0-9]"
         rf"[^\n]{{0,120}}(?:\n[^\n]{{0,80}})?(?<![a-z]){_any(_WROTE)}(?:[^\n:]{{0,80}}:| -+)"
         rf"|{_START}[^\n]{{1,80}} (?:wrote|writes):(?=\n\n?>)"
-        rf"|-{{2,}} ?{_any(_EARLIER)} ?-{{2,}}|{_START}{_any('begin forwarded message')}:"
+        rf"|{_START}On [^\n,]{{1,40}}, [^\n]{{1,80}}(?<! I)(?<! we) wrote:{_END}"
+        rf"|(?<!-)-{{2,}} ?{_any(_EARLIER)} ?-{{2,}}|{_START}{_any('begin forwarded message')}:"
         rf"|{_START}[^\n]{{0,30}}{_any('(?:reply|write) above this line')}[^\n]*"
-        rf"|{_START}\*?{_any(_FROM)} ?:[^\n]{{1,200}}(?=\n\*?(?:{_any(_HEADERS)}|{_any(_SUBJECT)}) ?:)"
+        rf"|{_START}\*?{_any(_FROM)} ?:[^\n]{{1,200}}(?=\n\*?(?:(?:{_any(_HEADERS)}|{_any(_SUBJECT)}) ?:"
+        # A journey has a "From" and a "To" as well, but no address and no subject.
+        rf"|{_any(_TO)} ?:[^\n]*(?:@|(?:\n[^\n]*)?\n\*?{_any(_SUBJECT)} ?:)))"
         r"|(?<= )From:(?= [^\n]{1,100} (?:Sent|Date): )",
         f"\n{EARLIER_MAIL}\n",
     ),
@@ -105,7 +109,7 @@ MAIL_RULES: Rules = (
         "",
     ),
     (
-        rf"{_START}(?:\*?(?:{_any(_HEADERS)}|{_any(_FROM)}) ?:[^\n]*[0-9@][^\n]*"
+        rf"{_START}(?:\*?(?:{_any(_HEADERS)}|{_any(_FROM)}|{_any(_TO)}) ?:[^\n]*[0-9@][^\n]*"
         rf"|[^\n]{{0,30}}{_any('this (?:e-?mail|message) (?:originated|came|was sent) from outside')}[^\n]*"
         rf"|(?:\*?{_any(_SUBJECT)} ?:\*? ?)?(?:{_any('re, fwd?, aw, wg')}: ?)+|\*?{_any(_SUBJECT)} ?:"
         rf"|(?:{_any(_GREETINGS)}|{_any('morning, afternoon, evening')}(?=[ ,]))"

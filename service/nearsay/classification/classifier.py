@@ -92,7 +92,7 @@ class Classifier:
         pinned: Pinned | None = None,
         regression: tagging.Regression | None = None,
     ) -> None:
-        """A job that has `pinned` its voters has kept its own copy of any `regression` too."""
+        """A `regression` takes the place of the stored one. A job that has `pinned` its voters brings its own."""
         self._reference, self._question, key = index.reference, question, question.label
         self._index = voting_index = index.of_messages()
         if pinned:
@@ -100,7 +100,7 @@ class Classifier:
         else:
             check_question(index.tx, index.id, question)
             self._voters, stored = Voters.now(voting_index, key, question.where), stored_calibration(index, key)
-            regression = regression_for(index, question, stored)
+            regression = regression or regression_for(index, question, stored)
         rules = Rules(
             calibration=Calibration(*stored.curve) if stored else USUAL,
             second_look=np.array(stored.second_look) if stored and stored.second_look else None,
@@ -119,7 +119,7 @@ class Classifier:
     ) -> list[Classification]:
         """For the index's own texts, `held_out` has each one's id. Then neither it nor its copies vote on it."""
         index, messages = self._index, [*map(self._message, count(), texts)]
-        without = np.array(index.tx.column(int, index.sql(SQL.bags_of), ids=[*held_out])) if held_out else None
+        without = index.bags_of(held_out) if held_out else None
         decisions = self._decider.decide([message.text for message in messages], without, progress)
         if index.row.messages is not False:
             for place, part, decision in self._decider.better_parts(messages, decisions, without):

@@ -10,6 +10,3 @@ SELECT w.bag, w.label, t.id, t.text
 FROM unnest(%(bags)s::bigint[], %(labels)b::text[]) w (bag, label), LATERAL (
     SELECT id, text FROM ({voters}) v WHERE bag = w.bag AND (label = w.label OR w.label = ANY (_tags(label)))
     ORDER BY id || '' LIMIT 1) t
-
--- name: bags_of
-SELECT t.bag FROM unnest(%(ids)b::text[]) wanted, LATERAL (SELECT bag FROM {i}_text WHERE id = wanted OFFSET 0) t

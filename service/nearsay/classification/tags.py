@@ -46,25 +46,45 @@ class _Weights:
     weights: bytes
 
 
+class _Lesson:
+    """A sample of a key's texts, ready to be learned from."""
+
+    def __init__(self, index: Index, key: str) -> None:
+        self.drawn = drawn = index.tx.rows(_Example, index.sql(SQL.examples), key=key, texts=_MOST_TEXTS, words=_MOST_WORDS)
+        counts = Counter(tag for each in drawn for tag in each.tags).most_common(tagging.MOST_TAGS)
+        # A space of senses would have to ask its disambiguator about every text again.
+        self.tags = [] if index.space.senses else sorted(tag for tag, texts in counts if texts >= _LEAST_TEXTS_A_TAG)
+        self.bags = np.array([each.bag for each in drawn], np.int64)
+        if self.tags:
+            found = index.space.analyse(index.tx, index.as_held(each.text for each in drawn))
+            unit = index.words(found.words).lexicon.unit
+            self._terms = tagging.common_terms(found.words, unit, found.bags)
+            self.values = self._terms.values(found.words, unit, found.bags)
+
+    def regression(self, left_out: Integers) -> Regression | None:
+        """Learn from all the sample but some bags."""
+        if not self.tags:
+            return None
+        applies = np.array([[tag in each.tags for tag in self.tags] for each in self.drawn])
+        chosen = np.flatnonzero(~np.isin(self.bags, left_out))
+        return Regression(self.tags, self._terms, tagging.learned_weights(self.values, applies, chosen))
+
+
+def without(index: Index, key: str, ids: list[str]) -> Regression | None:
+    """Learn a regression that has seen neither these texts nor their copies."""
+    return _Lesson(index, key).regression(index.bags_of(ids))
+
+
 def learn(index: Index, key: str, testable: Integers, progress: Callable[[float], None]) -> Learned:
     """Learn from a sample of the texts. Some of the `testable` bags are held out at first, to calibrate the result."""
-    drawn = index.tx.rows(_Example, index.sql(SQL.examples), key=key, texts=_MOST_TEXTS, words=_MOST_WORDS)
-    bags = np.array([each.bag for each in drawn], np.int64)
+    lesson = _Lesson(index, key)
+    drawn, bags = lesson.drawn, lesson.bags
     held_out = np.flatnonzero(np.isin(bags, testable))[: int(len(bags) * _HELD_OUT_SHARE)]
     held_out = held_out[np.argsort(bags[held_out])]
-    counts = Counter(tag for each in drawn for tag in each.tags).most_common(tagging.MOST_TAGS)
-    tags, regression = sorted(tag for tag, texts in counts if texts >= _LEAST_TEXTS_A_TAG), None
-    odds: Numbers = np.zeros((len(drawn), 0))
-    # A space of senses would have to ask its disambiguator about every text again.
-    if tags and not index.space.senses:
-        found = index.space.analyse(index.tx, index.as_held(each.text for each in drawn))
-        unit = index.words(found.words).lexicon.unit
-        terms = tagging.common_terms(found.words, unit, found.bags)
-        values = terms.values(found.words, unit, found.bags)
-        applies, everything = np.array([[tag in each.tags for tag in tags] for each in drawn]), np.arange(len(drawn))
-        odds = values.times(tagging.learned_weights(values, applies, np.setdiff1d(everything, held_out)))
-        progress(0)
-        regression = Regression(tags, terms, tagging.learned_weights(values, applies, everything))
+    tried = lesson.regression(bags[held_out])
+    odds = lesson.values.times(tried.weights) if tried else np.zeros((len(drawn), 0))
+    progress(0)
+    regression = lesson.regression(bags[:0])
     if not len(held_out):
         return Learned(regression, tagging.USUAL_CURVES, 0)
     searched = IndexBags(index, (voters := neighbourhood.Voters.now(index, key)).condition)
@@ -76,7 +96,7 @@ def learn(index: Index, key: str, testable: Integers, progress: Callable[[float]
         given = zip(own[votes.labels.owners].tolist(), votes.labels.values.tolist(), strict=True)
         is_right = [labels.tags[tag] in drawn[row].tags for row, tag in given]
         trials.append(
-            np.column_stack([signs, _of_tallies(odds[own], tags if regression else [], votes, labels.tags), is_right])
+            np.column_stack([signs, _of_tallies(odds[own], lesson.tags, votes, labels.tags), is_right])
         )
     signs, learned, right = np.vstack(trials)[:, :2], *np.vstack(trials).T[2:]
     curves = tagging.fitted_curves(signs, learned, right)

@@ -18,7 +18,7 @@ from nearsay.writers.table import with_metadata
 
 if TYPE_CHECKING:
     from nearsay.classification.classifier import Question
-    from nearsay.classification.results import ClassifiedText
+    from nearsay.classification.results import Alternative, ClassifiedText
     from nearsay.service import Service
 
 app = Typer()
@@ -83,7 +83,7 @@ def classify(
             _print_one(answer)
     else:
         print_table(
-            ("confidence", "label", "id", "text"), ((a.confidence, a.label, a.query_id, a.query) for a in answers)
+            ("confidence", "label", "id", "text"), ((a.confidence, _labels(a), a.query_id, a.query) for a in answers)
         )
 
 
@@ -117,7 +117,12 @@ def _row(answer: "ClassifiedText") -> dict[str, object]:
         *((other.label, other.confidence) if other else (None, None)),
         *((witness.id, witness.text) if witness else (None, None)),
     )
-    return with_metadata(dict(zip(_COLUMNS, values, strict=True)), answer.metadata)
+    tags = {} if answer.tags is None else {"tags": [tag.label for tag in answer.tags]}
+    return with_metadata(dict(zip(_COLUMNS, values, strict=True)) | tags, answer.metadata)
+
+
+def _labels(answer: "ClassifiedText") -> str | None:
+    return ", ".join(tag.label for tag in answer.tags) if answer.tags else answer.label
 
 
 def _print_one(answer: "ClassifiedText") -> None:
@@ -131,9 +136,20 @@ def _print_one(answer: "ClassifiedText") -> None:
         note(f"nothing in the evidence matches: {', '.join(answer.unmatched)}")
     if answer.label is None:
         say("refused: no label reaches the least confidence")
+    if answer.tags:
+        _print_tags(answer, answer.tags)
+        return
     leader = [(answer.confidence, answer.label)] if answer.label is not None else []
     print_table(("confidence", "label"), [*leader, *((each.confidence, each.label) for each in answer.alternatives)])
     say()
     print_table(
         ("score", "id", "evidence"), ((each.score, each.id, each.message or each.text) for each in answer.evidence)
     )
+
+
+def _print_tags(answer: "ClassifiedText", tags: list["Alternative"]) -> None:
+    ranked = [*((tag, "yes") for tag in tags), *((tag, "no") for tag in answer.alternatives)]
+    print_table(("confidence", "tag", "applies"), ((tag.confidence, tag.label, applies) for tag, applies in ranked))
+    say()
+    rows = ((each.score, each.label, each.id, each.message or each.text) for each in answer.evidence)
+    print_table(("score", "tag", "id", "evidence"), rows)

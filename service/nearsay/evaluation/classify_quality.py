@@ -9,7 +9,8 @@ from nearsay import limits
 from nearsay.algorithms import refusing
 from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.measures import Saturation
-from nearsay.classification.classifier import Classifier, Question, reader_of
+from nearsay.classification import tags
+from nearsay.classification.classifier import Classifier, Question, reader_of, stored_calibration
 from nearsay.classification.results import Classification
 from nearsay.errors import InputError
 from nearsay.evaluation.correlation import auc
@@ -25,6 +26,9 @@ TARGETS = (0.8, 0.9, 0.95, 0.99)  # shares of right answers, for each of which a
 
 _CURVE_STEPS = 100
 _MOST_CONFUSIONS = 10
+# A regression for tags has learned the index's own texts. So they are asked in this many parts, each of a regression
+# that is learned again without it.
+_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,31 @@ class _Answer:
         """Whether the best label is right, however low its confidence."""
         return self.found.label in self.query.wanted
 
+    @property
+    def given(self) -> set[str]:
+        """The tags that were answered, or else the one label."""
+        found = self.found
+        return {found.label} if found.tags is None and found.label else {tag.label for tag in found.tags or ()}
+
     def is_given(self, min_confidence: float) -> bool:
         return self.found.label is not None and self.found.confidence >= min_confidence
 
     def succeeds(self, min_confidence: float) -> bool:
-        """A query whose label the index lacks must be refused, and any other answered rightly."""
+        """A query whose label the index lacks must be refused, and any other answered rightly.
+
+        An answer of tags is right if it has all the wanted ones and no others.
+        """
         is_answered = self.is_given(min_confidence)
-        return is_answered and self.is_right if self.query.relevant else not is_answered
+        is_right = self.is_right if self.found.tags is None else self.given == self.query.wanted
+        return is_answered and is_right if self.query.relevant else not is_answered
+
+
+def _tag_figures(answers: list[_Answer]) -> dict[str, float | None]:
+    """Return the precision, the recall and the micro-F1 over all the queries' tags."""
+    right = sum(len(answer.given & answer.query.wanted) for answer in answers)
+    given, wanted = sum(len(each.given) for each in answers), sum(len(each.query.wanted) for each in answers)
+    shares = {"tag_f1": (2 * right, given + wanted), "tag_precision": (right, given), "tag_recall": (right, wanted)}
+    return {name: figure(part / whole) if whole else None for name, (part, whole) in shares.items()}
 
 
 class ClassifyQuality:
@@ -53,10 +75,13 @@ class ClassifyQuality:
     def __init__(self, trial: Trial) -> None:
         self._index, self._least = trial.required_index(), trial.method.min_confidence or 0.0
         self._read = reader_of(self._index.of_messages())
-        self._set = chosen = choose_queries(trial, self._fits, known=all)
+        self._set = chosen = choose_queries(trial, self._fits, known=all, by_tags=True)
         if not chosen.asked:
             raise InputError("every one of the texts is longer than a query can be; evaluate on shorter ones")
-        if unknown := sum(not query.relevant for query in chosen.queries):
+        stored = stored_calibration(self._index, str(chosen.label))
+        self._has_tags, self._has_regression = bool(stored and stored.tag_curves), bool(stored and stored.tags)
+        self._question = Question(str(chosen.label), trial.method.min_confidence if self._has_tags else None)
+        if chosen.lacking and (unknown := sum(not query.relevant for query in chosen.queries)):
             chosen.warnings.insert(
                 0,
                 f"{unknown:,} queries have a label that the index lacks, such as {''.join(chosen.lacking[:1])[:60]!r}; "
@@ -79,6 +104,7 @@ class ClassifyQuality:
             "classification": {
                 "to_refuse": int((~known).sum()),
                 "known_right": figure(right[known].mean()) if known.any() else None,
+                **(_tag_figures(answers) if self._has_tags else {}),
                 "curve": refusing.thinned(points, _CURVE_STEPS),
                 "thresholds": {f"{target:g}": refusing.reaching(points, target) for target in TARGETS},
                 "confusions": [
@@ -110,15 +136,17 @@ class ClassifyQuality:
         return len(text) <= limits.QUERY_CHARACTERS and len(analyser.words([text])[0]) <= most
 
     def _answers(self, progress: Progress) -> list[_Answer]:
-        classifier, asked = Classifier(self._index, Question(str(self._set.label))), self._set.asked
-        answers: list[_Answer] = []
+        asked, answers = self._set.asked, list[_Answer]()
+        in_folds = self._has_regression and self._set.items is None
 
         def report(part: float) -> None:
             progress((len(answers) + part * min(engine.QUERIES, len(asked) - len(answers))) / len(asked))
 
-        for batch in slices(len(asked), engine.QUERIES):
+        for batch in slices(len(asked), -(-len(asked) // _FOLDS) if in_folds else engine.QUERIES):
             queries = [self._set.queries[at] for at in asked[batch]]
             own = [query.text_id for query in queries if query.text_id is not None]
+            regression = tags.without(self._index.of_messages(), self._question.label, own) if in_folds else None
+            classifier = Classifier(self._index, self._question, regression=regression)
             found = classifier.classify([query.text for query in queries], report, held_out=own)
             answers += map(_Answer, asked[batch], queries, found)
         return answers

@@ -37,7 +37,7 @@ class Query:
 class _Sampled:
     id: str
     text: str
-    label: str
+    wanted: list[str]
 
 
 @dataclass(frozen=True)
@@ -86,17 +86,18 @@ class QuerySet:
         )
 
 
-def choose_queries(trial: Trial, can_ask: Callable[[Query], bool], known: Known) -> QuerySet:
+def choose_queries(trial: Trial, can_ask: Callable[[Query], bool], known: Known, *, by_tags: bool = False) -> QuerySet:
     """Take the dataset's queries or, with no dataset, a sample of the index's own texts.
 
     A dataset's cell is split into several ids or labels if the index has `any` or `all` of them, as `known` says.
+    With `by_tags`, each item of a list counts as a label of its own.
     """
     index, items, sample = trial.required_index(), trial.items, trial.method.sample if trial.items is None else None
     label = None if trial.method.label is None else label_key(index, trial.method.label)
     queries, lacking = (
-        (_sampled(index, label, trial.method.sample, trial.avoided), [])
+        (_sampled(index, label, trial.method.sample, trial.avoided, by_tags), [])
         if items is None
-        else _given(index, label, items, known)
+        else _given(index, label, items, known, by_tags)
     )
     asked, warnings = [at for at, query in enumerate(queries) if can_ask(query)], []
     learned = learned_among(index.tx, trial.avoided, [query.text for query in queries])
@@ -111,9 +112,9 @@ def labels_of(index: Index, label: str, ids: list[str]) -> list[str]:
     return [labels[id] for id in ids]
 
 
-def _sampled(index: Index, label: str | None, size: int, avoided: Sequence[int]) -> list[Query]:
+def _sampled(index: Index, label: str | None, size: int, avoided: Sequence[int], by_tags: bool) -> list[Query]:
     """Draw some of the index's own texts, each of which shares its label with another."""
-    draw = partial(index.tx.rows, _Sampled, index.sql(SQL.sample), label=label, size=size)
+    draw = partial(index.tx.rows, _Sampled, index.sql(SQL.sample), label=label, size=size, by_tags=by_tags)
     learned = learned_digests(index.tx, avoided)
     rows = (learned and draw(learned=learned)) or draw(learned=[])
     if not rows:
@@ -121,14 +122,15 @@ def _sampled(index: Index, label: str | None, size: int, avoided: Sequence[int])
             f"no two texts of index {index.reference} have the same {label!r}; "
             "choose a key that groups texts, such as a category"
         )
-    counts = _counts(index, label, {row.label for row in rows})
-    return [Query(row.text, frozenset([row.label]), counts[row.label] - 1, row.id) for row in rows]
+    counts = _counts(index, label, {value for row in rows for value in row.wanted}, by_tags)
+    return [Query(row.text, frozenset(row.wanted), sum(counts[each] - 1 for each in row.wanted), row.id) for row in rows]
 
 
-def _given(index: Index, label: str | None, items: Sequence[Item], known: Known) -> tuple[list[Query], list[str]]:
+def _given(index: Index, label: str | None, items: Sequence[Item], known: Known, by_tags: bool) -> tuple[list[Query], list[str]]:
     """Return a dataset's queries, and the relevant ids or labels that the index lacks."""
     cells = {cell for item in items for cell in item.relevant or ()}
-    counts = _counts(index, label, {value for cell in cells for reading in _readings(cell) for value in reading})
+    possible = {value for cell in cells for reading in _readings(cell) for value in reading}
+    counts = _counts(index, label, possible, by_tags)
     # An id may itself hold a comma or a space, so the index decides whether a cell is one value or a list.
     meant = {cell: next((r for r in _readings(cell) if known(v in counts for v in r)), [cell]) for cell in cells}
     wanted = [frozenset(value for cell in item.relevant or () for value in meant[cell]) for item in items]
@@ -149,8 +151,8 @@ def wanted_noun(label: str | None) -> str:
     return "ids" if label is None else f"values of {label!r}"
 
 
-def _counts(index: Index, label: str | None, values: set[str]) -> dict[str, int]:
-    statement = SQL.id_counts if label is None else SQL.label_counts
+def _counts(index: Index, label: str | None, values: set[str], by_tags: bool) -> dict[str, int]:
+    statement = SQL.id_counts if label is None else SQL.tag_counts if by_tags else SQL.label_counts
     return index.tx.mapping(str, int, index.sql(statement), label=label, values=list(values))
 
 

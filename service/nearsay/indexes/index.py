@@ -130,6 +130,9 @@ class Index:
         """Return as much of each text as this version indexes."""
         return [message.text for message in map(self.reader(), texts)] if self.row.messages else [*texts]
 
+    def bags_of(self, ids: Iterable[str]) -> Integers:
+        return np.array(self.tx.column(int, self.sql(SQL.bags_of), ids=[*ids]), np.int64)
+
     def sql(self, statement: str) -> str:
         return self.tables.sql(statement)
 

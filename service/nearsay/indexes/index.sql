@@ -5,3 +5,6 @@ FROM unnest(%(words)b::text[]) wanted LEFT JOIN LATERAL (SELECT id, df FROM {i}_
 
 -- name: boilerplate
 SELECT passage FROM boilerplate WHERE index_id = %(index)s
+
+-- name: bags_of
+SELECT t.bag FROM unnest(%(ids)b::text[]) wanted, LATERAL (SELECT bag FROM {i}_text WHERE id = wanted OFFSET 0) t

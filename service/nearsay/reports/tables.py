@@ -25,6 +25,9 @@ LEGENDS = {
     },
     "classification": {
         "accuracy": "the share of queries answered rightly or, where the index lacks their label, refused.",
+        "tags' F1": "the harmonic mean of the next two. For tags, accuracy wants all of a text's tags and no others.",
+        "tags right": "the share of the tags given that are right.",
+        "tags found": "the share of the wanted tags that are given.",
         "known labels": "of the queries whose label the index has, the share whose best label is right.",
         "AUC": "how well the confidence tells those queries from the others: 1 is perfect, 0.5 chance.",
     },
@@ -125,6 +128,8 @@ def run_table(runs: Sequence[Run]) -> Table:
         columns["recall"] = "recall vs exact"
     elif runs[0].kind == "classification":
         columns = {"accuracy": "accuracy"}
+        if all("tag_f1" in (run.classification or {}) for run in runs):
+            columns |= {"tag_f1": "tags' F1", "tag_precision": "tags right", "tag_recall": "tags found"}
         if any(run.auc is not None for run in runs):
             columns |= {"known_right": "known labels", "auc": "AUC"}
     elif runs[0].kind == "match":

@@ -12,7 +12,8 @@ SELECT s.job, s.index, s.version, s.options ->> 'label' AS key, r.detail ->> 'id
 FROM result s JOIN result_row r USING (job)
 WHERE s.task = 'classify' AND s.draft_of IS NULL AND r.rank = 0 AND s.corpus_id NOT IN (TABLE _hidden);
 
--- When the last text with some label is erased, the label leaves the stored answers too. Relabelling changes none.
+-- When the last text with some label is erased, the label leaves the stored answers and suggestions too.
+-- Relabelling changes none.
 CREATE OR REPLACE FUNCTION _erase_labels() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     asked record;
@@ -21,14 +22,14 @@ DECLARE
 BEGIN
     FOR asked IN
         SELECT corpus_id, options ->> 'label' AS key, array_agg(job) AS jobs FROM result s
-        WHERE task = 'classify' AND corpus_id IN (SELECT corpus_id FROM erased) GROUP BY 1, 2
+        WHERE task IN ('classify', 'labels.suspects') AND corpus_id IN (SELECT corpus_id FROM erased) GROUP BY 1, 2
     LOOP
         -- The labels in question are each erased text's last one, and any for which it was the evidence.
         gone := ARRAY(
             SELECT DISTINCT label FROM erased t, LATERAL (
-                SELECT _label(t.metadata, asked.key)
+                SELECT unnest(_tags(_label(t.metadata, asked.key)))
                 UNION ALL
-                SELECT (SELECT detail ->> 'label' FROM result_row WHERE (job, part, rank) = (e.job, e.part, 0))
+                SELECT coalesce(e.detail ->> 'label', (SELECT detail ->> 'label' FROM result_row WHERE (job, part, rank) = (e.job, e.part, 0)))
                 FROM result_row e WHERE e.job = ANY (asked.jobs) AND e.id = t.id) its (label)
             WHERE t.corpus_id = asked.corpus_id AND NOT _is_unchanged(t.corpus_id, t.id, _mark(t.text, NULL), NULL)
               AND label IS NOT NULL);
@@ -36,9 +37,16 @@ BEGIN
         FOREACH sample IN ARRAY '{1000, NULL}'::bigint[] LOOP
             EXIT WHEN gone = '{}';
             gone := ARRAY(SELECT unnest(gone) EXCEPT (
-                SELECT _label(metadata, asked.key) FROM corpus_text WHERE corpus_id = asked.corpus_id AND removed IS NULL LIMIT sample));
+                SELECT unnest(_tags(label)) FROM (SELECT DISTINCT _label(metadata, asked.key) AS label FROM (
+                    SELECT metadata FROM corpus_text WHERE corpus_id = asked.corpus_id AND removed IS NULL LIMIT sample) t) labels));
         END LOOP;
         CONTINUE WHEN gone = '{}';
+        DELETE FROM result_row WHERE job = ANY (asked.jobs) AND rank > 0 AND (detail -> 'suggested' ?| gone OR detail ->> 'label' = ANY (gone));
+        -- The surest tag that is left becomes the label.
+        UPDATE result_row SET (score, detail) = (
+            SELECT coalesce((kept -> 0 -> 'confidence')::float8, 0), detail || jsonb_build_object('tags', kept, 'label', kept -> 0 -> 'label')
+            FROM to_jsonb(ARRAY(SELECT tag FROM jsonb_array_elements(detail -> 'tags') tag WHERE tag ->> 'label' <> ALL (gone))) kept)
+        WHERE job = ANY (asked.jobs) AND rank = 0 AND jsonb_path_query_array(detail, '$.tags[*].label') ?| gone;
         UPDATE result_row
         SET score = CASE WHEN detail ->> 'label' = ANY (gone) THEN 0 ELSE score END, detail = detail || jsonb_build_object(
             'label', CASE WHEN detail ->> 'label' <> ALL (gone) THEN detail -> 'label' END,
