@@ -40,6 +40,8 @@ def cut(data: Path, copy: Path) -> None:
                 _cut_csv(source, target, lambda rows, each=each: _few_intents(rows, each))
             case "abt-buy", ".csv":
                 _cut_csv(source, target, lambda rows: [row for row in rows if int(row["unique_id"]) <= _PRODUCTS])
+            case "nlupp-banking", ".jsonl":
+                target.write_bytes(b"".join(source.read_bytes().splitlines(keepends=True)[::10]))
             case "hint3", ".csv":
                 _cut_csv(source, target, lambda rows: rows[::4])
             case "wikipedia", ".xz":

@@ -94,6 +94,10 @@ def searched(rig, result):
     return result["hits"], rig.digest(f"SELECT text, rank, match_id, score FROM {latest} ORDER BY 1, 2")
 
 
+def start_upkeep(task):
+    return lambda rig: getattr(rig.client.labels, task).find(NAME, label="kind" if task == "suspects" else "none")
+
+
 def start_fit(rig):
     return rig.client.spaces.build(FITTED, corpus=FITTED, method="fit", teacher=rig.teacher, label="team")
 
@@ -214,4 +218,6 @@ JOBS = {
     "fit": (start_fit, fitted),
     "cells": (lambda rig: rig.client.indexes.build("built", corpus=FILED, space=FILED), built_cells),
     "refresh of cells": (lambda rig: rig.client.indexes.refresh(f"{FILED}@1"), refiled),
+    "suspects": (start_upkeep("suspects"), lambda rig, _: [*rig.client.labels.suspects.list(NAME)]),
+    "next": (start_upkeep("next"), lambda rig, _: [*rig.client.labels.next.list(NAME)]),
 }

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from nearsay.classification.results import Classification as Classification
     from nearsay.classification.results import ClassifiedText as ClassifiedText
     from nearsay.classification.results import Evidence as Evidence
+    from nearsay.classification.upkeep import Suspect as Suspect
+    from nearsay.classification.upkeep import UnlabelledText as UnlabelledText
     from nearsay.client import Client as Client
     from nearsay.corpora.api import CorpusInfo as CorpusInfo
     from nearsay.corpora.record import Record as Record
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "classification.results": "Alternative Classification ClassifiedText Evidence",
+    "classification.upkeep": "Suspect UnlabelledText",
     "client": "Client",
     "corpora.api": "CorpusInfo",
     "corpora.record": "Record",

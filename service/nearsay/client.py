@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nearsay.algorithms.bags import Vectors
     from nearsay.classification.api import Classifications
     from nearsay.classification.results import Classification
+    from nearsay.classification.upkeep import Labels
     from nearsay.corpora.api import Corpora
     from nearsay.corpora.record import DataFrame
     from nearsay.duplicates.api import Duplicates
@@ -92,6 +93,12 @@ class Client:
         from nearsay.classification.api import Classifications
 
         return Classifications(self._service)
+
+    @cached_property
+    def labels(self) -> "Labels":
+        from nearsay.classification.upkeep import Labels
+
+        return Labels(self._service)
 
     @cached_property
     def matches(self) -> "Matches":

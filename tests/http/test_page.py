@@ -332,8 +332,8 @@ def test_the_overview_shows_an_indexs_size_space_lag_and_quality(tab, client, ti
 
 def test_a_label_comes_with_its_evidence(tab, client, tickets):
     tab.goto(f"/label?index={tickets}")
-    tab.get_by_role("searchbox").fill("somebody took my card")
-    tab.keyboard.press("Enter")
+    tab.get_by_role("textbox").fill("somebody took my card")
+    follow(tab, tab.get_by_role("button", name="Label"))
     expect(tab.locator(".answer h1 bdi")).to_have_text("cards")
     evidence = client.classify(tickets, "somebody took my card", label="topic").evidence
     expect(tab.locator(".hit .text")).to_have_text([each.text for each in evidence])

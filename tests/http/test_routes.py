@@ -230,6 +230,8 @@ def test_the_routes_are_the_promised_ones(api):
         "POST /v1/indexes/{name}/searches",
         "GET /v1/indexes/{name}/searches",
         "GET /v1/indexes/{name}/duplicates",
+        "GET /v1/indexes/{name}/labels/next",
+        "GET /v1/indexes/{name}/labels/suspects",
         "GET /v1/indexes/{name}/topics",
         "GET /v1/indexes/{name}/topics/texts",
         "GET /v1/corpora/{name}/matches/{other}",

@@ -10,6 +10,7 @@ from nearsay.classification.results import Classification, ClassifiedText
 from nearsay.corpora.record import DataFrame
 from nearsay.corpora.upload import rows_of
 from nearsay.errors import InputError
+from nearsay.indexes.facets import facets_of
 from nearsay.jobs.job import Job
 from nearsay.readers.rows import Row, readable
 from nearsay.results.reading import IndexResults, Listing
@@ -47,6 +48,18 @@ def classify_many(service: Service, index: str, texts: Iterable[str], question: 
     return in_batches(
         service.db, index, texts, engine.QUERIES, lambda opened, some: Classifier(opened, question).classify(some)
     )
+
+
+def label_keys(service: Service, index: str) -> list[str]:
+    """List the keys that could be labels, the best predicted first."""
+    with service.db.snapshot() as tx:
+        predicted = tx.column(str, SQL.predicted_keys, index=index)
+    return [*dict.fromkeys([*predicted, *(facet.key for facet in facets_of(service.db, index))])]
+
+
+def best_labelled_index(service: Service) -> str | None:
+    with service.db.snapshot() as tx:
+        return tx.optional(str, SQL.best_labelled_index)
 
 
 def _catch_up(service: Service, index: str, key: str) -> None:

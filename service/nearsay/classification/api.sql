@@ -17,3 +17,10 @@ WHERE s.job = {job} AND {condition}
 SELECT EXISTS (SELECT FROM calibration WHERE index_id = i.id AND key = '' AND due)
        AND NOT EXISTS (SELECT FROM calibration WHERE index_id = i.id AND key = %(key)s)
 FROM _index(%(index)s) i
+
+-- name: predicted_keys
+SELECT key FROM calibration WHERE index_id = (_index(%(index)s)).id AND skill IS NOT NULL ORDER BY skill DESC, key
+
+-- name: best_labelled_index
+SELECT i.name FROM calibration c JOIN index_version i ON i.id = c.index_id
+WHERE i.is_current AND skill IS NOT NULL ORDER BY skill DESC, i.name LIMIT 1

@@ -21,7 +21,9 @@ SQL = Statements(__file__)
 # These two bound the time of learning.
 _MOST_TEXTS, _MOST_WORDS = 10_000, 250_000
 _LEAST_TEXTS_A_TAG = 3
-_HELD_OUT_SHARE = 0.25
+# A regression cannot judge the texts that it has learned. So they are cut into this many parts, and each part is judged
+# by one that is learned without it.
+FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ class _Lesson:
     """A sample of a key's texts, ready to be learned from."""
 
     def __init__(self, index: Index, key: str) -> None:
-        self.drawn = drawn = index.tx.rows(_Example, index.sql(SQL.examples), key=key, texts=_MOST_TEXTS, words=_MOST_WORDS)
+        self.drawn = drawn = index.tx.rows(
+            _Example, index.sql(SQL.examples), key=key, texts=_MOST_TEXTS, words=_MOST_WORDS
+        )
         counts = Counter(tag for each in drawn for tag in each.tags).most_common(tagging.MOST_TAGS)
         # A space of senses would have to ask its disambiguator about every text again.
         self.tags = [] if index.space.senses else sorted(tag for tag, texts in counts if texts >= _LEAST_TEXTS_A_TAG)
@@ -75,11 +79,23 @@ def without(index: Index, key: str, ids: list[str]) -> Regression | None:
     return _Lesson(index, key).regression(index.bags_of(ids))
 
 
+def held_out_odds(index: Index, key: str) -> dict[int, dict[str, float]]:
+    """Return, for each bag of a sample, each tag's log odds by a regression that has not seen the bag."""
+    lesson, found = _Lesson(index, key), dict[int, dict[str, float]]()
+    for fold in range(FOLDS):
+        if regression := lesson.regression(bags := lesson.bags[fold::FOLDS]):
+            odds = lesson.values.times(regression.weights)[fold::FOLDS].tolist()
+            found |= {
+                bag: dict(zip(lesson.tags, row, strict=True)) for bag, row in zip(bags.tolist(), odds, strict=True)
+            }
+    return found
+
+
 def learn(index: Index, key: str, testable: Integers, progress: Callable[[float], None]) -> Learned:
     """Learn from a sample of the texts. Some of the `testable` bags are held out at first, to calibrate the result."""
     lesson = _Lesson(index, key)
     drawn, bags = lesson.drawn, lesson.bags
-    held_out = np.flatnonzero(np.isin(bags, testable))[: int(len(bags) * _HELD_OUT_SHARE)]
+    held_out = np.flatnonzero(np.isin(bags, testable))[: len(bags) // FOLDS]
     held_out = held_out[np.argsort(bags[held_out])]
     tried = lesson.regression(bags[held_out])
     odds = lesson.values.times(tried.weights) if tried else np.zeros((len(drawn), 0))
@@ -95,9 +111,7 @@ def learn(index: Index, key: str, testable: Integers, progress: Callable[[float]
         own = held_out[votes.queries]
         given = zip(own[votes.labels.owners].tolist(), votes.labels.values.tolist(), strict=True)
         is_right = [labels.tags[tag] in drawn[row].tags for row, tag in given]
-        trials.append(
-            np.column_stack([signs, _of_tallies(odds[own], lesson.tags, votes, labels.tags), is_right])
-        )
+        trials.append(np.column_stack([signs, _of_tallies(odds[own], lesson.tags, votes, labels.tags), is_right]))
     signs, learned, right = np.vstack(trials)[:, :2], *np.vstack(trials).T[2:]
     curves = tagging.fitted_curves(signs, learned, right)
     answers = tagging.chances(signs, learned, curves) >= tagging.LEAST_CONFIDENCE

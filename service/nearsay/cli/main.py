@@ -17,6 +17,7 @@ from nearsay.cli import (
     evaluate,
     index,
     jobs,
+    labels,
     matches,
     query,
     report,
@@ -41,6 +42,7 @@ app = typer.Typer(
 app.add_typer(demo.app)
 app.add_typer(query.app)
 app.add_typer(classify.app)
+app.add_typer(labels.app, name="labels")
 app.add_typer(duplicates.app)
 app.add_typer(matches.app)
 app.add_typer(verdicts.app, name="verdicts")

@@ -26,9 +26,6 @@ TARGETS = (0.8, 0.9, 0.95, 0.99)  # shares of right answers, for each of which a
 
 _CURVE_STEPS = 100
 _MOST_CONFUSIONS = 10
-# A regression for tags has learned the index's own texts. So they are asked in this many parts, each of a regression
-# that is learned again without it.
-_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -142,7 +139,7 @@ class ClassifyQuality:
         def report(part: float) -> None:
             progress((len(answers) + part * min(engine.QUERIES, len(asked) - len(answers))) / len(asked))
 
-        for batch in slices(len(asked), -(-len(asked) // _FOLDS) if in_folds else engine.QUERIES):
+        for batch in slices(len(asked), -(-len(asked) // tags.FOLDS) if in_folds else engine.QUERIES):
             queries = [self._set.queries[at] for at in asked[batch]]
             own = [query.text_id for query in queries if query.text_id is not None]
             regression = tags.without(self._index.of_messages(), self._question.label, own) if in_folds else None

@@ -123,10 +123,14 @@ def _sampled(index: Index, label: str | None, size: int, avoided: Sequence[int],
             "choose a key that groups texts, such as a category"
         )
     counts = _counts(index, label, {value for row in rows for value in row.wanted}, by_tags)
-    return [Query(row.text, frozenset(row.wanted), sum(counts[each] - 1 for each in row.wanted), row.id) for row in rows]
+    return [
+        Query(row.text, frozenset(row.wanted), sum(counts[each] - 1 for each in row.wanted), row.id) for row in rows
+    ]
 
 
-def _given(index: Index, label: str | None, items: Sequence[Item], known: Known, by_tags: bool) -> tuple[list[Query], list[str]]:
+def _given(
+    index: Index, label: str | None, items: Sequence[Item], known: Known, by_tags: bool
+) -> tuple[list[Query], list[str]]:
     """Return a dataset's queries, and the relevant ids or labels that the index lacks."""
     cells = {cell for item in items for cell in item.relevant or ()}
     possible = {value for cell in cells for reading in _readings(cell) for value in reading}

@@ -22,6 +22,7 @@ log = logging.getLogger("nearsay.http")
 # Any request but a GET needs write access, unless it is listed here. /session checks the token in its form.
 _QUERIES = (
     "/compare",
+    "/label",
     "/v1/search",
     "/v1/search/batch",
     "/v1/classify",

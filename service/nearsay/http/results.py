@@ -11,6 +11,7 @@ from fastapi import APIRouter, Depends, Query, Request
 
 from nearsay import limits
 from nearsay.classification.results import ClassifiedText
+from nearsay.classification.upkeep import Suspect, UnlabelledText
 from nearsay.client import Client
 from nearsay.duplicates.api import Duplicate
 from nearsay.http import bounds, conditions
@@ -108,6 +109,17 @@ def add_results(router: APIRouter, client: Client) -> None:
     def list_classifications(name: str, window: Windowed) -> ResultPage[ClassifiedText]:
         """What a `classify` job answered, in the order of its texts."""
         return window.of(answers.show, answers.list, answers.count, name)
+
+    @router.get("/indexes/{name}/labels/suspects")
+    def list_suspects(name: str, window: Windowed) -> ResultPage[Suspect]:
+        """The texts whose label a `labels.suspects` job doubted, worst first."""
+        suspects = client.labels.suspects
+        return window.of(suspects.show, suspects.list, suspects.count, name)
+
+    @router.get("/indexes/{name}/labels/next")
+    def list_next_texts(name: str, window: Windowed) -> ResultPage[UnlabelledText]:
+        """The unlabelled texts that a `labels.next` job chose, those that would teach most first."""
+        return window.of(client.labels.next.show, client.labels.next.list, client.labels.next.count, name)
 
     @router.get("/indexes/{name}/searches")
     def list_searches(name: str, window: Windowed) -> ResultPage[SearchedText]:

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from nearsay.classification.results import Alternative, Classification
 from nearsay.jobs.job import JobStatus
 from nearsay.search.highlights import Piece
 
@@ -31,6 +32,10 @@ MEASURES = {
     "overlap": ("The share of words spelled exactly alike. It knows no meanings.", "0 to 1"),
 }
 
+# These were set by judgement. No label fits a text if its leading labels together have less than the first. A call is
+# close if the runner-up has the second times the leader's confidence. An alternative under the third is not shown.
+_LEAST_FIT, _CLOSE_CALL, _LEAST_SHOWN = 0.25, 0.25, 0.01
+
 _SUBJECTS = ("name", "index")
 _LISTED = 12
 
@@ -49,6 +54,27 @@ class JobSummary:
     arguments: dict[str, object]
     result: dict[str, object]
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class LabelVerdict:
+    """`labels` are shown with their evidence, and `others` only by name."""
+
+    heading: str
+    labels: list[Alternative]
+    others: list[Alternative]
+
+
+def label_verdict(answer: Classification) -> LabelVerdict:
+    others = [each for each in answer.alternatives if each.confidence >= _LEAST_SHOWN]
+    if answer.tags is not None:
+        return LabelVerdict("", answer.tags, others)
+    leader = Alternative(str(answer.label), answer.confidence)
+    if sum(each.confidence for each in [leader, *others]) < _LEAST_FIT:
+        return LabelVerdict("", [], [])
+    if others and others[0].confidence >= _CLOSE_CALL * leader.confidence:
+        return LabelVerdict("A close call between two labels", [leader, others[0]], others[1:])
+    return LabelVerdict("Unsure" if leader.confidence < 0.5 else "", [leader], others)
 
 
 def likeness(score: float, *, is_familiar: bool) -> str:

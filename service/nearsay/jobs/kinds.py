@@ -43,6 +43,8 @@ KINDS = {
     "index.refresh": Kind("indexes.refresh", "refresh", borrows=("calibrate",)),
     "calibrate": Kind("classification.calibration", inputs={"index": "index"}),
     "classify": Kind("classification.job", inputs={"index": "index"}, uploads=True),
+    "labels.suspects": Kind("classification.suspecting", inputs={"index": "index"}),
+    "labels.next": Kind("classification.choosing", inputs={"index": "index"}),
     "search": Kind("searches.job", inputs={"index": "index"}, uploads=True),
     "duplicates": Kind("duplicates.job", inputs={"index": "index"}),
     "match": Kind("matches.job", inputs={"left": "corpus", "right": "corpus", "space": "space"}),

@@ -101,7 +101,7 @@ class Listing(Generic[T]):
         found = tx.first(ResultInfo, SQL.describe.format(jobs=chosen), task=self.task, ids=ids, job=job)
         if found is None:
             command, whose = (
-                self.task + " --store" * (self.task in ("classify", "search")),
+                self.task.replace(".", " ") + " --store" * (self.task in ("classify", "search")),
                 f" from job {job}" * (job is not None),
             )
             raise NotFoundError(f"no result of {self.task} is stored for {about}{whose}; run `nearsay {command}`")

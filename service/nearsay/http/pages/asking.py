@@ -1,4 +1,4 @@
-"""The forms: search, compare and label. Each answer has an address of its own, so Back and links work."""
+"""The forms: search and compare. Each answer has an address of its own, so Back and links work."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -72,10 +72,6 @@ def add_pages(router: APIRouter, service: Service, tokens: Tokens) -> None:
     ) -> Response:
         return _compare_page(service, a, b, within, measure, asked=True)
 
-    @router.get("/label")
-    def label(index: str = "", key: str = "", q: str = "") -> Response:
-        return _label_page(service, index, key, q)
-
 
 def _search_page(service: Service, form: SearchForm) -> Response:
     indexes = _current_indexes(client := client_of(service))
@@ -137,26 +133,6 @@ def _compare_page(service: Service, a: str, b: str, within: str, measure: str, *
     except NearsayError as error:
         return shown(status_of(error), result=None, error=str(error))
     return shown(result=result, measure=measure, matches=explanations[measure], marked=marked, unfamiliar=unfamiliar)
-
-
-def _label_page(service: Service, index: str, key: str, q: str) -> Response:
-    db, indexes = service.db, _current_indexes(client := client_of(service))
-    index = index or next((name for name in indexes if facets_of(db, name)), next(iter(indexes), ""))
-    keys = [facet.key for facet in facets_of(db, index)] if index in indexes else []
-    key = key or next(iter(keys), "")
-    shown = partial(page, "label", indexes=indexes, index=index, keys=keys, key=key, q=q)
-    if not (index and key and q.strip()):
-        return shown(result=None)
-    try:
-        result = client.classify(index, q, label=key)
-        read = [each.message or each.text for each in result.evidence]
-        pairs = [(result.message or q, text) for text in read]
-        compared = client.compare_pairs(pairs, index=result.index, explain=True)
-        texts = [(text, "b", (pair.explanations or {})["blend"]) for text, pair in zip(read, compared, strict=True)]
-        marked = marked_texts(service.db, compared[0].space, texts) if compared else []
-    except NearsayError as error:
-        return shown(status_of(error), result=None, error=str(error))
-    return shown(result=result, marked=_passages(marked))
 
 
 def _current_indexes(client: Client) -> dict[str, IndexInfo]:

@@ -1,0 +1,54 @@
+"""Choosing a few texts so that every text has one of them near it. This is greedy facility location.
+
+Weighting the texts by the vote's doubt about them gained nothing on the dev splits of Banking77 and HWU64.
+"""
+
+import heapq
+from collections.abc import Callable
+
+import numpy as np
+
+from nearsay.algorithms.arrays import blocks
+from nearsay.algorithms.bags import Integers, Numbers, Vectors
+
+# A text is credited for this many of its nearest. It is a memory budget.
+_NEIGHBOURS = 100
+
+
+def best_examples(
+    vectors: Vectors, nearness: Numbers, weights: Numbers, count: int, progress: Callable[[float], None]
+) -> tuple[Integers, Integers]:
+    """Pick up to `count` texts, each of which most raises the weighted sum of every text's cosine with its nearest
+    example. `nearness` has those cosines to begin with.
+
+    Return the picks in order, and for each text the place of the pick that came nearest to it, or else -1.
+    """
+    near, cosines = _neighbours(vectors, progress)
+    nearness, nearest_pick, picks = nearness.astype(float), np.full(len(vectors), -1), list[int]()
+
+    def gain(text: int) -> float:
+        return float(weights[near[text]] @ (cosines[text] - nearness[near[text]]).clip(0))
+
+    # A gain can only fall, so the heap holds upper bounds, and only its top needs working out again.
+    heap = sorted((-gain(text), text) for text in range(len(vectors)))
+    while heap and len(picks) < count:
+        _, text = heapq.heappop(heap)
+        if (entry := (-gain(text), text)) > (heap[0] if heap else entry):
+            heapq.heappush(heap, entry)
+            continue
+        gains = cosines[text] > nearness[near[text]]
+        nearness[near[text][gains]], nearest_pick[near[text][gains]] = cosines[text][gains], len(picks)
+        nearest_pick[text] = len(picks)
+        picks.append(text)
+    return np.array(picks, np.int64), nearest_pick
+
+
+def _neighbours(vectors: Vectors, progress: Callable[[float], None]) -> tuple[Integers, Vectors]:
+    k = min(_NEIGHBOURS, len(vectors))
+    near, cosines = np.empty((len(vectors), k), np.int32), np.empty((len(vectors), k), np.float32)
+    for rows in blocks(len(vectors), max(len(vectors), 1)):
+        progress(rows.start / len(vectors))
+        products = vectors[rows] @ vectors.T
+        near[rows] = np.argpartition(products, -k, axis=1)[:, -k:]
+        cosines[rows] = np.take_along_axis(products, near[rows], axis=1)
+    return near, cosines

@@ -1,0 +1,28 @@
+"""The chance that a text's label is wrong, by Bayes' rule. The vote of the other texts is the prior, and the label that
+someone gave is a witness that is usually right.
+"""
+
+import numpy as np
+
+from nearsay.algorithms.bags import Lists, Numbers
+
+# The share of labels that are taken to be wrong before any is looked at. It was set by judgement.
+WRONG_SHARE = 0.05
+# So many of the nearest texts with a text's own label join its voters, or a far label would have no strength at all.
+OWN_VOTERS = 10
+
+
+def label_chances(strengths: Numbers, shares: Numbers, tallies: Lists, labels: int) -> Numbers:
+    """Return the chance that each tally's label, one of so many `labels`, is its text's true one.
+
+    `shares` has the share of the text's copies that were given that label.
+    """
+    odds = strengths + shares * np.log((1 - WRONG_SHARE) / WRONG_SHARE * max(labels - 1, 1))
+    odds = np.exp(odds - np.maximum.reduceat(odds, tallies.offsets[:-1])[tallies.owners])
+    return np.asarray(odds / tallies.total(odds)[tallies.owners])
+
+
+def tag_doubt(chance: float, *, is_given: bool) -> float:
+    """Return the chance that a tag was wrongly given, or wrongly left out. `chance` is the vote's for it."""
+    against = 1 - chance if is_given else chance
+    return against * WRONG_SHARE / (against * WRONG_SHARE + (1 - against) * (1 - WRONG_SHARE))
