@@ -8,9 +8,12 @@ from dataclasses import dataclass
 _PROGRAM = """
 import json, resource, sys, time
 import nearsay
-method, index, options, texts = json.load(sys.stdin)
+method, index, options, texts, warm_ups = json.load(sys.stdin)
 began = time.perf_counter()
 with nearsay.Client() as client:
+    for _ in range(warm_ups):
+        getattr(client, method)(index, texts, **options)
+        began = time.perf_counter()
     results = getattr(client, method)(index, texts, **options)
 seconds = time.perf_counter() - began
 assert len(results) == len(texts)
@@ -29,8 +32,11 @@ class Batch:
 
 
 def timed_batch(
-    method: str, index: str, texts: list[str], environment: dict[str, str] | None = None, **options: object
+    method: str, index: str, texts: list[str], environment: dict[str, str] | None = None, warm_ups: int = 0, **options: object
 ) -> Batch:
-    """Time one of the client's methods from a list of texts to a list of results, connecting included."""
-    given = json.dumps([method, index, options, texts]).encode()
+    """Time one of the client's methods from a list of texts to a list of results, connecting included.
+
+    With `warm_ups`, the client has done the same work so many times before.
+    """
+    given = json.dumps([method, index, options, texts, warm_ups]).encode()
     return Batch(*json.loads(subprocess.check_output([sys.executable, "-c", _PROGRAM], input=given, env=environment)))

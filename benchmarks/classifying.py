@@ -4,8 +4,10 @@ With --dev, the queries are those for choosing settings: HWU64's validation spli
 """
 
 import csv
+import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +16,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import nearsay
-from harness import deployment, parser, row, sized
+from batches import timed_batch
+from harness import deployment, measured, parser, row, sized
 from minilm import MiniLM
+from release import Release, release_two
 
 Examples = list[tuple[str, str]]
 
@@ -103,7 +107,7 @@ def rate(count: int, work: Callable[[], object]) -> float:
 
 
 def speed(
-    client: nearsay.Client, url: str, model: MiniLM | None, index: str, train: Examples, queries: list[str]
+    client: nearsay.Client, model: MiniLM | None, index: str, train: Examples, queries: list[str]
 ) -> None:
     """Time the way from raw queries to their ten best texts. Indexing or encoding the stored texts is not timed."""
     rates = {
@@ -113,12 +117,6 @@ def speed(
         ),
         "classify_many": rate(len(queries), lambda: client.classify_many(index, queries, label="label")),
     }
-    statement = "SELECT c.label FROM unnest(%(texts)s::text[]) t, nearsay.classify(%(index)s, t, 'label') c"
-    with psycopg.connect(url, autocommit=True) as sql:
-        rates["classify in SQL"] = rate(
-            _SINGLE_QUERIES,
-            lambda: sql.execute(statement, {"texts": queries[:_SINGLE_QUERIES], "index": index}).fetchall(),
-        )
     peer = None
     if model:
         stored, known = model.encode(texts(train)), texts(train)
@@ -135,6 +133,36 @@ def speed(
         row(name, round(value), value / peer if peer else "-")
 
 
+def in_sql(url: str, index: str, queries: list[str]) -> float:
+    """Return the rows a second, in a session that has classified a few texts already."""
+    statement = "SELECT c.label FROM unnest(%(texts)s::text[]) t, nearsay.classify(%(index)s, t, 'label') c"
+    with psycopg.connect(url, autocommit=True) as sql:
+        sql.execute(statement, {"texts": queries[:10], "index": index})
+        with measured() as cost:
+            sql.execute(statement, {"texts": queries, "index": index})
+    return len(queries) / cost.seconds
+
+
+def beside_release(url: str, release: Release, index: str, train: Examples, queries: list[str]) -> None:
+    """The two take turns, three times, and the medians are compared."""
+    with tempfile.TemporaryDirectory() as folder:
+        with (file := Path(folder, "train.csv")).open("w", encoding="utf-8", newline="") as stream:
+            csv.writer(stream).writerows([("text", "label"), *train])
+        release.run("corpus", "add", index, file)
+    release.run("index", "build", index, "--corpus", index)
+    sides, batch = [(url, None), (release.database_url(), release.environment)], partial(timed_batch, "classify_many", index, queries, label="label")
+    some = queries[:: -(-len(queries) // _SINGLE_QUERIES)]
+    ways = {
+        "classify_many, in a new client": lambda _, environment: batch(environment).rate,
+        "classify_many, again": lambda _, environment: batch(environment, warm_ups=1).rate,
+        "classify in SQL": lambda url, _: in_sql(url, index, some),
+    }
+    row("Banking77", "queries a second", "release 2's", "times release 2's")
+    for name, way in ways.items():
+        own, theirs = np.median([[way(*side) for side in sides] for _ in range(sized(3, 1))], axis=0)
+        row(name, round(own), round(theirs), own / theirs)
+
+
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--dev", action="store_true")
@@ -143,6 +171,7 @@ def main() -> None:
     )
     options.add_argument("--parts", nargs="*", choices=_PARTS, default=_PARTS)
     options.add_argument("--no-peer", action="store_true")
+    options.add_argument("--release-home", type=Path, help="keep release 2's database in this folder")
     given = options.parse_args()
     model = None if given.no_peer else MiniLM()
     data = {name + "-dev" * given.dev: splits(given.data, name, given.dev) for name in ("banking77", "hwu64")}
@@ -159,7 +188,9 @@ def main() -> None:
             refusing(client, model, given.data)
         if "speed" in given.parts:
             name, (train, test) = next(iter(data.items()))
-            speed(client, servers.database_url, model, build(client, name, train, "default"), train, texts(test))
+            speed(client, model, index := build(client, name, train, "default"), train, texts(test))
+            with release_two(given.release_home) as release:
+                beside_release(servers.database_url, release, index, train, texts(test))
 
 
 if __name__ == "__main__":

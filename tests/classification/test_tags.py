@@ -76,7 +76,7 @@ def test_the_regression_is_scikit_learns():
 
 def test_a_run_gives_the_f1_of_the_tags(live, client, index, name):
     queries = [("stolen card", ["card", "fraud"]), ("loan abroad", ["loan"]), ("the website", ["app", "card"])]
-    client.datasets.add_queries(name, queries).wait(120)
+    client.datasets.add_queries(name, dict(queries)).wait(120)
     (run,) = client.evaluate(name, indexes=[index], label="tags", classify=True).wait(120)["runs"]
     run = client.runs.show(run)
     # Of five tags given and five wanted, four are the same.

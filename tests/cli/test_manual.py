@@ -89,6 +89,8 @@ def test_the_routing_recipe_routes_all_but_the_stray_ticket(readme):
     routed = {row["id"]: row["routed_to"] for row in live.sql(blocks("docs/routing.md", "sql")[0])}
     assert routed == {37: "shipping", 38: "billing", 39: "account", 40: None}
     assert re.search("account.*billing", run(live, sys.executable, "-c", blocks("docs/routing.md", "python")[0]), re.S)
+    run(live, "bash", "-ec", blocks("docs/routing.md", "sh")[1])
+    assert {each.id for each in live.client.labels.next.list("support")} == {"37", "38", "39", "40"}
 
 
 def test_the_duplicates_recipe_gives_the_tables_own_ids(readme):

@@ -48,8 +48,9 @@ _SUBJECT = "subject, betreff, objet, asunto, oggetto"
 
 # A text that lacks all of these, once its ASCII letters are in lower case, has no wrapping.
 MAY_BE_WRAPPED = (
-    r"[\n\r<>]|--|^ *(?:h[aeio][ ,!.:lyw]|dear|g[oru][oet][det]|to wh|sehr|bon|buen|ciao)|regards|rgds|thank|thx|cheers"
-    r"|wishes|sincerely|faithfully|respectfully|best[,!]|wrote|sent[ :]|outlook|confidential|intended|privileged"
+    r"[^ \n\r] *[\n\r][ \n\r]*[^ \n\r]|[<>]|--|regards|rgds|thank|thx|cheers|wishes|sincerely|faithfully|respectfully"
+    r"|best[,!]|wrote|sent(?::| from| via| with| using)|outlook|confidential|intended|privileged"
+    r"|^[ \n\r]*(?:hi[ ,!.:;y]|h[ae]llo|hey|howdy|hola|dear|greet|good|guten|to wh|sehr|bon|buen|ciao)"
 )
 
 _START, _END = r"(?<![^\n])", r"(?![^\n])"
