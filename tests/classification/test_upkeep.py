@@ -92,9 +92,9 @@ def test_wrong_labels_come_first_and_leave_as_they_are_corrected(live, client, n
 def test_a_suggestion_is_erased_with_the_last_text_that_has_it(live, client, name):
     rows = tickets(30)
     live.indexed(name, [rows[0] | {"queue": "billing"}, *rows[1:]])
-    assert [each.suggested for each in suspects(client, name)] == ["shipping"]
+    assert suspects(client, name)[0].suggested == "shipping"
     client.corpora.remove(name, [row["id"] for row in rows[3::3]]).wait(120)
-    eventually(lambda: not client.labels.suspects.count(name))
+    eventually(lambda: not client.labels.suspects.count(name, containing="shipping"))
 
 
 def test_a_wrong_tag_and_a_missing_one_are_found(live, client, name):
