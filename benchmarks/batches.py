@@ -32,7 +32,12 @@ class Batch:
 
 
 def timed_batch(
-    method: str, index: str, texts: list[str], environment: dict[str, str] | None = None, warm_ups: int = 0, **options: object
+    method: str,
+    index: str,
+    texts: list[str],
+    environment: dict[str, str] | None = None,
+    warm_ups: int = 0,
+    **options: object,
 ) -> Batch:
     """Time one of the client's methods from a list of texts to a list of results, connecting included.
 

@@ -106,9 +106,7 @@ def rate(count: int, work: Callable[[], object]) -> float:
     return count / float(np.median(seconds))
 
 
-def speed(
-    client: nearsay.Client, model: MiniLM | None, index: str, train: Examples, queries: list[str]
-) -> None:
+def speed(client: nearsay.Client, model: MiniLM | None, index: str, train: Examples, queries: list[str]) -> None:
     """Time the way from raw queries to their ten best texts. Indexing or encoding the stored texts is not timed."""
     rates = {
         "search_many": rate(len(queries), lambda: client.search_many(index, queries)),
@@ -150,7 +148,10 @@ def beside_release(url: str, release: Release, index: str, train: Examples, quer
             csv.writer(stream).writerows([("text", "label"), *train])
         release.run("corpus", "add", index, file)
     release.run("index", "build", index, "--corpus", index)
-    sides, batch = [(url, None), (release.database_url(), release.environment)], partial(timed_batch, "classify_many", index, queries, label="label")
+    sides, batch = (
+        [(url, None), (release.database_url(), release.environment)],
+        partial(timed_batch, "classify_many", index, queries, label="label"),
+    )
     some = queries[:: -(-len(queries) // _SINGLE_QUERIES)]
     ways = {
         "classify_many, in a new client": lambda _, environment: batch(environment).rate,

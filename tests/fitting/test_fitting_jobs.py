@@ -160,6 +160,15 @@ def test_a_query_on_a_pgvector_column_teaches_here_or_from_another_database(live
         client.spaces.build(name, teacher_vectors="SELECT id, embedding FROM nowhere").wait(60)
 
 
+def test_with_few_examples_a_label_the_teacher_reads_variants_and_no_label_is_learned(live, client, teacher, name):
+    client.corpora.add(name, TEXTS[:15])
+    fit = client.spaces.build(name, corpus=name, method="fit", teacher=teacher, label="team").wait(120)
+    assert (fit["taught"], fit["labelled"], kept_vectors(live, name)) == (15, 0, 15)
+    assert "only the teacher is learned from" in fit["warnings"][0]
+    # Fifteen texts of five words have only 90 pairs, so the others came from the variants.
+    assert fit["pairs"] > 90
+
+
 def test_unlabelled_rows_and_labels_that_occur_once_do_no_harm(client, name):
     teams = [text["team"] if n < 400 else f"only {n}" if n < 450 else "" for n, text in enumerate(TEXTS)]
     client.corpora.add(name, [{**text, "team": team} for text, team in zip(TEXTS, teams, strict=True)])

@@ -42,6 +42,8 @@ class Settings:
 
 
 SETTINGS = Settings()
+# A variant's nearest neighbours are the other variants of its text, so smoothing would undo what it teaches.
+WITH_VARIANTS = Settings(base_weight=0.2, smoothing=0)
 
 
 @dataclass(frozen=True)

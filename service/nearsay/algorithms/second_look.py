@@ -4,6 +4,7 @@ Single examples then say little, so each finalist is also judged by the mean of 
 SQL function `_second_look` does the same.
 """
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,10 @@ class Names:
 
     bags: Bags
     lexicon: Lexicon
+
+
+def spaced_name(label: str) -> str:
+    return re.sub(NAME_JOINT, " ", label[:LONGEST_NAME])
 
 
 def finalists(votes: Votes) -> Votes:

@@ -1,6 +1,5 @@
 """The labelled bags nearest to each of some queries, and their votes."""
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -151,8 +150,7 @@ class Labels:
         lists = index.tx.rows(_List, SQL.lists, labels=bracketed) if bracketed else []
         self.lists = {row.label: row.tags for row in lists}
         if with_names:
-            spaced = (re.sub(second_look.NAME_JOINT, " ", name[: second_look.LONGEST_NAME]) for name in self.names)
-            found = index.space.analyse(index.tx, spaced)
+            found = index.space.analyse(index.tx, map(second_look.spaced_name, self.names))
             self._read_names = second_look.Names(found.bags, index.words(found.words).lexicon)
 
     @cached_property

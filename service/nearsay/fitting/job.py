@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearsay.algorithms import sampling
-from nearsay.algorithms.bags import Integers
+from nearsay.algorithms.bags import Integers, Vectors
 from nearsay.analysis.markup import without_markup
 from nearsay.corpora.revisions import Corpus, pin_corpus
 from nearsay.corpora.wrapping import survey
 from nearsay.errors import InputError
 from nearsay.evaluation.learned import record_learned
-from nearsay.fitting import given, held_out, texts
+from nearsay.fitting import given, held_out, texts, varying
 from nearsay.fitting.lessons import Lessons, forget_others, lessons_of
 from nearsay.fitting.torch_encoder import load_encoder
 from nearsay.jobs.registry import step_named
@@ -44,6 +44,8 @@ class Fit:
     lessons: Lessons | None = None
     # Whether the texts are e-mails, of which only the messages are learned from.
     is_wrapped: bool = False
+    # Whether the teacher reads variants of the texts as well.
+    is_varied: bool = False
 
     def openings(self, step: Step) -> texts.Openings:
         return texts.Openings.of(step, self.corpus.id, is_wrapped=self.is_wrapped)
@@ -146,8 +148,14 @@ def _choose_texts(step: Step, fit: Fit) -> None:
     teachable = matched.teachable if matched else known if fit.given else np.ones(len(known), bool)
     warnings = [*(matched.warnings if matched else []), *_about_missing(step, fit, census, teachable, options)]
 
-    sample = sampling.sample(census.digests, census.labels, teachable, options.sample, options.seed)
-    warnings += [*(encoder.warnings if encoder else []), *_about_size(corpus, census, sample, options.label)]
+    label, learned = options.label, census.labels
+    if is_few := bool(encoder) and varying.has_few_examples(census):
+        warnings.append(
+            f"with so few examples of each {label!r}, only the teacher is learned from, which is more accurate"
+        )
+        label, learned = None, np.full_like(learned, sampling.NO_LABEL)
+    sample = sampling.sample(census.digests, learned, teachable, options.sample, options.seed)
+    warnings += [*(encoder.warnings if encoder else []), *_about_size(corpus, census, sample, label)]
     if matched and lessons:
         matched.keep(step, lessons, sample.taught)
     rows, labels = _rows(census, sample)
@@ -156,13 +164,15 @@ def _choose_texts(step: Step, fit: Fit) -> None:
     tested = np.concatenate([sample.held_out, sample.labelled])
     step.save("test", seqs=census.seqs[tested], labels=census.labels[tested], names=packed_words(census.names))
 
-    fit = replace(fit, lessons=lessons)
+    fit = replace(fit, lessons=lessons, is_varied=is_few and len(rows) < varying.LESSONS)
     new = sample.taught[~known[sample.taught]] if options.model else sample.taught[:0]
     if len(new):
         step.save("new", seqs=census.seqs[new], digests=census.digests[new])
         batches = texts.batches(np.arange(len(new)))
         step.then(*(ask_the_teacher(fit, int(batch[0]), len(batch)) for batch in batches), long=True)
-    long = len(rows) > _LONG_FROM_TEXTS
+    if fit.is_varied:
+        step.then(ask_about_variants(fit), long=True)
+    long = len(rows) > _LONG_FROM_TEXTS or fit.is_varied
     step.then(fit_vectors(fit), long=long)
     step.then(test_and_publish(fit, len(sample.held_out), warnings), long=long)
     step.report(Sampled(len(sample.taught) if lessons else 0, len(new), len(sample.labelled), int(labels.max()) + 1))
@@ -174,14 +184,27 @@ def ask_the_teacher(step: Step, fit: Fit, first: int, count: int) -> None:
     source = fit.openings(step)
     with step.separate_transaction() as tx:
         openings = [*map(without_markup, source.read(tx, new["seqs"]))]
+    lessons, vectors = _taught(step, fit, openings)
+    lessons.keep(step.tx, new["digests"], vectors)
+
+
+@step_named("fit.ask_about_variants")
+def ask_about_variants(step: Step, fit: Fit) -> None:
+    seqs, seed, source = step.load("sample")["seqs"], options_of(step, fit.draft, Options).seed, fit.openings(step)
+    names = unpacked_words(step.load("test")["names"])
+    with step.separate_transaction() as tx:
+        variants = varying.variants_of(tx, load_space(step.db, tx, fit.base), source, seqs, names, seed)
+    step.save("variants", texts=packed_words(variants), vectors=_taught(step, fit, variants)[1])
+
+
+def _taught(step: Step, fit: Fit, given: list[str]) -> tuple[Lessons, Vectors]:
     # Steps run side by side, so each takes one core.
     options = options_of(step, fit.draft, Options)
     encoder = load_encoder(model := str(options.model), options.recipe, threads=1)
     lessons = Lessons(fit.corpus.id, fit.name_of(encoder.fingerprint))
     if lessons != fit.lessons:
         raise InputError(f"the workers have different files for the teacher {model!r}; give them all the same")
-    vectors = encoder.encode(openings, step.progress)
-    lessons.keep(step.tx, new["digests"], vectors)
+    return lessons, encoder.encode(given, step.progress)
 
 
 @step_named("fit.fit_vectors")
@@ -190,9 +213,12 @@ def fit_vectors(step: Step, fit: Fit) -> None:
     from nearsay.fitting.writing import write_fit
 
     sample, openings = step.load("sample"), fit.openings(step)
+    # In a fit with variants, every text of the sample is taught, and the variants come after them.
+    varied, own = step.load("variants") if fit.is_varied else {}, len(sample["seqs"])
+    variants = unpacked_words(varied["texts"]) if varied else []
     with step.separate_transaction() as tx:
         base = load_space(step.db, tx, fit.base)
-        words, bags = texts.words_of(tx, base, openings, sample["seqs"])
+        words, bags = texts.words_of(tx, base, openings, sample["seqs"], variants)
         # A code's vector comes from its spelling, which a learned correction would replace, so codes get none.
         correctable = np.ones(len(words), bool)
         correctable[base.analyser(tx).codes(words)] = False
@@ -202,9 +228,11 @@ def fit_vectors(step: Step, fit: Fit) -> None:
             raise InputError(f"the texts of corpus {fit.corpus.name!r} have no words but codes; use the default space")
         teacher = fit.lessons.vectors(tx, sample["digests"][taught]) if fit.lessons else None
         vectors = texts.vectors_of(tx, base, words)
-    bags = bags.take(worded)
-    fitted = fitting.fit(bags, vectors, correctable, teacher, sample["labels"][worded], progress=step.progress)
-    step.report(Learned(write_fit(step.tx, fit.draft, base, fitted, words, vectors, bags)))
+    labels, settings = np.append(sample["labels"], np.full(len(variants), sampling.NO_LABEL)), fitting.SETTINGS
+    if varied and teacher is not None:
+        teacher, settings = np.vstack([teacher, varied["vectors"][worded[worded >= own] - own]]), fitting.WITH_VARIANTS
+    fitted = fitting.fit(bags.take(worded), vectors, correctable, teacher, labels[worded], settings, step.progress)
+    step.report(Learned(write_fit(step.tx, fit.draft, base, fitted, words, vectors, bags.take(worded[worded < own]))))
 
 
 @step_named("fit.test_and_publish")
@@ -271,7 +299,7 @@ def _about_size(corpus: Corpus, census: texts.Census, sample: sampling.Sample, l
         )
     if label is not None and not len(sample.held_out):
         warnings.append("too few texts share a label to hold any out, so nothing shows whether the fit helped")
-    if unused := len(census.names) - len(np.unique(census.labels[sample.labelled])):
+    if label is not None and (unused := len(census.names) - len(np.unique(census.labels[sample.labelled]))):
         warnings.append(
             f"{unused:,} of the {len(census.names):,} labels have fewer than two texts in the sample, "
             "and those count as unlabelled"

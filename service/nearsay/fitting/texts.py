@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 
@@ -79,12 +79,14 @@ def ids(tx: Transaction, corpus: int, seqs: Integers) -> list[str]:
     return tx.column(str, SQL.ids, corpus=corpus, seqs=seqs.tolist())
 
 
-def words_of(tx: Transaction, space: Space, openings: Openings, seqs: Integers) -> tuple[list[str], Bags]:
-    """Return a vocabulary, and the first words of each text, in order, as positions in it."""
+def words_of(
+    tx: Transaction, space: Space, openings: Openings, seqs: Integers, more: Sequence[str] = ()
+) -> tuple[list[str], Bags]:
+    """Return a vocabulary, and the first words of each text, in order, as positions in it. `more` texts come last."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     parts = []
-    for batch in batches(seqs):
-        found = space.analyse(tx, openings.read(tx, batch))
+    for batch in chain((openings.read(tx, some) for some in batches(seqs)), [more] if more else []):
+        found = space.analyse(tx, batch)
         bags = found.bags
         first = bags.values[bags.places < _MOST_WORDS]
         used, places = np.unique(first, return_inverse=True)
