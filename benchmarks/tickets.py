@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 import nearsay
-from classifying import Examples, asked, labels, splits, texts
+from classifying import Examples, asked, labels, read, splits, texts
 from harness import deployment, parser, row, sized
 from wrappings import DEV, TEST, Wrappings
 
-_PARTS = ("mails", "tags", "few", "suspects", "next")
+_PARTS = ("mails", "tags", "few", "suspects", "next", "unmatched")
 _SETS = ("banking77", "hwu64")
 _FEW_WAYS = {
     "five a label": {},
@@ -26,6 +26,8 @@ _SURE = 0.8
 
 def indexed(client: nearsay.Client, name: str, examples: Examples, **options: object) -> str:
     rows = [{"id": str(at), "text": text, "label": label} for at, (text, label) in enumerate(examples)]
+    if name in [index.name for index in client.indexes.list()]:
+        return name
     client.corpora.add(name, rows).wait()
     client.indexes.build(name, corpus=name, **options).wait()
     return name
@@ -119,6 +121,18 @@ def choosing(client: nearsay.Client, name: str, train: Examples, test: Examples,
         )
 
 
+def unmatched(client: nearsay.Client, name: str, train: Examples, test: Examples) -> None:
+    """Among sure answers, are those with an unmatched word wrong more often than their confidence says?"""
+    answers = client.classify_many(indexed(client, name, train), texts(test), label="label")
+    judged = [
+        (bool(each.unmatched), each.confidence, each.label == label)
+        for each, label in zip(answers, labels(test), strict=True)
+    ]
+    for has_any in (False, True):
+        if sure := [each[1:] for each in judged if each[0] == has_any and each[1] >= _SURE]:
+            row(name, "some" if has_any else "none", len(sure), *np.mean(sure, axis=0))
+
+
 def summary(data: str, what: str, figures: Sequence[float]) -> None:
     row(data, what, np.mean(figures), ", ".join(f"{each:.3g}" for each in figures))
 
@@ -138,6 +152,15 @@ def main() -> None:
                 mails(client, name, *data[name], data[_SETS[name == _SETS[0]]][1], DEV if given.dev else TEST)
         if "tags" in given.parts:
             tags(client, given.data, given.dev)
+        if "unmatched" in given.parts:
+            row("data", "unmatched words", f"answers at {_SURE}", "mean confidence", "right")
+            for name in given.sets:
+                unmatched(client, name, *data[name])
+            unmatched(
+                client,
+                "hint3",
+                *(read(given.data / "hint3" / f"sofmattress_{split}.csv") for split in ("train", "test")),
+            )
         row("data", "what", "mean", "each draw")
         for name in given.sets:
             if "few" in given.parts:

@@ -11,9 +11,12 @@ from deployment import eventually
 from nearsay.algorithms import tagging
 
 WORDS = {
-    "card": ["card", "visa"], "fraud": ["stolen", "scam"], "travel": ["abroad", "holiday"], "loan": ["loan", "mortgage"],
+    "card": ["card", "visa"],
+    "fraud": ["stolen", "scam"],
+    "travel": ["abroad", "holiday"],
+    "loan": ["loan", "mortgage"],
     "app": ["app", "website"],
-}  # fmt: skip
+}
 FILLERS = ["please", "today", "again", "my", "about", "question", "problem", "new", "old", "urgent", "still", "now"]
 
 
@@ -117,10 +120,16 @@ def test_a_tag_leaves_stored_answers_with_its_last_text(live, client, name):
 def test_with_few_examples_a_labels_name_counts_in_both_runtimes(live, agreed, name):
     """The examples of a label have nothing in common but that each hints at its name."""
     kinds = {
-        "fruit": "apple banana cherry mango", "vehicle": "truck bus car van", "animal": "horse cat dog sheep",
-        "colour": "purple green red yellow", "musicInstrument": "violin piano guitar drum", "job": "nurse teacher lawyer chef",
-        "bad_weather": "rain snow storm fog", "sport": "tennis football golf rugby", "drink": "beer tea wine coffee",
-    }  # fmt: skip
+        "fruit": "apple banana cherry mango",
+        "vehicle": "truck bus car van",
+        "animal": "horse cat dog sheep",
+        "colour": "purple green red yellow",
+        "musicInstrument": "violin piano guitar drum",
+        "job": "nurse teacher lawyer chef",
+        "bad_weather": "rain snow storm fog",
+        "sport": "tennis football golf rugby",
+        "drink": "beer tea wine coffee",
+    }
     rng = random.Random(0)
     rows = [
         {"text": f"{word} {rng.choice(FILLERS)} {rng.choice(FILLERS)}", "kind": kind}

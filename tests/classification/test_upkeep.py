@@ -23,9 +23,14 @@ SUBJECTS = {
 def tickets(count, seed=0):
     rng, queues = random.Random(seed), [[*SUBJECTS][at % 3] for at in range(count)]
     return [
-        {"id": f"{at:03}", "text": " ".join(rng.sample(SUBJECTS[queue].split(), 3)) + f" order {at}", "queue": queue, "odd": at % 2}
+        {
+            "id": f"{at:03}",
+            "text": " ".join(rng.sample(SUBJECTS[queue].split(), 3)) + f" order {at}",
+            "queue": queue,
+            "odd": at % 2,
+        }
         for at, queue in enumerate(queues)
-    ]  # fmt: skip
+    ]
 
 
 def suspects(client, index, **options):
@@ -82,7 +87,8 @@ def test_wrong_labels_come_first_and_leave_as_they_are_corrected(live, client, n
 
     printed = live.json("labels", "suspects", name, "--label", "queue", "--output", sheet := tmp_path / "sheet.csv")
     assert printed == [vars(each) for each in found]
-    assert [*(cells := read(sheet))[0]] == ["id", "text", "queue", "suggested", "confidence", "odd"]
+    cells = read(sheet)
+    assert [*cells[0]] == ["id", "text", "queue", "suggested", "confidence", "odd"]
     save(sheet, [row | {"queue": row["suggested"]} for row in cells[1:]])
     live.json("corpus", "add", name, sheet)
     assert [*client.labels.suspects.list(name)] == found[:1]
