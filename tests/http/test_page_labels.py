@@ -53,7 +53,7 @@ def test_the_best_predicted_key_is_offered_and_the_form_survives_a_change_of_ind
 
 def test_a_thread_too_long_for_an_address_is_labelled(tab, desk):
     tab.goto(f"/label?index={desk}")
-    ask(tab, MAIL + "> Your refund was sent.\n" * 3000)
+    ask(tab, MAIL + "> " + "Your refund was sent. " * 3500)
     expect(tab.locator(".answer h1 bdi")).to_have_text("account")
 
 
