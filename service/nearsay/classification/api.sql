@@ -19,7 +19,9 @@ SELECT EXISTS (SELECT FROM calibration WHERE index_id = i.id AND key = '' AND du
 FROM _index(%(index)s) i
 
 -- name: predicted_keys
-SELECT key FROM calibration WHERE index_id = (_index(%(index)s)).id AND skill IS NOT NULL ORDER BY skill DESC, key
+-- In a list of objects, an id or a colour is predicted as well as the name is, but says less.
+SELECT key FROM calibration WHERE index_id = (_index(%(index)s)).id AND skill IS NOT NULL
+ORDER BY tag_curves IS NOT NULL AND key LIKE '%%.%%' AND key NOT LIKE '%%.name', skill DESC, key
 
 -- name: best_labelled_index
 SELECT i.name FROM calibration c JOIN index_version i ON i.id = c.index_id

@@ -28,7 +28,7 @@ FOLDS = 4
 
 @dataclass(frozen=True)
 class Learned:
-    """`skill` is the micro-F1 on the held-out texts."""
+    """`skill` goes from 0, for a micro-F1 no better than that of giving every text the same tags, to 1."""
 
     regression: Regression | None
     curves: Numbers
@@ -115,8 +115,12 @@ def learn(index: Index, key: str, testable: Integers, progress: Callable[[float]
     signs, learned, right = np.vstack(trials)[:, :2], *np.vstack(trials).T[2:]
     curves = tagging.fitted_curves(signs, learned, right)
     answers = tagging.chances(signs, learned, curves) >= tagging.LEAST_CONFIDENCE
-    wanted = sum(len(drawn[row].tags) for row in held_out)
-    return Learned(regression, curves, float(2 * right[answers].sum() / (answers.sum() + wanted)))
+    wanted = np.cumsum(
+        [texts for _, texts in Counter(tag for row in held_out for tag in drawn[row].tags).most_common()]
+    )
+    f1 = 2 * right[answers].sum() / (answers.sum() + wanted[-1])
+    constant = (2 * wanted / (len(held_out) * np.arange(1, len(wanted) + 1) + wanted[-1])).max()
+    return Learned(regression, curves, float((f1 - constant) / (1 - constant)) if constant < 1 else 0)
 
 
 def learned_odds(
