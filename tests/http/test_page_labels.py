@@ -19,6 +19,9 @@ def desk(live):
     rows = [
         {"text": row["body"], "queue": row["queue"], "channel": ["mail", "chat"][at % 2]} for at, row in enumerate(ROWS)
     ]
+    rows += [
+        {"text": "My voucher was rejected", "queue": queue, "channel": "chat"} for queue in ("billing", "shipping")
+    ]
     return live.indexed("page-desk", [*rows, {"text": "Is the shop open on Sundays?"}])
 
 
@@ -63,7 +66,7 @@ def test_no_label_fits_an_off_topic_text_and_a_close_call_shows_both_sides(tab, 
     expect(tab.locator(".answer h1")).to_have_text("No label fits")
     assert tab.locator(".hit").count() == 0
     tab.set_viewport_size({"width": 340, "height": 700})
-    ask(tab, "invoice parcel")
+    ask(tab, "The voucher was rejected")
     expect(tab.locator(".answer")).to_contain_text("A close call")
     assert sorted(tab.locator(".group h2").all_text_contents()) == ["For billing", "For shipping"]
     assert (tab.locator(".hit").count(), fits(tab)) == (6, True)
@@ -93,7 +96,8 @@ def test_suspects_are_listed_worst_first_and_can_be_searched(tab, client, mislab
     expect(tab.locator(".text")).to_have_text(found[1])
     tab.get_by_role("searchbox").fill("arrived billing")
     follow(tab, tab.get_by_role("button", name="Show"))
-    expect(tab.locator(".cards li")).to_contain_text(f"{MARKUP} Labelled billing, but looks like shipping")
+    expect(tab.locator(".cards li").first).to_contain_text(f"{MARKUP} Labelled billing, but looks like shipping")
+    assert "password" not in tab.locator(".cards").text_content()
     assert (tab.locator("img").count(), fits(tab)) == (0, True)
 
 
