@@ -147,7 +147,8 @@ def beside_release(url: str, release: Release, index: str, train: Examples, quer
         with (file := Path(folder, "train.csv")).open("w", encoding="utf-8", newline="") as stream:
             csv.writer(stream).writerows([("text", "label"), *train])
         release.run("corpus", "add", index, file)
-    release.run("index", "build", index, "--corpus", index)
+    if not release.has_index(index):
+        release.run("index", "build", index, "--corpus", index)
     sides, batch = (
         [(url, None), (release.database_url(), release.environment)],
         partial(timed_batch, "classify_many", index, queries, label="label"),
@@ -155,7 +156,7 @@ def beside_release(url: str, release: Release, index: str, train: Examples, quer
     some = queries[:: -(-len(queries) // _SINGLE_QUERIES)]
     ways = {
         "classify_many, in a new client": lambda _, environment: batch(environment).rate,
-        "classify_many, again": lambda _, environment: batch(environment, warm_ups=1).rate,
+        "classify_many, in its fifth batch": lambda _, environment: batch(environment, warm_ups=sized(4, 1)).rate,
         "classify in SQL": lambda url, _: in_sql(url, index, some),
     }
     row("Banking77", "queries a second", "release 2's", "times release 2's")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nearsay.algorithms.arrays import blocks, equal_runs, ranks_in_runs, slices, slices_within
-from nearsay.algorithms.bags import Lists, directions
+from nearsay.algorithms.bags import Lists, directions, weighted_sums
 from nearsay.algorithms.k_means import k_means
 from nearsay.algorithms.retrieval import BLEND, Nearest
 
@@ -50,3 +50,12 @@ def test_the_least_cosine_reaches_a_score_only_with_a_perfect_alignment():
     assert BLEND.least_cosine(0.9) == pytest.approx(0.799)
     plan = Nearest(align=0.2, cosine=0.8)
     assert plan.scores(1, plan.least_cosine(0.7)) == pytest.approx(0.7 - 0.0008)
+
+
+@pytest.mark.parametrize("count", [3, 40, 2000])
+def test_weighted_sums_are_those_of_a_loop_for_few_lists_and_for_many(count):
+    rng = np.random.default_rng(count)
+    lengths, vectors, weights = rng.integers(0, 9, count), rng.normal(size=(30, 4)).astype(np.float32), rng.random(30)
+    lists = Lists(rng.integers(0, 30, lengths.sum()), lengths)
+    expected = [weights[rows] @ vectors[rows] for rows in np.split(lists.values, lists.offsets[1:-1])]
+    assert weighted_sums(lists, vectors, weights) == pytest.approx(np.array(expected), abs=1e-5)

@@ -19,6 +19,8 @@ Integers = NDArray[np.integer[Any]]
 # OpenBLAS keeps a product of up to this many terms on the calling thread.
 _SMALL_PRODUCT = 2**18
 _FEW = 64
+# Up to these sizes, NumPy adds up lists quickly enough that a batch need not wait a third of a second to import SciPy.
+_FEW_TERMS, _SHORT_LIST = 4_096, 128
 
 
 @dataclass(frozen=True)
@@ -129,10 +131,21 @@ def weighted_sums(lists: Lists, vectors: Vectors, weights: Numbers) -> Vectors:
         # A query shouldn't wait for SciPy's import.
         sums = [weights[rows] @ vectors[rows] for rows in np.split(lists.values, lists.offsets[1:-1])[: len(lists)]]
         return np.array(sums, np.float32).reshape(len(lists), vectors.shape[1])
+    if len(lists.values) <= _FEW_TERMS and lists.lengths.max() <= _SHORT_LIST:
+        return _sums_by_place(lists, weights[lists.values].astype(vectors.dtype)[:, None] * vectors[lists.values])
     from scipy.sparse import csr_array
 
     counts = (weights[lists.values].astype(vectors.dtype), lists.values, lists.offsets)
     return np.asarray(csr_array(counts, shape=(len(lists), len(vectors))) @ vectors, np.float32)
+
+
+def _sums_by_place(lists: Lists, terms: Vectors) -> Vectors:
+    """Add every list's first term, then every second one, and so on, which is SciPy's order of adding too."""
+    sums = np.zeros((len(lists), terms.shape[1]), terms.dtype)
+    for place in range(lists.lengths.max()):
+        rows = np.flatnonzero(lists.lengths > place)
+        sums[rows] += terms[lists.offsets[rows] + place]
+    return np.asarray(sums, np.float32)
 
 
 def centroids(bags: Bags, lexicon: Lexicon, *, by_idf: bool, pairs: Vectors | None = None) -> tuple[Vectors, Numbers]:
