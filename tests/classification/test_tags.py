@@ -9,6 +9,7 @@ import pytest
 
 from deployment import eventually
 from nearsay.algorithms import tagging
+from nearsay.search import engine
 
 WORDS = {
     "card": ["card", "visa"],
@@ -144,3 +145,9 @@ def test_with_few_examples_a_labels_name_counts_in_both_runtimes(live, agreed, n
     assert stored["second_look"]
     answers = agreed(name, ["an instrument please", "my old vehicle", "weather today", "lemon", "!"], "kind")
     assert [each.label for each in answers[:3]] == ["musicInstrument", "vehicle", "bad_weather"]
+
+
+def test_a_job_of_several_parts_gives_the_same_tags(client, index):
+    client.classifications.start(index, ["stolen card", *[""] * engine.QUERIES, "stolen card"], label="tags").wait(120)
+    stored = [each.tags for each in client.classifications.list(index, containing="stolen fraud")]
+    assert stored == [client.classify(index, "stolen card", label="tags").tags] * 2

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 from pydantic_core import to_json
 
 from nearsay.algorithms.confidence import LEAST_HELD_OUT
+from nearsay.algorithms.tagging import Regression
 from nearsay.classification import tags
 from nearsay.classification.classifier import (
     Classifier,
@@ -19,10 +20,10 @@ from nearsay.classification.classifier import (
 )
 from nearsay.classification.neighbourhood import Voters
 from nearsay.errors import InputError
-from nearsay.indexes.index import load_index
+from nearsay.indexes.index import Index, load_index
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
-from nearsay.jobs.step import Step
+from nearsay.jobs.step import Step, packed_words, unpacked_words
 from nearsay.results import writing
 from nearsay.search import engine
 from nearsay.search.queries import QueryError
@@ -69,7 +70,7 @@ def start(step: Step, arguments: Arguments) -> None:
         step.tx.run(voting.sql(SQL.pin_labels).format(passes=passes), job=step.job, key=arguments.label)
         pinned = Pinned(step.job, stored_calibration(index, arguments.label))
         if regression := regression_for(index, arguments.question, pinned.calibration):
-            tags.pin(step, regression)
+            _pin_regression(step, regression)
     step.then(*(label_texts(index.id, part, arguments, pinned) for part in range(size)), long=size > 1)
     step.then(publish(index.id, arguments, pinned))
 
@@ -79,7 +80,7 @@ def label_texts(step: Step, index: int, part: int, arguments: Arguments, pinned:
     with step.db.snapshot() as tx:
         given = json.loads(tx.value(bytes, SQL.upload, job=step.job, part=part))
         opened, learned = load_index(step.db, tx, index), pinned and pinned.calibration and pinned.calibration.tags
-        regression = tags.pinned(step, opened, learned) if learned and not arguments.where else None
+        regression = _pinned_regression(step, opened, learned) if learned and not arguments.where else None
         classifier = Classifier(opened, arguments.question, pinned, regression)
         try:
             answers = classifier.classify([text for _, _, text, *_ in given], step.progress)
@@ -103,3 +104,14 @@ def publish(step: Step, index: int, arguments: Arguments, pinned: Pinned | None 
     calibrated = stored is not None and stored.held_out >= LEAST_HELD_OUT
     step.report(step.tx.row(Classified, SQL.finish, job=step.job, calibrated=calibrated))
     writing.publish(step)
+
+
+def _pin_regression(step: Step, regression: Regression) -> None:
+    """Keep a copy for the job's later steps."""
+    terms = packed_words([*regression.terms.words, *regression.terms.pairs])
+    step.save("tags", terms=terms, weights=regression.weights)
+
+
+def _pinned_regression(step: Step, index: Index, names: list[str]) -> Regression:
+    saved = step.load("tags")
+    return tags.restored(index, names, unpacked_words(saved["terms"]), saved["weights"])

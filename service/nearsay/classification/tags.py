@@ -11,7 +11,6 @@ from nearsay.algorithms.bags import Bags, Integers, Numbers
 from nearsay.algorithms.tagging import Regression, Terms
 from nearsay.classification import neighbourhood
 from nearsay.indexes.index import Index
-from nearsay.jobs.step import Step, packed_words, unpacked_words
 from nearsay.search.searched import IndexBags
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -156,22 +155,11 @@ def stored(index: Index, key: str, tags: list[str], stamp: tuple[float, ...]) ->
     def read() -> Regression:
         rows = index.tx.rows(_Weights, SQL.weights, index=index.id, key=key)
         weights = np.frombuffer(b"".join(row.weights for row in rows), ">f4").reshape(len(rows), -1)[:, 1:]
-        return _regression(index, tags, [row.term for row in rows[:-1]], weights.astype(np.float32))
+        return restored(index, tags, [row.term for row in rows[:-1]], weights.astype(np.float32))
 
     return index.db.cached((index.row.token, "tags", key, *tags, *stamp), read)
 
 
-def pin(step: Step, regression: Regression) -> None:
-    """Keep a copy for the job's later steps."""
-    terms = packed_words([*regression.terms.words, *regression.terms.pairs])
-    step.save("tags", terms=terms, weights=regression.weights)
-
-
-def pinned(step: Step, index: Index, tags: list[str]) -> Regression:
-    saved = step.load("tags")
-    return _regression(index, tags, unpacked_words(saved["terms"]), saved["weights"])
-
-
-def _regression(index: Index, tags: list[str], terms: list[str], weights: np.ndarray) -> Regression:
+def restored(index: Index, tags: list[str], terms: list[str], weights: np.ndarray) -> Regression:
     words = [term for term in terms if " " not in term]
     return Regression(tags, Terms(words, index.of_messages().words(words).lexicon.unit, terms[len(words) :]), weights)
