@@ -19,9 +19,6 @@ def desk(live):
     rows = [
         {"text": row["body"], "queue": row["queue"], "channel": ["mail", "chat"][at % 2]} for at, row in enumerate(ROWS)
     ]
-    rows += [
-        {"text": "My voucher was rejected", "queue": queue, "channel": "chat"} for queue in ("billing", "shipping")
-    ]
     return live.indexed("page-desk", [*rows, {"text": "Is the shop open on Sundays?"}])
 
 
@@ -60,8 +57,10 @@ def test_a_thread_too_long_for_an_address_is_labelled(tab, desk):
     expect(tab.locator(".answer h1 bdi")).to_have_text("account")
 
 
-def test_no_label_fits_an_off_topic_text_and_a_close_call_shows_both_sides(tab, desk):
-    tab.goto(f"/label?index={desk}")
+def test_no_label_fits_an_off_topic_text_and_a_close_call_shows_both_sides(tab, live, name):
+    rows = [{"text": row["body"], "queue": row["queue"]} for row in ROWS[::3]]
+    rows += [{"text": "My voucher was rejected", "queue": queue} for queue in ("billing", "shipping")]
+    tab.goto(f"/label?index={live.indexed(name, rows)}")
     ask(tab, "Who won the football match?")
     expect(tab.locator(".answer h1")).to_have_text("No label fits")
     assert tab.locator(".hit").count() == 0
