@@ -1,8 +1,9 @@
 -- name: answers
--- The filter's words are looked for in the text and in its label or tags.
+-- The filter's words are looked for in the text and in its label or tags. Evidence that release 2 stored names no label,
+-- and speaks for the best one.
 SELECT part, text AS query, detail ->> 'label' AS label, score AS confidence, detail -> 'alternatives' AS alternatives,
        ARRAY(SELECT json_build_object('id', e.id, 'text', e.text, 'score', e.score, 'message', e.detail -> 'message',
-                                      'label', e.detail -> 'label')
+                                      'label', coalesce(e.detail ->> 'label', t.detail ->> 'label', t.detail #>> '{{alternatives,0,label}}'))
              FROM _result_rows e
              WHERE e.job = {job} AND e.part = t.part AND e.rank > 0 ORDER BY e.rank) AS evidence,
        s.index || '@' || s.version AS index, s.options -> 'calibrated' AS calibrated, id AS query_id, metadata,
