@@ -1,4 +1,4 @@
-"""How a space composes words, and which of its words say little."""
+"""Indexes of e-mails' messages, and what `classify` learns of labels and tags."""
 
 from nearsay_migrations import run_script
 

@@ -2,7 +2,7 @@
 
 from nearsay_migrations import run_script
 
-revision = "0015"
+revision = "0014"
 down_revision = "0013"
 
 
