@@ -87,7 +87,11 @@ def test_tables_and_lists_of_pages_are_read_as_before(write):
 
 
 def test_a_document_that_is_blank_or_too_long_is_named_and_the_rest_are_kept(write):
-    for name, content in {"a.md": "word " * limits.TEXT_CHARACTERS, "b.html": "<title>B</title>", "c.md": "x"}.items():
+    for name, content in {
+        "a.md": "word " * limits.STORED_CHARACTERS,
+        "b.html": "<title>B</title>",
+        "c.md": "x",
+    }.items():
         write(f"d/{name}", content)
     long, blank, kept = read("d")
     assert "past the limit" in long.reason and blank == Skipped("d/b.html", "the text is blank") and kept[1] == "x"

@@ -24,7 +24,7 @@ def nested(levels):
 @pytest.mark.parametrize(
     ("row_of", "limit"),
     [
-        (lambda size: Row("row 1", "a" * size), limits.TEXT_CHARACTERS),
+        (lambda size: Row("row 1", "a" * size), limits.STORED_CHARACTERS),
         (lambda size: Row("row 1", "a", "7" * size), limits.ID_CHARACTERS),
         (
             lambda size: Row("row 1", "a", None, {"k": "é" + "v" * (size - len('{"k":"é"}') - 1)}),
