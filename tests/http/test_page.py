@@ -136,7 +136,7 @@ def test_a_wrong_option_that_is_folded_away_is_named_and_a_missing_index_is_not_
     follow(tab, tab.get_by_role("button", name="Search"))
     expect(tab.get_by_role("alert")).to_contain_text("1 to 100 hits")
     expect(tab.get_by_label("Hits")).to_be_visible()
-    for address in ("/", "/topics"):
+    for address in ("/", "/label", "/topics", "/duplicates"):
         assert tab.goto(f"{address}?index=absent").status == 404
         expect(tab.get_by_role("alert")).to_contain_text("absent")
 
@@ -204,11 +204,11 @@ def test_words_are_marked_as_written_in_any_script_and_inflection(tab, live, nam
     live.client.corpora.add(name, [text, "a child lost a card", "cards for children"])
     live.client.spaces.build(name, corpus=name, lemmas="en", dimensions=50)
     live.client.indexes.build(name, corpus=name, space=name).wait(120)
-    search(tab, name, "child card 3.5 京 नमस्ते")
+    search(tab, name, "child card 3.5 东京 नमस्ते")
     shown = tab.locator(".hit", has_text="Two")
     assert shown.locator(".text").text_content() == text
     same = {word for word, (strength, _) in marks(shown).items() if strength == "same"}
-    assert same == {"CHILDREN", "Ｃａｒｄｓ", "3.5", "京", "नमस्ते"}
+    assert same == {"CHILDREN", "Ｃａｒｄｓ", "3.5", "东京", "नमस्ते"}
 
 
 def test_empty_results_and_mistakes_say_why_and_keep_the_query(tab, tickets):
@@ -278,7 +278,7 @@ def test_emoji_stay_whole_and_no_hint_runs_into_them_or_into_chinese(tab):
     compare(tab, text := "👩🏽\u200d💻 卡片 cat", "💻 卡钱 kitten")
     shown = tab.locator(".text").first
     assert shown.text_content() == text
-    assert {"👩🏽\u200d💻", "卡"} <= marks(shown).keys()
+    assert {"👩🏽\u200d💻", "卡片"} <= marks(shown).keys()
     assert shown.locator("[data-hint]").all_text_contents() == ["cat"]
 
 

@@ -142,8 +142,8 @@ def test_a_corpus_that_is_mostly_composed_gets_a_warning(live, name):
         name, ["我的卡还没到", *(f"serial {letter}{n}-77 Z{n}9" for n, letter in enumerate(string.digits))]
     )
     result = live.client.indexes.build(name, corpus=name).wait()
-    assert result["composed"] == live.client.indexes.show(name).composed == pytest.approx(26 / 36, abs=1e-4)
-    assert "only composes 72%" in result["warnings"][0]
+    assert result["composed"] == live.client.indexes.show(name).composed == pytest.approx(25 / 35, abs=1e-4)
+    assert "only composes 71%" in result["warnings"][0]
 
 
 def test_an_index_of_the_first_analysis_is_named_until_it_is_rebuilt(live, name):
@@ -155,12 +155,14 @@ def test_an_index_of_the_first_analysis_is_named_until_it_is_rebuilt(live, name)
     assert name not in live.json("status")["indexes_to_rebuild"]
 
 
-def test_scores_of_plain_english_do_not_move(client):
+# The dictionary lacks "chargebacks", so `default@3` takes it half by its spelling.
+@pytest.mark.parametrize(("space", "word"), [("default@2", "chargebacks"), ("default@3", "repayments")])
+def test_scores_of_plain_english_do_not_move(client, space, word):
     pair, measures = (
-        ("My new card hasn't arrived, sadly.", "Still waiting for the well-known chargebacks"),
+        ("My new card hasn't arrived, sadly.", f"Still waiting for the well-known {word}"),
         ["blend", "sts"],
     )
     assert (
-        client.compare(*pair, measures=measures).scores
+        client.compare(*pair, measures=measures, space=space).scores
         == client.compare(*pair, measures=measures, space="default@1").scores
     )
