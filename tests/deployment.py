@@ -148,7 +148,8 @@ class Deployment:
         rows = self.sql("""
             SELECT 'workspace of job ' || job_id AS it FROM nearsay.workspace
             UNION ALL SELECT 'draft space ' || name FROM nearsay.space_version WHERE version IS NULL
-            UNION ALL SELECT 'draft index ' || name FROM nearsay.index_version WHERE version IS NULL
+            UNION ALL SELECT 'draft index ' || name FROM nearsay.index_version
+            WHERE version IS NULL AND companion_of IS NULL
             UNION ALL SELECT 'table ' || tablename FROM pg_tables
             WHERE schemaname = 'nearsay' AND tablename ~ '^(staged_|i[0-9]+_)'
               AND NOT EXISTS (SELECT FROM nearsay.index_version WHERE starts_with(tablename, 'i' || id || '_'))

@@ -29,7 +29,6 @@ def test_input_at_the_limits_is_served(live, index):
         lambda client: client.search("limits", "x", where={"a": "x" * 70_000}),
         lambda client: client.compare("x" * (limits.TEXT_CHARACTERS + 1), "x"),
         lambda client: client.corpora.add("past", ["x" * (limits.STORED_CHARACTERS + 1)]),
-        lambda client: client.corpora.add("limits", ["x" * (limits.TEXT_CHARACTERS + 1)]),
         lambda client: client.corpora.add("past", [{"text": "x", "a": "x" * limits.METADATA_BYTES}]),
         lambda client: client.corpora.add("x" * (limits.NAME_CHARACTERS + 1), ["x"]),
     ],

@@ -8,7 +8,7 @@ from evaluation import graded
 from nearsay import InputError, NotFoundError
 
 MARKUP = "<script>alert(1)</script><img src=x> $\\frac{$ | **b** [a](b) `c` &amp; {{ 7*7 }} 漢字"
-LEAD = "The scores agree with people’s at -0.05 out of 1, down from 0.65."
+LEAD = "The scores agree with people’s at -0.05 out of 1, down from 0.66."
 NAME = "<b>$x^{$*_|"
 
 

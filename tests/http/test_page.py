@@ -131,11 +131,11 @@ def test_a_correction_is_shown_and_can_be_declined(tab, tickets):
 def test_a_wrong_option_that_is_folded_away_is_named_and_a_missing_index_is_not_an_empty_one(tab, tickets):
     search(tab, tickets, "card")
     tab.get_by_text("More options").click()
-    tab.get_by_label("Hits").fill("0")
+    tab.locator("input[name=k]").fill("0")
     tab.get_by_text("More options").click()
     follow(tab, tab.get_by_role("button", name="Search"))
     expect(tab.get_by_role("alert")).to_contain_text("1 to 100 hits")
-    expect(tab.get_by_label("Hits")).to_be_visible()
+    expect(tab.locator("input[name=k]")).to_be_visible()
     for address in ("/", "/label", "/topics", "/duplicates"):
         assert tab.goto(f"{address}?index=absent").status == 404
         expect(tab.get_by_role("alert")).to_contain_text("absent")

@@ -59,6 +59,9 @@ NARROWED = {"word_vectors": "WHERE space <> 'default'", "dataset_pairs": "LIMIT 
 
 def told(value, name=""):
     """The strings in a value, in no particular order."""
+    if name == "evidence" and value:
+        # Scores decide whether a subject's plain or polite form comes third. No hidden text has either form.
+        value = [*value[:2], *(each["text"].removesuffix(" please") for each in value[2:])]
     if isinstance(value, dict):
         fields = ((key, told(inner, key)) for key, inner in value.items() if key not in FOLLOW_FROM_SCORES)
         return tuple((key, inner) for key, inner in fields if inner)

@@ -84,6 +84,8 @@ DECLARE
     own result;
 BEGIN
     UPDATE result SET draft_of = NULL WHERE job = finished RETURNING * INTO own;
+    -- Jobs that end together take turns, so that each counts the other's result.
+    PERFORM pg_advisory_xact_lock(hashtextextended(format('nearsay result %s %s', own.task, own.corpus_id), 0));
     -- A text that the job read may have been erased since, unless the job pinned its revision.
     PERFORM _erase_rows(own, NULL) FROM corpus c LEFT JOIN corpus_pin p ON (p.job_id, p.corpus_id) = (finished, c.id)
     WHERE c.id = own.corpus_id AND c.forgotten_until > coalesce(p.revision, 0);
