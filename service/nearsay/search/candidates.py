@@ -12,6 +12,7 @@ import numpy as np
 from nearsay.algorithms import kernels, retrieval
 from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Numbers, Vectors, products
+from nearsay.algorithms.kernels import COMPILED
 from nearsay.algorithms.postings import afforded
 from nearsay.algorithms.probing import ENOUGH_PER_CANDIDATE, Effort, likeliest
 from nearsay.algorithms.retrieval import Centroid, Nearest, main_centroid
@@ -29,6 +30,8 @@ _COSINES_AT_ONCE = 1_600_000
 _BAGS_AT_ONCE = 16_000
 # An exact search scores this many bags first. Their best scores then rule out most of the others.
 _FIRST_BAGS = 1_000
+# Roughly what the compiled loops save on scoring one bag for one query.
+_PAIR_SECONDS = 5e-6
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ def everything(searched: Searched, block: Block, need: Need) -> Iterator[Scored]
             least = np.array([need.plan.least_cosine(floor) for floor in need.floors.tolist()])
             is_near = _products(searched, block.asked.probes[column], slice(start, end), column) >= least[:, None]
         queries, places = np.nonzero(is_near)
+        COMPILED.expect(len(places) * _PAIR_SECONDS)
         yield Scored(queries, ids[start + places], np.zeros(len(places)))
 
 
