@@ -12,7 +12,6 @@ import numpy as np
 from nearsay.algorithms import kernels, retrieval
 from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Numbers, Vectors, products
-from nearsay.algorithms.kernels import COMPILED
 from nearsay.algorithms.postings import afforded
 from nearsay.algorithms.probing import ENOUGH_PER_CANDIDATE, Effort, likeliest
 from nearsay.algorithms.retrieval import Centroid, Nearest, main_centroid
@@ -71,7 +70,7 @@ def everything(searched: Searched, block: Block, need: Need) -> Iterator[Scored]
             least = np.array([need.plan.least_cosine(floor) for floor in need.floors.tolist()])
             is_near = _products(searched, block.asked.probes[column], slice(start, end), column) >= least[:, None]
         queries, places = np.nonzero(is_near)
-        COMPILED.expect(len(places) * _PAIR_SECONDS)
+        kernels.COMPILED.expect(len(places) * _PAIR_SECONDS)
         yield Scored(queries, ids[start + places], np.zeros(len(places)))
 
 

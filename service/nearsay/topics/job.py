@@ -159,7 +159,8 @@ def describe(step: Step, index: int, arguments: Arguments, count: int) -> None:
         np.bincount(topics, bags[name], count + 1)[1:].astype(np.int64) for name in ("texts", "earlier", "recent")
     )
     uses = coo_array((counts, np.divmod(keys, 2**32)), shape=(count, (keys % 2**32).max(initial=0) + 1)).tocsr()
-    words = topic_words(opened, uses, bags["ids"], topics, arguments.conditions(step.tx)[0], step.progress)
+    passes = arguments.conditions(step.tx)[0]
+    words = topic_words(opened, uses, bags["ids"], topics, passes, step.progress)
     changes = trends(earlier, recent) if earlier.any() and recent.any() else None
     by_size = np.argsort(-sizes, kind="stable")
 
@@ -169,7 +170,7 @@ def describe(step: Step, index: int, arguments: Arguments, count: int) -> None:
             topic.update(recent=int(recent[at]), growth=changes[at][0], trend=changes[at][1])
     writing.begin(step, named, {})
     writing.add_rows(step, "part, rank, detail", SQL.topics, topics=json.dumps(described))
-    members = opened.sql(SQL.members).format(passes=arguments.conditions(step.tx)[0].replace("%", "%%"))
+    members = opened.sql(SQL.members).format(passes=passes.replace("%", "%%"))
     _store_members(step, members, bags["ids"], np.append(0, np.argsort(by_size) + 1)[topics], scores.astype(float))
     writing.publish(step)
     step.report(FoundTopics(named.reference, count, int(sizes.sum())))
