@@ -55,8 +55,8 @@ def test_alignments_match_each_word_to_its_best(seed, loops, monkeypatch):
 
 def test_postings_rank_bags_by_shared_weight_for_their_length(loops):
     a, b, long, twin = bags = bag_ids(np.arange(4), np.array([2, 2, 12, 2]))
-    postings, fractions = Spans.of(lists([bags[::-1], bags[1:3]])), np.array([[3.0, 2, 1], [1, 2, 1]])
-    found = kernels.summed_postings(postings, 4, np.zeros(2, int), np.arange(2), fractions, 9).best(9, 1)
+    postings, fractions = Spans.of(lists([bags, bags[1:3]])), np.array([[3.0, 2, 1], [1, 2, 1]])
+    found = kernels.summed_postings(postings, np.zeros(2, int), np.arange(2), fractions, 9).best(9, 1)
     assert found.bags.tolist() == [b, a, twin, long]
     assert found.scores == pytest.approx([4 / 4, 3 / 4, 3 / 4, 4 / 14])
 
@@ -64,7 +64,8 @@ def test_postings_rank_bags_by_shared_weight_for_their_length(loops):
 @SEEDS
 def test_a_bag_gains_once_for_each_word_from_its_first_list(seed, loops):
     rng = np.random.default_rng(seed)
-    postings = drawn(rng, 40, bag_ids(np.arange(300), rng.integers(1, 30, 300)), 120)
+    # The bags are spread over several of the compiled loop's windows, and many share a slot in them.
+    postings = drawn(rng, 40, bag_ids(np.arange(300) * 256, rng.integers(1, 30, 300)), 120)
     terms, fractions = np.sort(rng.integers(0, 15, 40)), rng.random((40, 3)) + 0.1
     gains, sums = {}, [{} for _ in range(5)]
     for bags, term, (a, b, c) in zip(postings, terms, fractions, strict=True):
@@ -73,7 +74,7 @@ def test_a_bag_gains_once_for_each_word_from_its_first_list(seed, loops):
     for (term, bag), gain in gains.items():
         sums[term // 3][bag] = sums[term // 3].get(bag, 0) + gain
     expected = [(q, bag, own[bag]) for q, own in enumerate(sums) for bag in sorted(own, key=lambda b: (-own[b], b))[:7]]
-    found = kernels.summed_postings(Spans.of(lists(postings)), 300, terms // 3, terms, fractions, 7).best(7, 5)
+    found = kernels.summed_postings(Spans.of(lists(postings).sorted()), terms // 3, terms, fractions, 7).best(7, 5)
     assert [*zip(found.queries, found.bags, strict=True)] == [each[:2] for each in expected]
     assert found.scores == pytest.approx([each[2] for each in expected])
 

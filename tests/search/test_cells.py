@@ -143,8 +143,9 @@ def test_many_typos_are_corrected_as_sql_corrects_each(client, index):
     given = {word for word in (*once, *(mistyped(word, rng) for word in once)) if len(word) >= 4} - {*OLD}
     with db.snapshot() as tx:
         opened = find_index(db, tx, index)
-        singly = [typos.corrections_of(opened, [word])[0][0] for word in given]
-        assert typos.corrections_of(opened, [*given]) == [dict(enumerate(singly))]
+        split = opened.space.analyser(opened.tx).words
+        singly = [typos.corrections_of(opened, *split([word]))[0][0] for word in given]
+        assert typos.corrections_of(opened, *split([*given])) == [dict(enumerate(singly))]
     assert 100 < sum(map(len, singly)) < len(given)
 
 

@@ -10,7 +10,7 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from nearsay.algorithms.arrays import Columns, distinct
+from nearsay.algorithms.arrays import Columns, aligned_zeros, distinct
 
 Vectors = NDArray[np.float32]
 Numbers = NDArray[np.floating[Any]]
@@ -50,6 +50,13 @@ class Lists:
     def total(self, values: Numbers) -> Numbers:
         """Each list's sum of a number given per value."""
         return np.bincount(self.owners, values, minlength=len(self)).astype(np.float64, copy=False)
+
+    def sorted(self) -> Self:
+        """Sort each list, which costs little if all are sorted already."""
+        falls = np.flatnonzero(np.diff(self.values) < 0) + 1
+        if np.isin(falls, self.offsets).all():
+            return self
+        return type(self)(self.values[np.lexsort((self.values, self.owners))], self.lengths)
 
     def take(self, rows: Integers | slice) -> Self:
         lengths = self.lengths[rows]
@@ -99,7 +106,7 @@ class Lexicon(Columns):
 
     @staticmethod
     def blank(words: int, dimensions: int) -> "Lexicon":
-        return Lexicon(np.zeros((words, dimensions), np.float32), np.zeros(words), np.zeros(words))
+        return Lexicon(aligned_zeros((words, dimensions), np.float32), np.zeros(words), np.zeros(words))
 
     def in_double_precision(self) -> "Lexicon":
         return Lexicon(cast(Vectors, self.unit.astype(np.float64)), self.length, self.idf)

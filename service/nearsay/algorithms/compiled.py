@@ -2,6 +2,7 @@
 """The loops of `kernels.py` for Numba, which explains what each computes. Importing this module compiles them.
 
 They release the GIL, and call almost no NumPy function, since each such call adds a good part of a second to compiling.
+The busiest indexes are unsigned, which spares Numba's test for a negative one.
 """
 
 import platform
@@ -20,11 +21,13 @@ if platform.machine().lower() in ("x86_64", "amd64") and not binding.get_host_cp
 
 _TYPES = {"int": types.int64, "i": types.int64[::1], "words": types.int32[::1], "f": types.float64[::1]}
 _TYPES |= {"ff": types.float64[:, ::1], "unit": types.float32[:, ::1], "halves": types.uint16[:, ::1]}
-_TYPES |= {"bits": types.uint64[::1], "planes": types.uint64[:, :, ::1]}
+_TYPES |= {"bits": types.uint64[::1], "planes": types.uint64[:, :, ::1], "float": types.float64}
 # This many of a query's words are compared with the texts' words in one pass, which bounds the table of cosines.
 _LANES = 32
 # A row is asked of the memory this many rows before it is needed.
 _AHEAD = 6
+# Postings are added up for this many serial numbers at a time, so that the totals stay in the processor's cache.
+_WINDOW = 16_384
 
 
 def _compiled(arguments: str, *, reorder: bool = True) -> Callable:
@@ -91,38 +94,42 @@ def _fetch_row(table: int, row: int, width: int) -> None:
 
 @_compiled("bits i i i planes int i i")
 def nearest_entries(values, starts, lengths, offsets, planes, kept, keys, ends):
-    height = planes.shape[2] + 1
-    distances, tally = np.empty(len(keys), np.int32), np.empty(7 * 64 * height, np.int32)
+    height, address = planes.shape[2] + 1, values.ctypes.data
+    distances, places = np.empty(len(keys), np.int16), np.empty(len(keys), np.int64)
     filled = 0
     for query in range(len(planes)):
         read = 0
         for part in range(offsets[query], offsets[query + 1]):
-            size = lengths[part] // height
+            size, following = lengths[part] // height, min(part + 1, len(starts) - 1)
             own = distances[read : read + size]
             own.fill(0)
             for word in range(height - 1):
+                _fetch_row(address + 8 * starts[following], word + 1, 8 * (lengths[following] // height))
                 signs = values[starts[part] + (word + 1) * size :]
                 high, middle, low = planes[query, 0, word], planes[query, 1, word], planes[query, 2, word]
                 for at in range(size):
                     each = signs[at]
                     own[at] += 4 * _bit_count(each ^ high) + 2 * _bit_count(each ^ middle) + _bit_count(each ^ low)
             read += size
-        tally.fill(0)
-        for at in range(read):
-            tally[np.uint32(distances[at])] += 1
-        farthest, nearer = -1, 0
-        while nearer < min(kept, read):
-            farthest += 1
-            nearer += tally[farthest]
-        read = 0
+        # Bisect for the least distance within which enough entries lie.
+        farthest, enough = 0, 7 * 64 * height
+        while farthest < enough:
+            tried, nearer = np.int16((farthest + enough) // 2), np.int32(0)
+            for at in range(read):
+                nearer = np.int32(nearer + np.int32(distances[at] <= tried))
+            farthest, enough = (farthest, np.int64(tried)) if nearer >= kept else (tried + 1, enough)
+        read = found = 0
         for part in range(offsets[query], offsets[query + 1]):
-            size, bags, own = lengths[part] // height, values[starts[part] :], distances[read:]
+            size, own = lengths[part] // height, distances[read:]
             for at in range(size):
-                # Writing every entry and keeping few is quicker than a branch that cannot be predicted.
-                keys[filled] = np.int64(own[at]) << ID_BITS | np.int64(bags[at])
-                filled += own[at] <= farthest
+                if own[at] <= farthest:
+                    _prefetch(address + 8 * (starts[part] + at))
+                    keys[filled + found], places[found] = np.int64(own[at]) << ID_BITS, starts[part] + at
+                    found += 1
             read += size
-        ends[query + 1] = filled
+        for at in range(found):
+            keys[filled + at] |= np.int64(values[places[at]])
+        ends[query + 1] = filled = filled + found
 
 
 @_compiled("halves i i real f")
@@ -143,10 +150,10 @@ def _similarities(asked, asked_unit, unit, words, similar):
     """Fill in the cosine of each of `words` with each of `asked`, two by four at a time."""
     last, last_asked = len(words) - 1, len(asked) - 1
     for word in range(0, len(words), 2):
-        for ahead in range(word + _AHEAD, min(word + _AHEAD + 2, len(words))):
-            _fetch_row(unit.ctypes.data, words[ahead], unit.strides[0])
         first, second = unit[words[word]], unit[words[min(word + 1, last)]]
         for lane in range(0, len(asked), 4):
+            if lane < 8:
+                _fetch_row(unit.ctypes.data, words[min(word + _AHEAD + lane // 4, last)], unit.strides[0])
             a, b = asked_unit[asked[lane]], asked_unit[asked[min(lane + 1, last_asked)]]
             c, d = asked_unit[asked[min(lane + 2, last_asked)]], asked_unit[asked[min(lane + 3, last_asked)]]
             xa = xb = xc = xd = ya = yb = yc = yd = a.dtype.type(0)
@@ -154,9 +161,8 @@ def _similarities(asked, asked_unit, unit, words, similar):
                 x, y = first[at], second[at]
                 xa, xb, xc, xd = xa + x * a[at], xb + x * b[at], xc + x * c[at], xd + x * d[at]
                 ya, yb, yc, yd = ya + y * a[at], yb + y * b[at], yc + y * c[at], yd + y * d[at]
-            xs, ys = similar[word], similar[word + 1]
-            xs[lane], xs[lane + 1], xs[lane + 2], xs[lane + 3] = xa, xb, xc, xd
-            ys[lane], ys[lane + 1], ys[lane + 2], ys[lane + 3] = ya, yb, yc, yd
+            for step, (of_first, of_second) in enumerate(((xa, ya), (xb, yb), (xc, yc), (xd, yd))):
+                similar[word, lane + step], similar[word + 1, lane + step] = of_first, of_second
 
 
 @_compiled("i i i i i words real f unit f f f f")
@@ -167,91 +173,99 @@ def alignments(
     for length in lengths:
         tokens += length
     # A query's texts have some distinct `words`. `place_of` is only to be trusted where `words` points back.
-    place_of, places = np.empty(len(unit), np.int32), np.empty(tokens, np.int32)
-    words, best = np.empty(tokens, np.int64), np.empty(tokens)
+    place_of, places = np.empty(len(unit), np.uint32), np.empty(tokens, np.uint32)
+    words, best, weights = np.empty(tokens + 1, np.int64), np.empty(tokens), np.empty(tokens)
     similar = np.empty((min(tokens, len(unit)) + 1, _LANES), asked_unit.dtype)
-    matched = np.empty(_LANES, asked_unit.dtype)
+    matched, zero = np.empty(_LANES, asked_unit.dtype), asked_unit.dtype.type(0)
     end = filled = 0
     while end < len(queries):
-        first, distinct, token = end, 0, 0
+        first, distinct, token = end, np.uint32(0), 0
         while end < len(queries) and queries[end] == queries[first]:
-            _prefetch(values.ctypes.data + 4 * starts[min(end + _AHEAD, len(starts) - 1)])
+            _fetch_row(values.ctypes.data + 4 * starts[min(end + _AHEAD, len(starts) - 1)], 0, 128)
             for word in values[starts[end] : starts[end] + lengths[end]]:
-                place = place_of[word]
-                if not (0 <= place < distinct and words[place] == word):
-                    place, words[distinct], best[distinct] = distinct, word, 0.0
-                    place_of[word], distinct = place, distinct + 1
-                places[token] = place
-                token += 1
+                # Choosing a value is quicker than taking a branch that cannot be predicted.
+                words[distinct], place = word, min(place_of[np.uint32(word)], distinct)
+                place = place if words[place] == word else distinct
+                place_of[np.uint32(word)] = places[np.uint64(token)] = place
+                distinct, token = np.uint32(distinct + (place == distinct)), token + 1
             end += 1
+        for place in range(distinct):
+            best[place], weights[place] = 0.0, g[words[place]]
         own, size = offsets[queries[first]], offsets[queries[first] + 1] - offsets[queries[first]]
         for done in range(0, size, _LANES):
             lanes, token = min(size - done, _LANES), 0
             _similarities(asked[own + done : own + done + lanes], asked_unit, unit, words[:distinct], similar)
             for place in range(distinct):
-                row, most = similar[place], best[place]
-                for lane in range(lanes):
-                    most = row[lane] if row[lane] > most else most
-                best[place] = min(most, 1.0)
+                most = zero
+                for lane in range(_LANES):
+                    each = similar[place, lane] if lane < lanes else zero
+                    most = each if each > most else most
+                best[place] = min(max(most, best[place]), 1.0)
             for pair in range(first, end):
                 matched.fill(0.0)
                 for place in places[token : token + lengths[pair]]:
-                    row = similar[place]
                     for lane in range(_LANES):
-                        matched[lane] = row[lane] if row[lane] > matched[lane] else matched[lane]
-                token += lengths[pair]
+                        matched[lane] = similar[place, lane] if similar[place, lane] > matched[lane] else matched[lane]
+                token, covered = token + lengths[pair], 0.0
                 for lane in range(lanes):
-                    precision[pair] += shares[own + done + lane] * min(matched[lane], 1.0)
-                    if len(matches):
-                        matches[filled + (pair - first) * size + done + lane] = min(matched[lane], 1.0)
+                    covered += shares[np.uint64(own + done + lane)] * min(matched[lane], 1.0)
+                precision[pair] += covered
+                for lane in range(lanes if len(matches) else 0):
+                    matches[filled + (pair - first) * size + done + lane] = min(matched[lane], 1.0)
         filled, token = filled + (end - first) * size, 0
         for pair in range(first, end):
             covered = whole = 0.0
             for place in places[token : token + lengths[pair]]:
-                covered, whole = covered + g[words[place]] * best[place], whole + g[words[place]]
+                covered, whole = covered + weights[place] * best[place], whole + weights[place]
             recall[pair], token = covered / whole, token + lengths[pair]
 
 
-@_compiled("f f")
-def _least_of_best(scores, heap):
-    """Return the lowest of the `len(heap)` highest scores, or minus infinity if there are fewer."""
-    heap.fill(-1e300)
-    for score in scores:
-        if score > heap[0]:
-            at, child = 0, 1
-            while child < len(heap):
-                child += heap[min(child + 1, len(heap) - 1)] < heap[child]
-                if heap[child] >= score:
-                    break
-                heap[at], at, child = heap[child], child, 2 * child + 1
-            heap[at] = score
-    return heap[0]
+@_compiled("f float")
+def _replace_least(heap, score):
+    at, child = 0, 1
+    while child < len(heap):
+        child += heap[min(child + 1, len(heap) - 1)] < heap[child]
+        if heap[child] >= score:
+            break
+        heap[at], at, child = heap[child], child, 2 * child + 1
+    heap[at] = score
 
 
-@_compiled("i i i i i ff int ff i i f", reorder=False)
-def summed_postings(values, starts, lengths, queries, terms, fractions, most, tallies, found_queries, found_bags, sums):
-    # By serial number, `tallies` has a bag's sum and the last word that added to it. It is all zeros before and after.
-    heap, end, filled = np.empty(min(most, len(sums) + 1)), 0, 0
+@_compiled("i i i i i ff int i i f", reorder=False)
+def summed_postings(values, starts, lengths, queries, terms, fractions, most, found_queries, found_bags, sums):
+    # For each bag in the window, these have its total and the last word that added to it. `met` lists those bags.
+    totals, last_terms, met = np.zeros(_WINDOW), np.zeros(_WINDOW, np.int32), np.empty(_WINDOW + 1, np.int64)
+    # The heap has a query's best totals so far, and `nexts` has the first unread posting of each list.
+    heap, nexts, end, filled = np.empty(min(most, len(sums) + 1)), starts.copy(), 0, 0
     while end < len(queries):
-        first, distinct, own_bags, own_sums = end, 0, found_bags[filled:], sums[filled:]
+        first, own, unread, bound = end, filled, 0, 0
         while end < len(queries) and queries[end] == queries[first]:
-            a, b, c, term = fractions[end, 0], fractions[end, 1], fractions[end, 2], terms[end] + 1.0
-            for bag in values[starts[end] : starts[end] + lengths[end]]:
-                serial = np.uint64(bag >> LENGTH_BITS)
-                last, own_bags[distinct] = tallies[serial, 1], bag
-                tallies[serial, 0] += a / (b + c * (bag & LENGTH_MASK)) * (last != term)
-                tallies[serial, 1] = term
-                distinct += last == 0
-            end += 1
-        for place in range(distinct):
-            serial = np.uint64(own_bags[place] >> LENGTH_BITS)
-            own_sums[place], tallies[serial, 0], tallies[serial, 1] = tallies[serial, 0], 0, 0
-        least = _least_of_best(own_sums[:distinct], heap) - SLACK
-        for place in range(distinct):
-            if own_sums[place] >= least:
-                found_queries[filled], found_bags[filled] = queries[first], own_bags[place]
-                sums[filled] = own_sums[place]
-                filled += 1
+            unread, end = unread + lengths[end], end + 1
+        heap.fill(-1e300)
+        while unread:
+            bound, distinct = bound + (_WINDOW << LENGTH_BITS), np.uint64(0)
+            for each in range(first, end):
+                a, b, c, term = fractions[each, 0], fractions[each, 1], fractions[each, 2], np.int32(terms[each] + 1)
+                at, stop = np.uint64(nexts[each]), np.uint64(starts[each] + lengths[each])
+                while at < stop and values[at] < bound:
+                    bag, slot = values[at], np.uint64((values[at] >> LENGTH_BITS) & (_WINDOW - 1))
+                    last, last_terms[slot], met[distinct] = last_terms[slot], term, bag
+                    totals[slot] += a / (b + c * (bag & LENGTH_MASK)) * (last != term)
+                    distinct, at = distinct + np.uint64(last == 0), at + np.uint64(1)
+                unread, nexts[each] = unread - (np.int64(at) - nexts[each]), at
+            least = heap[0]
+            for bag in met[: np.int64(distinct)]:
+                slot = np.uint64((bag >> LENGTH_BITS) & (_WINDOW - 1))
+                total, totals[slot], last_terms[slot] = totals[slot], 0.0, 0
+                if total >= least - SLACK:
+                    found_bags[filled], sums[filled], filled = bag, total, filled + 1
+                    if total > least:
+                        _replace_least(heap, total)
+                        least = heap[0]
+        offered, filled = filled, own
+        for place in range(own, offered):
+            found_queries[filled], found_bags[filled], sums[filled] = queries[first], found_bags[place], sums[place]
+            filled += sums[place] >= heap[0] - SLACK
     return filled
 
 

@@ -87,8 +87,6 @@ class _Loader:
 
 
 COMPILED = _Loader()
-# Each thread keeps a table for adding up postings, since making one takes longer than a search.
-_SCRATCH = threading.local()
 
 
 @dataclass(frozen=True)
@@ -219,22 +217,18 @@ def _similarities(asked_unit: Numbers, unit: Numbers, tokens: Integers) -> Calla
     return lambda rows, span: table.take(rows, 0).take(repeats[span], 1)
 
 
-def summed_postings(
-    postings: Spans, bound: int, queries: Integers, terms: Integers, fractions: Numbers, most: int
-) -> Scored:
+def summed_postings(postings: Spans, queries: Integers, terms: Integers, fractions: Numbers, most: int) -> Scored:
     """Add up posting lists, and return each query's `most` best bags, with any that come within `SLACK` of the last.
 
     List i belongs to `queries[i]` and to the query's word `terms[i]`, and a word's lists are adjacent, the best first.
     A bag gains once for each word, from the first list that holds it. It gains a / (b + c · its length), where
-    `fractions[i]` has a, b and c. Every bag's serial number is below `bound`.
+    `fractions[i]` has a, b and c. Each list must be sorted.
     """
     if loops := COMPILED.loops:
         room = int(postings.lengths.sum())
         found = Scored(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
         lists = _wide(postings.starts, postings.lengths, queries, terms)
-        if len(getattr(_SCRATCH, "tallies", ())) <= bound:
-            _SCRATCH.tallies = np.zeros((bound + bound // 4 + 1, 2))
-        size = loops.summed_postings(postings.values, *lists, fractions, most, _SCRATCH.tallies, *vars(found).values())
+        size = loops.summed_postings(postings.values, *lists, fractions, most, *vars(found).values())
         return found.take(np.arange(size))
     parts = []
     for run in equal_runs(queries):
@@ -245,7 +239,7 @@ def summed_postings(
         gains, offsets = a / (b + c * bag_lengths(ids)), np.append(0, np.cumsum(sizes))
         # Sorting would take most of the time. Instead, one of each bag's postings stands for the bag.
         serials, places = ids >> LENGTH_BITS, np.arange(len(ids), dtype=np.int32)
-        place_of = np.empty(bound, np.int32)
+        place_of = np.empty(serials.max(initial=0) + 1, np.int32)
         place_of[serials] = places
         owners, sums, best = place_of[serials].astype(np.intp), np.zeros(len(ids)), np.empty(len(ids))
         for word in equal_runs(terms[own])[::-1]:

@@ -14,7 +14,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from nearsay.algorithms.arrays import Array, distinct, slices
+from nearsay.algorithms.arrays import Array, aligned_zeros, distinct, slices
 from nearsay.algorithms.bags import Integers, Lexicon
 from nearsay.algorithms.kernels import Spans
 from nearsay.embedded.sizing import memory_bytes
@@ -41,7 +41,7 @@ def budget_bytes() -> int:
 
 class _Page:
     def __init__(self, like: Array, room: int, keys: int) -> None:
-        self.values = np.empty((room, *like.shape[1:]), like.dtype)
+        self.values = aligned_zeros((room, *like.shape[1:]), like.dtype)
         # Place 0 is left unused, so that a start of 0 marks a list that has not been read.
         self.starts, self.lengths, self._used = np.zeros(keys, np.int64), np.zeros(keys, np.int32), 1
         self._lock = threading.Lock()

@@ -161,7 +161,7 @@ def _sharing_words(searched: Searched, block: Block, need: Need) -> Scored:
         [block.asked.importances(searched.weights)[read], words.lengths[queries], np.ones(len(read))]
     )
     most = (retrieval.SHARING_PER_CANDIDATE if searched.is_filtered else 2) * wanted
-    found = kernels.summed_postings(searched.postings(ids[read]), searched.bound, queries, read, fractions, most).first(
+    found = kernels.summed_postings(searched.postings(ids[read]), queries, read, fractions, most).first(
         most, len(block)
     )
     return _kept(searched, found).first(2 * wanted, len(block)) if searched.is_filtered else found

@@ -37,7 +37,7 @@ def best_by_postings(
     while is_open.any():
         own_lists = np.flatnonzero(is_open[queries])
         offered = summed_postings(
-            postings.take(own_lists), searched.bound, queries[own_lists], terms[own_lists], fractions[own_lists], most
+            postings.take(own_lists), queries[own_lists], terms[own_lists], fractions[own_lists], most
         )
         kept = offered.take(np.flatnonzero(searched.has(offered.bags)))
         # Where too many of the best were removed or fail the filter, more are offered.

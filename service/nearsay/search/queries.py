@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearsay import limits
-from nearsay.algorithms.bags import Integers, Vectors, centroids
+from nearsay.algorithms.bags import Bags, Integers, Vectors, centroids
 from nearsay.algorithms.retrieval import Centroid
 from nearsay.algorithms.scoring import Asked
 from nearsay.errors import InputError
@@ -46,14 +46,17 @@ class Queries:
         given: Sequence[str],
         corrections: Mapping[int, dict[str, str]],
         read: Mapping[int, str] | None = None,
+        split: tuple[list[str], Bags] | None = None,
     ) -> None:
-        """`read` has the part of each given text that counts, if that is not the whole."""
+        """`read` has the part of each given text that counts, if that is not the whole.
+
+        `split` has the words of the texts at those places, if the caller has found them already.
+        """
         self.index, self.places, self.corrections = index, [*corrections], [*corrections.values()]
         self.texts = [given[place] for place in self.places]
         corrected = {typo: word for each in self.corrections for typo, word in each.items()}
-        self._found = index.space.analyse(
-            index.tx, [(read or given)[place] for place in self.places], lambda _: corrected
-        )
+        counted = [(read or given)[place] for place in self.places]
+        self._found = index.space.analyse(index.tx, counted, lambda _: corrected, split)
         self.bags = bags = self._found.bags
         self.spellings, self.words = self._found.words, index.words(self._found.words)
         # The rows of the texts that have any words.
@@ -134,8 +137,11 @@ def analysed(
     chosen = [texts[place] for place in places]
     chosen = chosen if whole else index.as_held(chosen)
     read = dict(zip(places, chosen, strict=True))
-    groups = corrections_of(index, chosen) if correct else [{at: {} for at in range(len(places))}]
-    return (Queries(index, texts, {places[at]: each[at] for at in each}, read).checked() for each in groups if each)
+    if not correct:
+        return iter([Queries(index, texts, {place: {} for place in places}, read).checked()] if places else [])
+    split = index.space.analyser(index.tx).words(chosen)
+    groups = [{places[at]: each[at] for at in each} for each in corrections_of(index, *split) if each]
+    return (Queries(index, texts, each, read, split if len(groups) == 1 else None).checked() for each in groups)
 
 
 def _check_lengths(texts: Sequence[str], places: Sequence[int]) -> None:

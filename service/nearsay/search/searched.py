@@ -36,8 +36,6 @@ class Searched(Protocol):
 
     weights: str
     is_filtered: bool
-    # Every bag's serial number is below this.
-    bound: int
 
     def listed(self) -> Integers:
         """Return all the bags, in order."""
@@ -55,7 +53,7 @@ class Searched(Protocol):
         """Return the words of bags that have some."""
 
     def postings(self, words: Integers) -> Spans:
-        """Return the bags that hold each word."""
+        """Return the bags that hold each word, in order."""
 
 
 @dataclass
@@ -87,7 +85,7 @@ class IndexBags:
         self._passing = self._memory.recent(
             (row.revision, predicate), lambda: _Passing(np.zeros(row.next_bag, np.int8))
         )
-        self.bound, self._reading = row.next_bag, threading.Lock()
+        self._reading = threading.Lock()
 
     def listed(self) -> Integers:
         if self._passing.listed is None:
@@ -184,7 +182,7 @@ class IndexBags:
             packed = self.index.tx.row(_Segments, statement, words=binary.array(some, ">i4"))
             places = np.searchsorted(some, binary.read_array(packed.words, ">i4"))
             lengths = np.bincount(places, binary.read_array(packed.sizes, ">i4"), len(some)).astype(np.int64)
-            return binary.read_elements(packed.bags, ">i8"), lengths
+            return Lists(binary.read_elements(packed.bags, ">i8"), lengths).sorted().values, lengths
 
         row, like = self.index.row, np.zeros(0, np.int64)
         built = self._shelf("postings", like).get(words, read, self._reading, self._room(row.avgtl), row.next_word)
@@ -259,7 +257,6 @@ class LooseBags:
         self._words, self._lexicon = Spans.of(Bags(bags.words.astype(np.int32), bags.lengths)), lexicon
         self._centroids = Spans.of(Lists(centroids.astype(np.float16), np.ones(len(bags), np.int64)))
         self._table = self._centroids.values.astype(np.float32)
-        self.bound = len(bags)
         self._held, postings = inverted(bags, self.ids)
         self._postings = Spans.of(postings)
 

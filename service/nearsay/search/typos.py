@@ -10,6 +10,7 @@ from itertools import groupby
 import numpy as np
 
 from nearsay.algorithms.arrays import Array
+from nearsay.algorithms.bags import Bags
 from nearsay.analysis.typos import MOST_TYPOS, TWO_EDITS_FROM, letter_mask
 from nearsay.indexes.index import Index
 from nearsay.store import binary
@@ -27,22 +28,21 @@ class _Spellings:
     masks: bytes | None
 
 
-def corrections_of(index: Index, texts: Sequence[str]) -> list[dict[int, dict[str, str]]]:
-    """Each text's corrections by its place, in groups of texts that can share one table of corrections.
+def corrections_of(index: Index, words: Sequence[str], bags: Bags) -> list[dict[int, dict[str, str]]]:
+    """Return each bag's corrections by its place, in groups of texts that can share one table of corrections.
 
     Only a query's first typos are corrected. A text with more is in a group of its own, since another text may have
     one of its later typos corrected.
     """
-    words, bags = index.space.analyser(index.tx).words(texts)
     # A word that the index or its space holds is no typo, which saves most queries a trip to the database.
     ids, _, held = index.look_up(words)
     unknown = [words[at] for at in np.flatnonzero((ids < 0) & (held == 0)).tolist()]
     if not unknown:
-        return [{place: {} for place in range(len(texts))}]
-    if len(texts) == 1 and not index.memory().is_read_ahead:
+        return [{place: {} for place in range(len(bags))}]
+    if len(bags) == 1 and not index.memory().is_read_ahead:
         return [{0: index.tx.mapping(str, str, SQL.corrections, index=index.id, words=unknown, slice=len(unknown))}]
     typos = set(index.tx.column(str, SQL.typos, index=index.id, words=unknown))
-    of_text: list[dict[str, None]] = [{} for _ in texts]
+    of_text: list[dict[str, None]] = [{} for _ in range(len(bags))]
     at = np.flatnonzero(np.array([word in typos for word in words], bool)[bags.words])
     for place, word in zip(bags.owners[at].tolist(), bags.words[at].tolist(), strict=True):
         of_text[place][words[word]] = None

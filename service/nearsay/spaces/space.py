@@ -101,13 +101,20 @@ class Space(SpaceRow):
 
         return Analyser(self.analysis, frozenset(self.stop_words), lemmas if self.has_lemmas else None, self.cuts)
 
-    def analyse(self, tx: Transaction, texts: Iterable[str], corrections: Corrections | None = None) -> Analysed:
+    def analyse(
+        self,
+        tx: Transaction,
+        texts: Iterable[str],
+        corrections: Corrections | None = None,
+        split: tuple[list[str], Bags] | None = None,
+    ) -> Analysed:
+        """`split` is what this space's analyser makes of the texts, if the caller has that already."""
         texts, analyser = list(texts), self.analyser(tx)
         if self.senses:
             senses = disambiguator(self.senses["disambiguator"]).disambiguate(self, tx, texts)
             words, bags = analyser.words_of_tokens(senses)
         else:
-            words, bags = analyser.words(texts)
+            words, bags = split or analyser.words(texts)
         if corrections and (corrected := corrections(words)):
             words, bags = replaced(bags, [corrected.get(word, word) for word in words])
         lengths = bags.lengths
