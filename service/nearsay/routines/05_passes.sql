@@ -38,8 +38,9 @@ FROM index_version i, LATERAL (VALUES (i.name || '@' || i.version), (CASE WHEN i
 WHERE (SELECT _reads_every_index(current_user)) OR EXISTS (
     SELECT FROM index_grant g JOIN pg_roles r ON r.rolname = g.role WHERE g.index = i.name AND pg_has_role(r.oid, 'USAGE'));
 
--- The caller's pass for an index, or NULL if the caller may not read it.
-CREATE OR REPLACE FUNCTION _pass(index text) RETURNS text LANGUAGE plpgsql STABLE AS $$
+-- The caller's pass for an index, or NULL if the caller may not read it. Left to itself, Postgres would plan the view
+-- again for every call, which takes longer than running it.
+CREATE OR REPLACE FUNCTION _pass(index text) RETURNS text LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN (SELECT pass FROM nearsay._passes WHERE reference = index);
 END $$;
