@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import openpyxl
 import pytest
 
 import nearsay
@@ -34,6 +35,21 @@ def test_a_file_goes_in_and_similar_texts_come_out(live, name):
     ]
 
 
+def test_verdicts_are_read_from_the_sheet_that_is_named(live, name, tmp_path):
+    live.client.corpora.add(name, [{"id": id, "text": id} for id in "ab"]).wait()
+    book = openpyxl.Workbook()
+    for sheet, same in ((book.active, "no"), (book.create_sheet("Checked"), "yes")):
+        sheet.append(["id", "match_id", "same"])
+        sheet.append(["a", "b", same])
+    book.save(tmp_path / "sheets.xlsx")
+    live.run("verdicts", "add", name, "--file", tmp_path / "sheets.xlsx", "--sheet", "Checked")
+    assert [verdict.same for verdict in live.client.verdicts.list(name)] == [True]
+
+
+def test_sql_as_json_keeps_every_column_of_a_repeated_name(live):
+    assert live.json("sql", "SELECT 1 AS id, 2 AS id, 3 AS id") == [{"id (1)": 1, "id (2)": 2, "id": 3}]
+
+
 def test_text_stays_text_in_names_sql_and_the_terminal(live):
     text = "\x1b[2J[bold]card[/bold]\u202e '); DROP TABLE corpus; --\x9b"
     live.indexed(NASTY, [{"id": NASTY, "text": text, NASTY: NASTY}])
@@ -55,6 +71,7 @@ def test_text_stays_text_in_names_sql_and_the_terminal(live):
         ("corpus add mistake table.csv --text-column body", "no column 'body'"),
         ("index build mistake --corpus nowhere", "no corpus named 'nowhere'"),
         ("index build mistake --corpus emptied", "is empty"),
+        ("jobs list --state done", "choose from queued, running"),
         ("search nowhere text", "no index named 'nowhere'"),
         ("search nowhere text --where {lang}", "not JSON"),
         ("search nowhere text --colour", "--colour"),

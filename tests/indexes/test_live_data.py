@@ -157,6 +157,12 @@ def test_a_version_held_back_answers_only_by_its_number(live, name):
     assert live.client.search(f"{name}@2", "card").index == f"{name}@2"
 
 
+def test_a_first_version_is_current_even_if_it_is_held_back(live, name):
+    live.client.corpora.add(name, ["card"]).wait()
+    live.client.indexes.build(name, corpus=name, promote=False).wait()
+    assert live.client.search(name, "card").index == f"{name}@1"
+
+
 def test_an_erased_text_is_in_no_table(live, name):
     secret = "my password is hunter2xyzzy"
     live.indexed(name, [{"id": "secret", "text": secret}, {"id": "other", "text": "lost card"}])

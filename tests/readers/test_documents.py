@@ -54,6 +54,12 @@ def test_the_title_is_the_highest_heading_or_what_stands_for_one(write, content,
     assert read(write("a.txt", content), format="document") == [("a.txt", content, {"title": title})]
 
 
+def test_a_long_page_reads_the_same_without_its_optional_end_tags():
+    ending = "<script>track()</script><pre>a\n  b</pre><footer>Shop</footer>"
+    closed, left_open = (page_text(paragraph * 300 + ending)[1] for paragraph in ("<p>Text</p>", "<p>Text"))
+    assert left_open == closed == "Text\n\n" * 300 + "```\na\n  b\n```"
+
+
 def test_front_matter_is_metadata_as_typed_unless_it_is_not_yaml(write):
     content = "---\ntags: [cards, no]\ncode: 007\nmenu: {main: 1}\n---\n# Pay\n"
     assert read(write("a.md", content)) == [("a.md", "# Pay", {"tags": ["cards", "no"], "code": "007", "title": "Pay"})]

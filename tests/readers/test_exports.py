@@ -184,6 +184,8 @@ def test_a_message_that_cannot_be_read_is_named_and_the_rest_are_kept(write):
         ("a", "---\nnlu:\n- intent: greet", "YAML"),
         ("a.XML", "<tickets>\n<t>Hello</t></tickets>", "XML"),
         ("a.txt", '<?xml version="1.0"?>\n<a/>', "XML"),
+        ("export", '<tickets>\n<t id="1">Hello</t>\n</tickets>', "XML"),
+        pytest.param("export", "<tickets>\n" + "<t>Hello</t>\n" * 9_000 + "</tickets>", "XML", id="long XML"),
         ("a.sql", "INSERT INTO t VALUES ('Hello');", "SQL"),
     ],
 )
@@ -197,6 +199,11 @@ def test_a_structured_file_is_refused_by_name_or_in_a_folder_skipped(write, name
 @pytest.mark.parametrize("content", ["From London to Leeds at 9:30\nSubject: trains", "Q: Why?\nA: So.\nQ: How?\n\nx"])
 def test_lines_that_only_resemble_mail_stay_lines(write, content):
     assert [text for _, text, _ in read(write("a.txt", content))] == [*filter(None, content.split("\n"))]
+
+
+@pytest.mark.parametrize("content", ["<p><b>Hi</b></p>\n<p>Bye</p>", "<b>Hello</b>", "<user> <url> thanks\nBye"])
+def test_lines_that_only_resemble_xml_stay_lines(write, content):
+    assert [text for _, text, _ in read(write("export", content))] == content.split("\n")
 
 
 def test_a_sheet_is_chosen_by_name_or_number(write):

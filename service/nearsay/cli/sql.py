@@ -55,12 +55,20 @@ def sql(statement: Annotated[str | None, Argument(metavar="[STATEMENT]")] = None
         names = [column.name for column in cursor.description or ()]
         rows = cursor.fetchall() if names else []
     if json:
-        print_json([dict(zip(names, row, strict=True)) for row in rows])
+        keys = _distinct(names)
+        print_json([dict(zip(keys, row, strict=True)) for row in rows])
     elif names:
         print_table(names, rows)
     else:
         say(cursor.statusmessage or "")
     return None
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Number the columns that share a name, since a JSON object would keep only the last. The last keeps the name."""
+    return [
+        f"{name} ({names[:at].count(name) + 1})" if name in names[at + 1 :] else name for at, name in enumerate(names)
+    ]
 
 
 def _copy(connection: "psycopg.Connection[Any]", statement: bytes, *, to_output: bool, has_input: bool) -> None:

@@ -31,10 +31,11 @@ def add(
     format: o.Format = None,
     encoding: o.Encoding = None,
     delimiter: o.Delimiter = None,
+    sheet: o.Sheet = None,
     json: o.Json = False,
 ) -> None:
     """Add verdicts, such as a sheet from `match --ask` with its column `same` filled in."""
-    options = FileOptions(format, encoding, delimiter)
+    options = FileOptions(format, encoding, delimiter, sheet=sheet)
     done = o.client().verdicts.add(left, right, verdicts=_sheet(file, pair), by=by, options=options)
     for warning in done.warnings:
         note(f"skipped {warning}")

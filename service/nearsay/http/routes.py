@@ -26,7 +26,7 @@ from nearsay.http.bodies import Compare, Health, Page, Search, Upload, job_reque
 from nearsay.http.records import add_records
 from nearsay.http.refusals import documented
 from nearsay.http.results import add_results
-from nearsay.jobs.job import Job, Jobs, JobStatus
+from nearsay.jobs.job import Job, Jobs, JobStatus, State
 from nearsay.jobs.kinds import KINDS, parsed
 from nearsay.jobs.submit import submit
 from nearsay.readers.rows import readable
@@ -42,7 +42,6 @@ _REPORT_TYPES = {"json": "application/json", "html": "text/html", "markdown": "t
 
 Id = Annotated[int, Path(ge=1, lt=_BIGINT)]
 Before = Annotated[int | None, Query(ge=1, lt=_BIGINT, description="The last id of the page before.")]
-State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Key = Annotated[
     str | None,
     Header(

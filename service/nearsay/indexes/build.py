@@ -363,7 +363,9 @@ def publish(step: Step, index: int, promote: bool, replaces: str | None = None) 
     if replaces is not None and not INDEXES.is_current(step.tx, replaces):
         step.report(Warnings([f"{replaces} is no longer current, so the build that was to replace it is dropped"]))
         return
-    reference = INDEXES.publish(step.tx, index, current=promote)
+    # A first version becomes current even without `promote`, as a space's does, or the bare name would find nothing.
+    is_first = not step.tx.value(bool, SQL.has_current, index=index)
+    reference = INDEXES.publish(step.tx, index, current=promote or is_first)
     step.tx.run("SELECT _refresh_indexes(%(corpus)s, %(job)s)", corpus=built.row.corpus_id, job=step.job)
     row = _draft(step, index).row
     composed, warnings = row.composed and round(row.composed, 4), []

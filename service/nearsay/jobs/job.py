@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal, get_args
 
-from nearsay.errors import ConflictError, JobError, NotFoundError, UnavailableError
+from nearsay.errors import ConflictError, InputError, JobError, NotFoundError, UnavailableError
 from nearsay.jobs import dispatch
 from nearsay.service import Service, log
 from nearsay.store.statements import Statements
@@ -14,8 +14,11 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-# Limits: how long `wait` puts up with an unreachable database, and with no live worker before it starts some.
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+# `wait` gives up once the database has been unreachable for this long.
 _OUTAGE_SECONDS = 60
+# When no worker has been alive for this long, `wait` starts the embedded ones or warns.
 _GRACE_SECONDS = 3
 
 
@@ -138,6 +141,8 @@ class Jobs:
 
     def list(self, *, state: str | None = None, limit: int = 50, before: int | None = None) -> list[JobStatus]:
         """List jobs, newest first. For the next page, give the last id of this one as `before`."""
+        if state not in (None, *get_args(State)):
+            raise InputError(f"{state!r} is not a job's state; choose from {', '.join(get_args(State))}")
         with self._service.db.autocommit() as tx:
             return tx.rows(JobStatus, SQL.list, state=state, limit=limit, before=before)
 

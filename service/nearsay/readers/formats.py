@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from xml.parsers import expat
 
 from nearsay.errors import InputError
 from nearsay.readers import delimited, documents, json_values, mail, parquet, sentences, wiki, workbooks
 from nearsay.readers.headers import Cells, Expected
 from nearsay.readers.rows import Fields, Row, Skipped
-from nearsay.readers.sources import Source
+from nearsay.readers.sources import OPENING_BYTES, Source
 
 _LABEL = re.compile(r"(?<![^\s,])__label__([^\s,]+)(?:\s?,(?=[\s_]))?\s*")
 _HEADERS = r"(?i)([\w-]+:.*\n([ \t].*\n)*)+?(message-id|mime-version):|(?=from:.*@)([\w-]+:.*\n){3,}\n"
@@ -97,9 +98,20 @@ def format_of(source: Source) -> Format:
         raise NotTextError(source, "not a text file", "; unpack it, save it as CSV or .xlsx, or name its --encoding")
     if known := _recognised(source, FORMATS):
         return FORMATS[known]
-    if unread := _recognised(source, _UNREAD):
+    if unread := _recognised(source, _UNREAD) or ("XML" if _is_undeclared_xml(source) else None):
         raise NotTextError(source, f"{unread}; convert it to CSV or JSON, or take its lines with --format lines")
     return FORMATS["lines"]
+
+
+def _is_undeclared_xml(source: Source) -> bool:
+    """Whether a file with no extension starts with nested elements, and its opening is one well-formed document."""
+    if source.suffix or not re.match(r"<\w[^<>]*>\s*<\w", source.opening):
+        return False
+    try:
+        expat.ParserCreate().Parse(source.opening, len(source.head) <= OPENING_BYTES)
+    except expat.ExpatError:
+        return False
+    return True
 
 
 def _recognised(source: Source, formats: dict[str, Format]) -> str | None:

@@ -12,7 +12,10 @@ _BLOCKS = {
     "dl", "table", "caption", "figure", "figcaption", "details", "summary", "form", "fieldset", "hr", "center",
 }  # fmt: skip
 _EMPTY = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
-_DEEPEST = 200  # a limit, since tags that are never closed pile up
+# A limit on the open elements that are tracked, since tags that are never closed, such as <p>, pile up.
+_DEEPEST = 200
+# These change how their content is read, so one of each is tracked even past that limit.
+_ALWAYS_TRACKED = {*_UNREAD, "pre", "main"}
 
 
 def page_text(html: str) -> tuple[str, str]:
@@ -45,7 +48,8 @@ class _Page(HTMLParser):
         elif tag in _BLOCKS or tag in _LINES:
             self.end_line("\n" if tag in _LINES else "\n\n")
             self._mark = _HEADINGS.get(tag) or _LINES.get(tag) or self._mark
-        if tag not in _EMPTY and len(self._open) < _DEEPEST:
+        has_room = len(self._open) < _DEEPEST or (tag in _ALWAYS_TRACKED and tag not in self._open)
+        if tag not in _EMPTY and has_room:
             # Site generators put a link such as ¶ in each heading.
             is_furniture = given.get("role") == "navigation" or "headerlink" in (given.get("class") or "")
             self._open += [tag, "nav"] if is_furniture else [tag, "main"] if given.get("role") == "main" else [tag]

@@ -29,7 +29,9 @@ else:
 T = TypeVar("T")
 Line = tuple[int, str]
 
+# The encoding is detected from a file's head, and the format from its shorter opening.
 HEAD_BYTES = 2**20
+OPENING_BYTES = 2**16
 BLANK_LINES = 2**20  # a limit on blank lines in a row; a spreadsheet can be saved with this many
 
 # Stands in for bytes that do not decode, so that the line holding them can be named.
@@ -74,7 +76,7 @@ class Source:
     @cached_property
     def opening(self) -> str:
         """The first few pages of text, for telling formats apart."""
-        text = self.head[: 2**16].decode(self.encoding, "replace")
+        text = self.head[:OPENING_BYTES].decode(self.encoding, "replace")
         return re.sub("\r\n?", "\n", text).lstrip("\ufeff").lstrip()
 
     @property

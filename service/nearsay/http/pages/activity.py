@@ -8,8 +8,8 @@ from fastapi.responses import HTMLResponse
 from nearsay.client import client_of
 from nearsay.http.addresses import address, changed
 from nearsay.http.rendering import page
-from nearsay.http.routes import Before, Id, Paged, State
-from nearsay.jobs.job import Job
+from nearsay.http.routes import Before, Id, Paged
+from nearsay.jobs.job import Job, State
 from nearsay.reports.api import rendered
 from nearsay.reports.overview import summaries
 from nearsay.service import Service
