@@ -270,14 +270,7 @@ class Client:
     ) -> Comparison:
         """Score two texts in a space, by default "default", or as an index would."""
         return self.compare_pairs(
-            [(text_a, text_b)],
-            measures=measures,
-            space=space,
-            index=index,
-            stats=stats,
-            explain=explain,
-            k1=k1,
-            b=b,
+            [(text_a, text_b)], measures=measures, space=space, index=index, stats=stats, explain=explain, k1=k1, b=b
         )[0]
 
     def compare_pairs(
@@ -297,16 +290,9 @@ class Client:
         from nearsay.evaluation.upload import text_pairs
         from nearsay.search import api
 
-        db, constants = self._service.db, Saturation(k1, b)
+        db, constants, texts = self._service.db, Saturation(k1, b), text_pairs(pairs)
         return api.compare(
-            db,
-            text_pairs(pairs),
-            measures=measures,
-            space=space,
-            index=index,
-            stats=stats,
-            explain=explain,
-            constants=constants,
+            db, texts, measures=measures, space=space, index=index, stats=stats, explain=explain, constants=constants
         )
 
     def embed(self, index: str, text: str, measure: str | None = None) -> "Vectors | None":

@@ -30,8 +30,7 @@ def sums(lists: Lists) -> Integers:
 
 def sequence_hashes(texts: Lists) -> Integers:
     """A hash of each list of hashes, in which their order counts."""
-    places = np.arange(len(texts.values)) - texts.offsets[texts.owners]
-    mixed = (texts.values + places) * _MULTIPLIER
+    mixed = (texts.values + texts.places) * _MULTIPLIER
     return sums(Lists((mixed ^ (mixed >> 32)) * _MULTIPLIER, texts.lengths))
 
 

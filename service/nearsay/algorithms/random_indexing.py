@@ -81,7 +81,7 @@ def window_pairs(stream: Integers, shard: Shard, window: int) -> Iterator[Intege
 
 def window_totals(bags: Bags, size: int, window: int) -> Numbers:
     """The sums of the co-occurrence matrix's rows, which are also those of its columns."""
-    before = np.arange(len(bags.words)) - bags.offsets[bags.owners]
+    before = bags.places
     after = bags.lengths[bags.owners] - 1 - before
     return np.bincount(bags.words, np.minimum(before, window) + np.minimum(after, window), size).astype(np.float64)
 

@@ -7,28 +7,24 @@ from typer import Argument, Option
 from nearsay.cli import options as o
 from nearsay.cli.output import print_fields, print_json, print_list, say
 from nearsay.cli.waiting import finish
-from nearsay.readers.rows import FileOptions
 
 app = o.group("Store scored pairs, or queries with relevant ids, to evaluate on.")
 
 
 @app.command()
+@o.with_groups
 def add(
     name: o.Name,
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders, or - for standard input.")],
     queries: Annotated[bool, Option("--queries", help="The rows are queries and relevant ids, not pairs.")] = False,
-    columns: o.Columns = None,
-    format: o.Format = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
+    *,
+    reading: o.PairFile,
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
     """Add a dataset. The same content is the same version; any change is a new one."""
-    options = FileOptions(format, encoding, delimiter, header=header, sheet=sheet)
-    job = o.client().datasets.add_files(name, *paths, queries=queries, columns=o.column_list(columns), options=options)
+    datasets = o.client().datasets
+    job = datasets.add_files(name, *paths, queries=queries, columns=reading.column_list, options=reading.options)
     finish(job, detach, json, _added)
 
 

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 app = Typer()
 
-Stats = Annotated[str | None, Option(metavar="texts|space|index", help="Whose word counts give idf.")]
-
 
 def _option(name: str, help: str, metavar: str | None = None) -> Any:
     return Option(name, help=help, metavar=metavar, rich_help_panel="Search quality")
@@ -32,7 +30,7 @@ class Method:
     measures: Annotated[
         list[str] | None, Option("--measure", help="By default blend, or the index's own; repeat for several.")
     ] = None
-    stats: Stats = None
+    stats: o.Stats = None
     k1: o.K1 = 1.2
     b: o.B = 0.75
     label: Label = None
@@ -81,7 +79,7 @@ def tune(
     space: Annotated[str | None, Option(help="By default, the built-in space.")] = None,
     index: Annotated[str | None, Option(help="The index to search, for datasets of queries.")] = None,
     measure: Annotated[str | None, Option(help="By default sts for pairs, and sts-query for queries.")] = None,
-    stats: Stats = None,
+    stats: o.Stats = None,
     k1: Annotated[list[float] | None, Option("--k1", help="A value to try; repeat for several.")] = None,
     b: Annotated[list[float] | None, Option("--b", help="A value to try; repeat for several.")] = None,
     label: Label = None,

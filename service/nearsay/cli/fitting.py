@@ -16,21 +16,22 @@ def _option(help: str, metavar: str | None = None) -> Any:
 
 
 Fit = Annotated[bool, Option("--fit", help="First fit a space to the corpus.", rich_help_panel=_PANEL)]
-Teacher = Annotated[str | None, _option("A sentence encoder; by default MiniLM.", "MODEL|FOLDER|none")]
-TeacherVectors = Annotated[str | None, _option("Your own embeddings, as rows of id and vector.", "FILE|SELECT")]
-FromUrl = Annotated[str | None, _option("Run that SELECT on this other database.", "URL")]
-AllowMissing = Annotated[
-    bool, Option("--allow-missing", help="Go on though some texts have no embedding.", rich_help_panel=_PANEL)
-]
-Label = Annotated[str | None, _option("Draw together the texts that share this metadata key's value.", "KEY")]
-Sample = Annotated[int | None, _option("How many texts to learn from; by default 20,000.")]
-Seed = Annotated[int | None, _option("Of that sample; by default 0.")]
+Seed = Annotated[int | None, _option("The random seed of that sample; by default 0.")]
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The options that override what a teacher's own files say."""
+class Options:
+    """The options of a fit. Those from `teacher_revision` on override what the teacher's own files say."""
 
+    teacher: Annotated[str | None, _option("A sentence encoder; by default MiniLM.", "MODEL|FOLDER|none")] = None
+    teacher_vectors: Annotated[str | None, _option("Your own embeddings: rows of id and vector.", "FILE|SELECT")] = None
+    from_url: Annotated[str | None, _option("Run that SELECT on this other database.", "URL")] = None
+    allow_missing: Annotated[
+        bool | None,
+        Option("--allow-missing", help="Go on if some texts have no embedding.", rich_help_panel=_PANEL),
+    ] = None
+    label: Annotated[str | None, _option("Draw together the texts that share this metadata key's value.", "KEY")] = None
+    sample: Annotated[int | None, _option("How many texts to learn from; by default 20,000.")] = None
     teacher_revision: Annotated[str | None, _option("A branch, tag or commit on the hub.")] = None
     teacher_pooling: Annotated[str | None, _option("How token vectors are pooled.", "mean|cls|lasttoken|...")] = None
     teacher_length: Annotated[int | None, _option("How many tokens of a text it reads, up to 512.")] = None

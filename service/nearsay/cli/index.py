@@ -30,15 +30,9 @@ def build(
         Option(metavar="KEY", help="The metadata key of a title, which counts for more. Implies --passages."),
     ] = None,
     fit: fitting.Fit = False,
-    teacher: fitting.Teacher = None,
-    teacher_vectors: fitting.TeacherVectors = None,
-    from_url: fitting.FromUrl = None,
-    allow_missing: fitting.AllowMissing = False,
-    label: fitting.Label = None,
-    sample: fitting.Sample = None,
-    seed: fitting.Seed = None,
     *,
-    recipe: fitting.Recipe,
+    fit_options: fitting.Options,
+    seed: fitting.Seed = None,
     messages: Annotated[
         bool | None,
         Option(help="Search e-mails without signatures and quotes, as classify reads them; or always read them whole."),
@@ -49,9 +43,8 @@ def build(
 ) -> None:
     """Build a new version of an index. The current one answers meanwhile."""
     job = o.client().indexes.build(
-        name, corpus=corpus, space=space, promote=promote, fit=fit, teacher=teacher, teacher_vectors=teacher_vectors,
-        from_url=from_url, allow_missing=allow_missing or None, label=label, sample=sample, seed=seed,
-        passages=passages, title=title, messages=messages, **vars(recipe),
+        name, corpus=corpus, space=space, promote=promote, fit=fit, seed=seed, passages=passages, title=title,
+        messages=messages, **vars(fit_options),
     )  # fmt: skip
     finish(job, detach, json, fitting.with_fit(built))
 

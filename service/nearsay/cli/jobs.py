@@ -25,14 +25,7 @@ def list_jobs(
         print_json(jobs)
         return
     rows = (
-        (
-            job.id,
-            job.kind,
-            job.arguments.get("name"),
-            job.state,
-            job.created_at,
-            job.error or job.note or job.step,
-        )
+        (job.id, job.kind, job.arguments.get("name"), job.state, job.created_at, job.error or job.note or job.step)
         for job in jobs
     )
     print_table(("id", "kind", "name", "state", "created_at", "detail"), rows)

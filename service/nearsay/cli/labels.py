@@ -52,12 +52,8 @@ class _Command:
     def __init__(
         self, context: Context, index: str, key: str | None, where: str | None, shared: results.Shared
     ) -> None:
-        self._request, self._index, self._key, self._shared = (
-            results.Request(context, shared, where),
-            index,
-            key,
-            shared,
-        )
+        self._request = results.Request(context, shared, where)
+        self._index, self._key, self._shared = index, key, shared
         if key is None and not self._request.is_stored:
             raise InputError("--label is missing; name the metadata key that holds the labels, as in --label category")
 

@@ -25,6 +25,7 @@ Detach = Annotated[bool, Option("--detach", help="Print the job's id instead of 
 K1 = Annotated[float, Option("--k1", help="BM25's k1, for sts, sts-query and relevance.")]
 B = Annotated[float, Option("--b", help="BM25's b, for sts, sts-query and relevance.")]
 Where = Annotated[str | None, Option(metavar="JSON", help='A filter on metadata: {"lang": "en"}.')]
+Stats = Annotated[str | None, Option(metavar="texts|space|index", help="Whose word counts give idf.")]
 Correct = Annotated[bool, Option(help="Correct typos from the index's words.")]
 Index = Annotated[str, Argument(metavar="INDEX")]
 Keep = Annotated[int, Option(help="How many of the newest versions to keep.")]
@@ -36,12 +37,30 @@ OutputFile = Annotated[
 Format = Annotated[str | None, Option("--format", help="By default, worked out.", rich_help_panel=_READING)]
 Encoding = Annotated[str | None, Option(help="Such as cp1251.", rich_help_panel=_READING)]
 Delimiter = Annotated[str | None, Option(help="Such as ';'.", rich_help_panel=_READING)]
-Decimal = Annotated[str | None, Option(help="The decimal mark, . or , for 1,500.", rich_help_panel=_READING)]
 Header = Annotated[bool | None, Option(help="Whether the first row names the columns.", rich_help_panel=_READING)]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet, or a JSON object's list.", rich_help_panel=_READING)]
-Columns = Annotated[
-    str | None, Option(help="Names or numbers of the columns to read, with commas.", rich_help_panel=_READING)
-]
+
+
+@dataclass(frozen=True)
+class PairFile:
+    """The options that say how to read a file of pairs, or of queries with their relevant ids."""
+
+    columns: Annotated[
+        str | None, Option(help="Names or numbers of the columns to read, with commas.", rich_help_panel=_READING)
+    ] = None
+    format: Format = None
+    encoding: Encoding = None
+    delimiter: Delimiter = None
+    header: Header = None
+    sheet: Sheet = None
+
+    @property
+    def column_list(self) -> list[str]:
+        return [column.strip() for column in self.columns.split(",")] if self.columns else []
+
+    @property
+    def options(self) -> FileOptions:
+        return FileOptions(self.format, self.encoding, self.delimiter, header=self.header, sheet=self.sheet)
 
 
 @dataclass(frozen=True)
@@ -56,7 +75,7 @@ class TextFile:
     encoding: Encoding = None
     delimiter: Delimiter = None
     date_order: Annotated[str | None, Option(help="dmy or mdy, for 01/02/2025.", rich_help_panel=_READING)] = None
-    decimal: Decimal = None
+    decimal: Annotated[str | None, Option(help="The decimal mark, . or , for 1,500.", rich_help_panel=_READING)] = None
     header: Header = None
     sheet: Sheet = None
 
@@ -100,10 +119,6 @@ def parsed_filter(where: str | None) -> Any:
         return None if where is None else loads(where)
     except (ValueError, RecursionError) as error:
         raise InputError(f"""--where is not JSON ({error}); write it like '{{"lang": "en"}}'""") from None
-
-
-def column_list(columns: str | None) -> list[str]:
-    return [column.strip() for column in columns.split(",")] if columns else []
 
 
 @cache

@@ -14,7 +14,7 @@ from nearsay.cli import results
 from nearsay.cli.coverage import words_known
 from nearsay.cli.output import note, print_json, print_table, say
 from nearsay.errors import InputError
-from nearsay.readers.rows import FileOptions, Pair, Row
+from nearsay.readers.rows import Pair, Row
 from nearsay.search.results import Comparison, SearchResult, WordMatch
 from nearsay.writers.output import STANDARD_OUTPUT, Output
 from nearsay.writers.table import with_metadata
@@ -166,22 +166,19 @@ def _hit_rows(found: Iterable[tuple[Row, SearchResult]]) -> Iterator[dict[str, o
 
 
 @app.command()
+@o.with_groups
 def compare(
     texts: Annotated[list[str] | None, Argument(metavar="[A B]")] = None,
     pairs: Annotated[str | None, Option(metavar="FILE", help="Compare the two texts of each row.")] = None,
     space: Annotated[str | None, Option(help="By default, the built-in space.")] = None,
     index: Annotated[str | None, Option(help="Score as this index would.")] = None,
     measure: Annotated[list[str] | None, Option(help=f"{_MEASURES}, overlap; repeat for several.")] = None,
-    stats: Annotated[str | None, Option(metavar="texts|space|index", help="Whose word counts give idf.")] = None,
+    stats: o.Stats = None,
     explain: Explain = False,
     k1: o.K1 = 1.2,
     b: o.B = 0.75,
-    columns: o.Columns = None,
-    format: o.Format = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
+    *,
+    reading: o.PairFile,
     output: o.OutputFile = None,
     json: o.Json = False,
 ) -> None:
@@ -190,22 +187,14 @@ def compare(
     if pairs is not None and not texts:
         from nearsay.readers.pairs import read_pairs
 
-        options = FileOptions(format, encoding, delimiter, header=header, sheet=sheet)
-        read = list(read_pairs(pairs, columns=o.column_list(columns), options=options))
+        read = list(read_pairs(pairs, columns=reading.column_list, options=reading.options))
     elif pairs is None and texts and len(texts) == 2:
         read = [Pair(texts[0], texts[1])]
     else:
         raise InputError("give either two texts, each in quotes, or --pairs FILE")
     given = [(pair.a, pair.b) for pair in read]
     results = o.client(pooled=False).compare_pairs(
-        given,
-        measures=measure or ["blend"],
-        space=space,
-        index=index,
-        stats=stats,
-        explain=explain,
-        k1=k1,
-        b=b,
+        given, measures=measure or ["blend"], space=space, index=index, stats=stats, explain=explain, k1=k1, b=b
     )
     if file:
         file.write({}, map(_compared_row, read, results))

@@ -1,6 +1,7 @@
 """`nearsay runs`."""
 
 import sys
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from typer import Argument, Option
 from nearsay.cli import options as o
 from nearsay.cli.evaluate import print_runs, print_warnings
 from nearsay.cli.output import json_text, note, print_json, print_table, say, visible
-from nearsay.errors import InputError
+from nearsay.errors import InputError, NotFoundError
 
 app = o.group("Look at recorded evaluations.")
 
@@ -24,23 +25,9 @@ def list_runs(limit: Annotated[int, Option(help="How many of the newest.")] = 50
     if json:
         print_json(runs)
     elif runs:
-        print_table(
-            ("run", "created_at", "version", "data", "measure", "pooled Pearson", "nDCG", "accuracy", "F1"),
-            (
-                (
-                    run.run,
-                    run.created_at,
-                    run.subject,
-                    run.data,
-                    run.measure,
-                    run.pearson,
-                    run.ndcg,
-                    run.accuracy,
-                    run.f1,
-                )
-                for run in runs
-            ),
-        )
+        header = ("run", "created_at", "version", "data", "measure", "pooled Pearson", "nDCG", "accuracy", "F1")
+        cells = attrgetter("run", "created_at", "subject", "data", "measure", "pearson", "ndcg", "accuracy", "f1")
+        print_table(header, map(cells, runs))
     else:
         note("no runs yet; try `nearsay evaluate lee`")
 
@@ -91,11 +78,13 @@ def export(
 ) -> None:
     """Print each pair's score."""
     runs = o.client().runs
-    # This also refuses a subset that the run does not have.
-    text = runs.export(id, "csv" if json else format, subset=subset)
-    if json:
-        text = json_text([score for score in runs.scores(id) if subset in (None, score.subset)]) + "\n"
-    write(text, output)
+    if not json:
+        write(runs.export(id, format, subset=subset), output)
+        return
+    scores = [score for score in runs.scores(id) if subset in (None, score.subset)]
+    if subset is not None and not scores:
+        raise NotFoundError(f"run {id} has no subset {subset!r}; leave out --subset to see those that it has")
+    write(json_text(scores) + "\n", output)
 
 
 def write(text: str, path: Path | None) -> None:

@@ -1,5 +1,6 @@
 """`nearsay space`."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -29,6 +30,39 @@ def _option(panel: str, help: str, metavar: str | None = None) -> Any:
 _WORDS, _RI, _WORD2VEC, _SENSES = "Words", "Vectors", "word2vec", "senses"
 
 
+@dataclass(frozen=True)
+class MethodOptions:
+    """The options of the methods other than `fit`, and the base space. None leaves an option to its method."""
+
+    lemmas: Annotated[str | None, _option(_WORDS, "Use the lemmas of this language, such as en.", "LANG")] = None
+    stop_words: Annotated[str | None, _option(_WORDS, "Words to leave out.", "english|none|FILE")] = None
+    vocabulary: Annotated[int | None, _option(_WORDS, "How many of the commonest words; by default 50,000.")] = None
+    min_count: Annotated[int | None, _option(_WORDS, "Leave out rarer words.")] = None
+    include_dataset: Annotated[list[str] | None, _option(_WORDS, "Keep this dataset's words too.", "NAME")] = None
+    include_words: Annotated[str | None, _option(_WORDS, "Keep this file's words too.", "FILE")] = None
+    unknown: Annotated[str | None, _option(_WORDS, "What to do with a word that it lacks.", "hash|skip")] = None
+    dimensions: Annotated[int | None, _option(_RI, "By default 500, or 300 for word2vec.")] = None
+    window: Annotated[int | None, _option(_RI, "Words on each side; by default 4, or 5 for word2vec.")] = None
+    non_zeros: Annotated[int | None, _option(_RI, "In a context vector; by default 10.")] = None
+    weighting: Annotated[str | None, _option(_RI, "Of the counts, for ri and lsa-ri.", "none|ppmi")] = None
+    power: Annotated[float | None, _option(_RI, "Of the singular values, for lsa-ri; by default 0.")] = None
+    architecture: Annotated[str | None, _option(_WORD2VEC, "By default, cbow.", "cbow|skip-gram")] = None
+    epochs: Annotated[int | None, _option(_WORD2VEC, "By default, 5.")] = None
+    threads: Annotated[int | None, _option(_WORD2VEC, "Only the default, 1, repeats its results.")] = None
+    space: Annotated[str | None, Option(help="For fit and senses, the word space to start from.")] = None
+    disambiguator: Annotated[str | None, _option(_SENSES, "By default, wordnet.", "wordnet|babelfy")] = None
+    language: Annotated[str | None, _option(_SENSES, "Of the texts, for Babelfy; by default en.", "LANG")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the options as `spaces.build` takes them, with the files of words read."""
+        given = vars(self) | {
+            "stop_words": self.stop_words and _stop_words(self.stop_words),
+            "include_words": self.include_words and _word_file(self.include_words),
+        }
+        given["include_datasets"] = given.pop("include_dataset") or None
+        return given
+
+
 @app.command()
 @o.with_groups
 def build(
@@ -38,69 +72,16 @@ def build(
         str | None, Option(metavar="fit|ri|lsa-ri|dep-ri|word2vec|senses", help="By default, ri.")
     ] = None,
     seed: Annotated[int | None, Option(help="By default, 0.")] = None,
-    teacher: fitting.Teacher = None,
-    teacher_vectors: fitting.TeacherVectors = None,
-    from_url: fitting.FromUrl = None,
-    allow_missing: fitting.AllowMissing = False,
-    label: fitting.Label = None,
-    sample: fitting.Sample = None,
     *,
-    recipe: fitting.Recipe,
-    lemmas: Annotated[str | None, _option(_WORDS, "Use the lemmas of this language, such as en.", "LANG")] = None,
-    stop_words: Annotated[str | None, _option(_WORDS, "Words to leave out.", "english|none|FILE")] = None,
-    vocabulary: Annotated[int | None, _option(_WORDS, "How many of the commonest words; by default 50,000.")] = None,
-    min_count: Annotated[int | None, _option(_WORDS, "Leave out rarer words.")] = None,
-    include_dataset: Annotated[list[str] | None, _option(_WORDS, "Keep this dataset's words too.", "NAME")] = None,
-    include_words: Annotated[str | None, _option(_WORDS, "Keep this file's words too.", "FILE")] = None,
-    unknown: Annotated[str | None, _option(_WORDS, "What to do with a word that it lacks.", "hash|skip")] = None,
-    dimensions: Annotated[int | None, _option(_RI, "By default 500, or 300 for word2vec.")] = None,
-    window: Annotated[int | None, _option(_RI, "Words on each side; by default 4, or 5 for word2vec.")] = None,
-    non_zeros: Annotated[int | None, _option(_RI, "In a context vector; by default 10.")] = None,
-    weighting: Annotated[str | None, _option(_RI, "Of the counts, for ri and lsa-ri.", "none|ppmi")] = None,
-    power: Annotated[float | None, _option(_RI, "Of the singular values, for lsa-ri; by default 0.")] = None,
-    architecture: Annotated[str | None, _option(_WORD2VEC, "By default, cbow.", "cbow|skip-gram")] = None,
-    epochs: Annotated[int | None, _option(_WORD2VEC, "By default, 5.")] = None,
-    threads: Annotated[int | None, _option(_WORD2VEC, "Only the default, 1, repeats its results.")] = None,
-    space: Annotated[str | None, Option(help="For fit and senses, the word space to start from.")] = None,
-    disambiguator: Annotated[str | None, _option(_SENSES, "By default, wordnet.", "wordnet|babelfy")] = None,
-    language: Annotated[str | None, _option(_SENSES, "Of the texts, for Babelfy; by default en.", "LANG")] = None,
+    fit_options: fitting.Options,
+    method_options: MethodOptions,
     promote: Annotated[bool, Option(help="Make the new version current.")] = True,
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
     """Fit a space to a corpus, learn one from it, or add senses to one."""
-    job = o.client().spaces.build(
-        name,
-        corpus=corpus,
-        method=method,
-        promote=promote,
-        seed=seed,
-        teacher=teacher,
-        teacher_vectors=teacher_vectors,
-        from_url=from_url,
-        allow_missing=allow_missing or None,
-        label=label,
-        sample=sample,
-        lemmas=lemmas,
-        stop_words=stop_words and _stop_words(stop_words),
-        vocabulary=vocabulary,
-        min_count=min_count,
-        include_datasets=include_dataset or None,
-        include_words=include_words and _word_file(include_words),
-        unknown=unknown,
-        dimensions=dimensions,
-        window=window,
-        non_zeros=non_zeros,
-        weighting=weighting,
-        power=power,
-        architecture=architecture,
-        epochs=epochs,
-        threads=threads,
-        space=space,
-        disambiguator=disambiguator,
-        language=language,
-        **vars(recipe),
-    )
+    options = vars(fit_options) | method_options.arguments()
+    job = o.client().spaces.build(name, corpus=corpus, method=method, promote=promote, seed=seed, **options)
     finish(job, detach, json, fitting.with_fit(_made))
 
 

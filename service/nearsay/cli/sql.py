@@ -43,10 +43,11 @@ def sql(statement: Annotated[str | None, Argument(metavar="[STATEMENT]")] = None
             password = {"PGPASSWORD": connection.info.password} if connection.info.password else {}
             os.execve(program, [str(program), connection.info.dsn], {**os.environ, **password})
         script = (sys.stdin.read() if statement is None else statement).encode(errors="replace")
+        code = _NOT_CODE.sub(b" ", script)
         try:
-            if copy := _COPY.fullmatch(_NOT_CODE.sub(b" ", script)):
+            if copy := _COPY.fullmatch(code):
                 return _copy(connection, script, to_output=bool(copy["out"]), has_input=statement is not None)
-            if _ANY_COPY.search(_NOT_CODE.sub(b" ", script)):
+            if _ANY_COPY.search(code):
                 raise InputError("COPY with STDOUT or STDIN must be the only statement; give it by itself")
             cursor = connection.execute(script)
         except psycopg.Error as error:

@@ -46,11 +46,8 @@ def add(
 @app.command("list")
 def list_verdicts(left: Left, right: Right = None, json: o.Json = False) -> None:
     """List the verdicts, oldest first. `changed` marks those whose records have been edited since."""
-    columns, empty = (
-        "id match_id same changed given_by given_at text match_text",
-        "no verdicts yet; try `match --ask 10`",
-    )
-    print_list(o.client().verdicts.list(left, right), columns, json, empty=empty)
+    columns = "id match_id same changed given_by given_at text match_text"
+    print_list(o.client().verdicts.list(left, right), columns, json, empty="no verdicts yet; try `match --ask 10`")
 
 
 @app.command()

@@ -30,14 +30,7 @@ def finish(job: "Job", detach: bool, as_json: bool, summary: Callable[[dict[str,
 
 def wait(job: "Job", timeout: float | None = None) -> dict[str, Any]:
     from rich.console import Console
-    from rich.progress import (
-        BarColumn,
-        Progress,
-        SpinnerColumn,
-        TaskProgressColumn,
-        TextColumn,
-        TimeElapsedColumn,
-    )
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     console = Console(stderr=True)
     label = TextColumn("{task.description}", markup=False)

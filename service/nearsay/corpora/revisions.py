@@ -43,7 +43,7 @@ class Chunk:
 
 def find_corpus(tx: Transaction, name: str, *, lock: bool = False) -> Corpus:
     """With `lock`, nothing else can change, pin or drop the corpus until the transaction ends."""
-    for corpus in tx.rows(Corpus, SQL.find + (" FOR NO KEY UPDATE" if lock else ""), name=name):
+    if corpus := tx.first(Corpus, SQL.find + (" FOR NO KEY UPDATE" if lock else ""), name=name):
         return corpus
     names = tx.optional(str, SQL.names)
     remedy = f"choose from {names}" if names else "make one with `nearsay corpus add`"

@@ -13,7 +13,7 @@ from nearsay.client import Client
 from nearsay.errors import InputError
 from nearsay.http import bounds
 from nearsay.http.bodies import Body, Page, QueryText, Ranking, SearchSettings, Upload
-from nearsay.http.refusals import documented
+from nearsay.http.refusals import WITH_BODY
 from nearsay.search.results import SearchResult
 
 QueryTexts = Annotated[list[QueryText], Field(max_length=bounds.BATCH_TEXTS, fail_fast=True)]
@@ -57,23 +57,22 @@ class ClassifyUpload(Labelling, Upload):
 
 def add_batches(router: APIRouter, client: Client, turn: CapacityLimiter) -> None:
     """Add the routes. Batches share the limiter `turn` with heavy searches, so only one of them runs at a time."""
-    with_body = documented(400, 413, 415)
 
     async def paged(answer: Callable[..., list[Any]], body: Body) -> Response:
         page = await to_thread.run_sync(lambda: to_json(Page(answer(**dict(body)), None)), limiter=turn)
         return Response(page, media_type="application/json")
 
-    @router.post("/search/batch", response_model=Page[SearchResult], responses=with_body)
+    @router.post("/search/batch", response_model=Page[SearchResult], responses=WITH_BODY)
     async def search_many(body: SearchMany) -> Response:
         """A result for each of `texts`, in order."""
         return await paged(client.search_many, body)
 
-    @router.post("/classify", responses=with_body)
+    @router.post("/classify", responses=WITH_BODY)
     def classify(body: Classify) -> Classification:
         """The label that a text's neighbours have, with a confidence."""
         return client.classify(**dict(body))
 
-    @router.post("/classify/batch", response_model=Page[Classification], responses=with_body)
+    @router.post("/classify/batch", response_model=Page[Classification], responses=WITH_BODY)
     async def classify_many(body: ClassifyMany) -> Response:
         """An answer for each of `texts`, in order."""
         return await paged(client.classify_many, body)

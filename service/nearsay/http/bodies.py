@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
+from fastapi import Query
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, create_model, model_validator
 
 from nearsay import limits
@@ -19,6 +20,8 @@ T = TypeVar("T")
 
 QueryText = Annotated[str, Field(max_length=limits.QUERY_CHARACTERS)]
 Count = Annotated[StrictInt, Field(ge=1, le=limits.K)]
+Limit = Annotated[int, Query(ge=1, le=bounds.PAGE_ITEMS)]
+Offset = Annotated[int, Query(ge=0, lt=2**61)]
 # The features check measures, in any letter case, so these lists only serve the OpenAPI document.
 SearchMeasure = Annotated[str, Field(json_schema_extra={"enum": [*MEASURES]})]
 PairMeasure = Annotated[str, Field(json_schema_extra={"enum": [*PAIR_MEASURES]})]

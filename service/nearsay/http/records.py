@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from typing import Annotated, Any
-from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
@@ -10,14 +9,14 @@ from pydantic import Field
 from nearsay import limits
 from nearsay.client import Client
 from nearsay.http import bounds
-from nearsay.http.bodies import Body, Page, QueryText, Text
-from nearsay.http.refusals import documented
+from nearsay.http.addresses import changed
+from nearsay.http.bodies import Body, Limit, Offset, Page, QueryText, Text
+from nearsay.http.refusals import WITH_BODY, documented
 from nearsay.matches.results import Match, Question
 from nearsay.verdicts.api import AddedVerdicts
 from nearsay.verdicts.stored import Verdict
 
 Other = Annotated[str | None, Query(description="The corpus of each `match_id`, if it is another.")]
-Limit = Annotated[int, Query(ge=1, le=bounds.PAGE_ITEMS)]
 
 
 class LookUp(Body):
@@ -47,9 +46,7 @@ class Withdrawn:
 
 
 def add_records(router: APIRouter, client: Client) -> None:
-    with_body = documented(400, 413, 415)
-
-    @router.post("/match", responses=with_body)
+    @router.post("/match", responses=WITH_BODY)
     def look_up_record(body: LookUp) -> Page[Match]:
         """The likeliest matches of one new record, by the model of the latest `match` job."""
         asked: dict[str, Any] = body.model_dump()
@@ -66,14 +63,13 @@ def add_records(router: APIRouter, client: Client) -> None:
         request: Request,
         other: Other = None,
         limit: Limit = 50,
-        offset: Annotated[int, Query(ge=0, lt=2**61)] = 0,
+        offset: Offset = 0,
     ) -> Page[Verdict]:
         """Oldest first."""
         found = client.verdicts.list(name, other, limit=limit + 1, offset=offset)
-        following = f"{quote(request.scope['path'])}?{urlencode({**request.query_params, 'offset': offset + limit})}"
-        return Page(found[:limit], following if found[limit:] else None)
+        return Page(found[:limit], changed(request, offset=offset + limit) if found[limit:] else None)
 
-    @router.post("/corpora/{name}/verdicts", responses={**documented(403), **with_body})
+    @router.post("/corpora/{name}/verdicts", responses={**documented(403), **WITH_BODY})
     def add_verdicts(name: str, body: Verdicts, other: Other = None) -> AddedVerdicts:
         """A verdict that has an unknown id or contradicts others is skipped and named. If all are, it is a 422."""
         return client.verdicts.add(name, other, verdicts=map(dict, body.verdicts), by=body.by)

@@ -45,6 +45,10 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Error, "description": STATUSES[status][1]} for status in statuses}
 
 
+# Any route that takes a JSON body can give these errors.
+WITH_BODY = documented(400, 413, 415)
+
+
 def refusal(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
     message = message[:_MESSAGE_CHARACTERS].encode(errors="backslashreplace").decode()
     response: Response

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from typing import Annotated, Generic, TypeVar
-from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Depends, Query, Request
 
@@ -14,7 +13,9 @@ from nearsay.classification.results import ClassifiedText
 from nearsay.classification.upkeep import Suspect, UnlabelledText
 from nearsay.client import Client
 from nearsay.duplicates.api import Duplicate
-from nearsay.http import bounds, conditions
+from nearsay.http import conditions
+from nearsay.http.addresses import changed
+from nearsay.http.bodies import Limit, Offset
 from nearsay.matches.results import GroupMember, Match
 from nearsay.results.reading import ResultInfo, Sort
 from nearsay.searches.api import SearchedText
@@ -39,8 +40,8 @@ class Window:
     """The parameters that every one of these routes takes."""
 
     request: Request
-    limit: Annotated[int, Query(ge=1, le=bounds.PAGE_ITEMS)] = 50
-    offset: Annotated[int, Query(ge=0, lt=2**61)] = 0
+    limit: Limit = 50
+    offset: Offset = 0
     job: FromJob = None
     where: Annotated[str | None, Query(description='A filter on metadata, such as {"lang": "en"}.')] = None
     containing: Annotated[str | None, Query(description="Only what has all these words.")] = None
@@ -59,8 +60,7 @@ class Window:
         groups, following = [list(members) for _, members in groupby(rows, group)], None
         if len(groups) > self.limit:
             # The next page's URL names the job, so that paging stays within one result.
-            query = {**self.request.query_params, "job": job, "offset": self.offset + self.limit}
-            following = f"{quote(self.request.scope['path'])}?{urlencode(query)}"
+            following = changed(self.request, job=job, offset=self.offset + self.limit)
         items = [row for members in groups[: self.limit] for row in members]
         return ResultPage(items, following, job, count(*names, **chosen) if self.count else None)
 

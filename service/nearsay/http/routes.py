@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
-from urllib.parse import urlencode
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Body, Depends, Header, Path, Query, Request, Response
@@ -21,10 +20,11 @@ from nearsay.corpora.upload import parts, rows_of
 from nearsay.errors import UnavailableError
 from nearsay.evaluation.results import Run
 from nearsay.http import bounds
+from nearsay.http.addresses import changed
 from nearsay.http.batches import ClassifyUpload, SearchUpload, add_batches
-from nearsay.http.bodies import Compare, Health, Page, Search, Upload, job_request
+from nearsay.http.bodies import Compare, Health, Limit, Page, Search, Upload, job_request
 from nearsay.http.records import add_records
-from nearsay.http.refusals import documented
+from nearsay.http.refusals import WITH_BODY, documented
 from nearsay.http.results import add_results
 from nearsay.jobs.job import Job, Jobs, JobStatus, State
 from nearsay.jobs.kinds import KINDS, parsed
@@ -52,18 +52,17 @@ Key = Annotated[
     ),
 ]
 
-_WITH_BODY = documented(400, 413, 415)
 _ACCEPTED = {
     202: {"headers": {"Location": {"description": "The job's address.", "schema": {"type": "string"}}}},
     **documented(403, 409),
-    **_WITH_BODY,
+    **WITH_BODY,
 }
 
 
 @dataclass(frozen=True)
 class Paging:
     request: Request
-    limit: Annotated[int, Query(ge=1, le=bounds.PAGE_ITEMS)] = 50
+    limit: Limit = 50
     before: Before = None
 
     def of(self, listing: Callable[..., Sequence[T]], key: str = "id") -> Page[T]:
@@ -72,8 +71,7 @@ class Paging:
         items = list(found[: self.limit])
         if len(found) == len(items):
             return Page(items, None)
-        query = urlencode({**self.request.query_params, "before": getattr(items[-1], key)})
-        return Page(items, f"{self.request.scope['path']}?{query}")
+        return Page(items, changed(self.request, before=getattr(items[-1], key)))
 
 
 Paged = Annotated[Paging, Depends()]
@@ -117,14 +115,14 @@ def _add_queries(router: APIRouter, client: Client) -> None:
     def searched(body: Search) -> Response:
         return Response(results.dump_json(client.search(**dict(body))), media_type="application/json")
 
-    @router.post("/search", response_model=SearchResult, responses=_WITH_BODY)
+    @router.post("/search", response_model=SearchResult, responses=WITH_BODY)
     async def search(body: Search) -> Response:
         """The k texts of an index most like `text`, best first."""
         return await to_thread.run_sync(searched, body, limiter=turn if body.is_heavy else None)
 
     add_batches(router, client, turn)
 
-    @router.post("/compare", responses=_WITH_BODY)
+    @router.post("/compare", responses=WITH_BODY)
     def compare(body: Compare) -> Comparison:
         """Score two texts in a space, or as an index would."""
         return client.compare(**dict(body))
@@ -157,10 +155,8 @@ def _add_jobs(router: APIRouter, service: Service) -> None:
         name: str, body: ClassifyUpload, request: Request, response: Response, key: Key = None
     ) -> JobStatus:
         """Have the workers classify texts, and store the answers."""
-        (texts, digest), question = (
-            _uploaded(body, key),
-            Question(body.label, body.min_confidence, body.where, body.correct),
-        )
+        texts, digest = _uploaded(body, key)
+        question = Question(body.label, body.min_confidence, body.where, body.correct)
         job = classification.start(service, name, readable(rows_of(texts)), question, digest, key)
         return accepted(job, request, response)
 

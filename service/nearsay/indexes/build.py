@@ -24,7 +24,7 @@ from nearsay.corpora.revisions import Chunk, Corpus, chunks, find_indexable_corp
 from nearsay.errors import InputError
 from nearsay.indexes import filing, labels, messages, refresh
 from nearsay.indexes.dictionaries import foreign_share, prepare_corrections
-from nearsay.indexes.index import Index, index_row, load_index
+from nearsay.indexes.index import Index, load_index
 from nearsay.indexes.passages import passages_of, title_column
 from nearsay.indexes.tables import LAYOUT, Tables
 from nearsay.jobs.kinds import JobArguments, Name
@@ -156,12 +156,12 @@ def _plan_filling(step: Step, index: int, corpus: Corpus, promote: bool, replace
 
 @step_named("index.learn_boilerplate")
 def learn_boilerplate(step: Step, index: int) -> None:
-    messages.learn_boilerplate(_draft(step, index))
+    messages.learn_boilerplate(load_index(step.db, step.tx, index))
 
 
 @step_named("index.analyse_texts")
 def analyse_texts(step: Step, index: int, part: int, chunk: Chunk) -> None:
-    draft, texts = _draft(step, index), chunk.texts(step.tx)
+    draft, texts = load_index(step.db, step.tx, index), chunk.texts(step.tx)
     cut = passages_of(draft, texts, chunk.read(step.tx, str, title_column(draft.row.title)) if draft.row.title else {})
     found = draft.space.analyse(step.tx, cut.read)
     words, bags, spans = found.words, found.bags, {} if cut.spans is None else {"spans": cut.spans}
@@ -218,7 +218,7 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
         shares = occurrences[rows] / (lengths.sum() + merged["skipped"].sum())
         step.save(f"words {begin}", words=packed_words([words[row] for row in rows]), df=df[rows], shares=shares)
     common = min(len(words), COMMON_WORDS)
-    tables = _draft(step, index).tables
+    tables = load_index(step.db, step.tx, index).tables
     cells = 0 if tables.has_graph else cell_count(len(first), common, tables.dimensions)
     step.tx.run(
         SQL.freeze,
@@ -248,7 +248,7 @@ def number_words(step: Step, index: int, parts: int, promote: bool, large: bool,
 
 
 def _plan_ending(step: Step, index: int, promote: bool, large: bool, replaces: str | None) -> None:
-    draft = _draft(step, index)
+    draft = load_index(step.db, step.tx, index)
     if draft.row.messages is None and not draft.row.has_passages and not draft.tables.has_graph:
         step.then(add_companion(index, promote, large, replaces), long=large)
     else:
@@ -258,7 +258,7 @@ def _plan_ending(step: Step, index: int, promote: bool, large: bool, replaces: s
 @step_named("index.add_companion")
 def add_companion(step: Step, index: int, promote: bool, large: bool, replaces: str | None) -> None:
     """If the texts are e-mails, go through the build's steps again, for a companion that holds their messages."""
-    draft = _draft(step, index)
+    draft = load_index(step.db, step.tx, index)
     if (companion := messages.new_companion(draft)) is None:
         _plan_publishing(step, index, promote, large, replaces)
         return
@@ -269,7 +269,7 @@ def add_companion(step: Step, index: int, promote: bool, large: bool, replaces: 
 
 def _plan_publishing(step: Step, index: int, promote: bool, large: bool, replaces: str | None) -> None:
     # Only a build that an earlier release began still makes a graph.
-    graph = [build_graph(index)] if _draft(step, index).tables.has_graph else []
+    graph = [build_graph(index)] if load_index(step.db, step.tx, index).tables.has_graph else []
     if graph and replaces is None:
         step.then(open_first_version(index))
     step.then(*graph, labels.calibration(index), long=large)
@@ -280,7 +280,7 @@ def _plan_publishing(step: Step, index: int, promote: bool, large: bool, replace
 def store_words(step: Step, index: int, first: int) -> None:
     saved = step.load(f"words {first}")
     words, df = unpacked_words(saved["words"]), saved["df"]
-    draft = _draft(step, index)
+    draft = load_index(step.db, step.tx, index)
     found = draft.space.vectors(step.tx, words)
     lexicon = Lexicon(found.unit, found.length, idf(draft.row.built_passages, df))
     draft.tables.write_words(first + np.arange(len(words)), words, df, lexicon)
@@ -296,13 +296,13 @@ def store_postings(step: Step, index: int, parts: list[int]) -> None:
         firsts = np.flatnonzero(numbers["is_first"])
         groups.append(Bags(numbers["words"][saved["words"]], saved["lengths"]).take(firsts))
         ids.append(numbers["bags"][firsts])
-    _draft(step, index).tables.write_postings(-1 - parts[0], Bags.joined(groups), np.concatenate(ids))
+    load_index(step.db, step.tx, index).tables.write_postings(-1 - parts[0], Bags.joined(groups), np.concatenate(ids))
 
 
 @step_named("index.store_vectors")
 def store_vectors(step: Step, index: int, part: int) -> None:
     saved, numbers = step.load(f"bags {part}"), step.load(f"ids {part}")
-    draft = _draft(step, index)
+    draft = load_index(step.db, step.tx, index)
     tables, word_ids = draft.tables, numbers["words"]
     firsts = np.flatnonzero(numbers["is_first"])
     bags, ids, prints = Bags(saved["words"], saved["lengths"]).take(firsts), numbers["bags"], numbers["fingerprints"]
@@ -321,7 +321,7 @@ def store_vectors(step: Step, index: int, part: int) -> None:
 
 @step_named("index.list_neighbours")
 def list_neighbours(step: Step, index: int, first: int) -> None:
-    draft = _draft(step, index)
+    draft = load_index(step.db, step.tx, index)
     common = draft.tables.read_words(np.arange(draft.row.common_words)).unit
     ids = np.arange(first, min(first + _NEIGHBOURS_PER_STEP, len(common)))
     lists = zip(ids.tolist(), neighbours(common[ids], ids, common), strict=True)
@@ -334,7 +334,7 @@ def list_neighbours(step: Step, index: int, first: int) -> None:
 
 @step_named("index.add_keys")
 def add_keys(step: Step, index: int, table: str) -> None:
-    _draft(step, index).tables.add_keys(table)
+    load_index(step.db, step.tx, index).tables.add_keys(table)
 
 
 @step_named("index.open_first_version")
@@ -346,7 +346,7 @@ def open_first_version(step: Step, index: int) -> None:
 
 @step_named("index.build_graph")
 def build_graph(step: Step, index: int) -> None:
-    draft = _draft(step, index)
+    draft = load_index(step.db, step.tx, index)
     draft.tables.add_graph(draft.space.weights)
 
 
@@ -367,7 +367,7 @@ def publish(step: Step, index: int, promote: bool, replaces: str | None = None) 
     is_first = not step.tx.value(bool, SQL.has_current, index=index)
     reference = INDEXES.publish(step.tx, index, current=promote or is_first)
     step.tx.run("SELECT _refresh_indexes(%(corpus)s, %(job)s)", corpus=built.row.corpus_id, job=step.job)
-    row = _draft(step, index).row
+    row = load_index(step.db, step.tx, index).row
     composed, warnings = row.composed and round(row.composed, 4), []
     if advice := _advice(built, composed or 0):
         warnings.append(advice)
@@ -396,7 +396,3 @@ def _advice(index: Index, composed: float) -> str | None:
             "little of their meaning; that suits codes, but for another language use --space multilingual"
         )
     return None
-
-
-def _draft(step: Step, index: int) -> Index:
-    return Index(step.db, step.tx, index_row(step.tx, index))

@@ -148,6 +148,6 @@ class Jobs:
 
 
 def _status(tx: Transaction, job: int) -> JobStatus:
-    for status in tx.rows(JobStatus, SQL.status, job=job):
+    if status := tx.first(JobStatus, SQL.status, job=job):
         return status
     raise NotFoundError(f"there is no job {job}; `nearsay jobs list` shows them")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
 from nearsay.client import client_of
-from nearsay.http import bounds
 from nearsay.http.addresses import changed
+from nearsay.http.bodies import Limit, Offset
 from nearsay.http.rendering import page
 from nearsay.http.results import FromJob
 from nearsay.reports import overview
@@ -19,15 +19,13 @@ from nearsay.status import status
 # Topics with these trends come first, in this order.
 _RISING: dict[str | None, int] = {"new": 0, "growing": 1}
 
-Offset = Annotated[int, Query(ge=0, lt=2**61)]
-
 
 @dataclass(frozen=True)
 class Sheet:
     """One page of a long list."""
 
     request: Request
-    limit: Annotated[int, Query(ge=1, le=bounds.PAGE_ITEMS)] = 25
+    limit: Limit = 25
     offset: Offset = 0
 
     def turned(self, pages: int, job: int | None) -> str:

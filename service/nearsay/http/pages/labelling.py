@@ -13,11 +13,11 @@ from nearsay.client import client_of
 from nearsay.errors import NearsayError
 from nearsay.http import bounds
 from nearsay.http.addresses import address
-from nearsay.http.pages.browsing import Sheeted
+from nearsay.http.pages.browsing import Sheeted, results_by_index
 from nearsay.http.refusals import status_of
 from nearsay.http.rendering import page
 from nearsay.http.results import FromJob
-from nearsay.results.reading import Sort, latest_results
+from nearsay.results.reading import Sort
 from nearsay.search.highlights import Piece, marked_texts
 from nearsay.search.passages import passage
 from nearsay.service import Service
@@ -46,8 +46,7 @@ def add_pages(router: APIRouter, service: Service) -> None:
         sheet: Sheeted, index: str = "", job: FromJob = None, containing: str = "",
         sort: Annotated[Sort, Query()] = "doubtful",
     ) -> Response:  # fmt: skip
-        stored = latest_results(service.db, "labels.suspects")
-        searched = sorted({str(each.index).partition("@")[0] for each in stored})
+        searched = sorted(results_by_index(service, "labels.suspects"))
         index = index or next(iter(searched), "")
         shown = partial(page, "suspects", searched=searched, index=index, sheet=sheet, containing=containing, sort=sort)
         if index and index not in searched:
