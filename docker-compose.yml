@@ -42,7 +42,7 @@ services:
     image: pgvector/pgvector:0.8.6-pg18-trixie
     user: postgres
     command: [postgres, -c, shared_buffers=1GB, -c, maintenance_work_mem=1GB, -c, max_wal_size=4GB, -c, max_connections=200]
-    # A parallel HNSW build reserves maintenance_work_mem here. nearsay runs one at a time, however many workers it has.
+    # Postgres's parallel queries and index builds keep their shared memory here. Docker's default of 64 MB is too little.
     shm_size: 2gb
     environment:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env, as docs/compose.md shows}

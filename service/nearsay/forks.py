@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Protocol
 from weakref import WeakSet
 
-# Windows cannot, and there nearsay is only a client.
+# Windows cannot fork, so there nearsay is only a client.
 CAN_FORK = hasattr(os, "register_at_fork")
 
 

@@ -33,7 +33,7 @@ def listing(model: str, revision: str | None) -> tuple[str | None, list[str]]:
 def fetch(
     model: str, revision: str | None, names: Iterable[str], progress: Callable[[float], None] | None = None
 ) -> Path | None:
-    """Download files into the hub's cache, and return the model's folder there. `progress` is told of each file's."""
+    """Download files into the hub's cache, and return the model's folder there. `progress` restarts for each file."""
     from huggingface_hub import hf_hub_download
 
     bar = progress and _reporting(progress)

@@ -4,7 +4,7 @@ from nearsay.errors import InputError
 
 NAME_CHARACTERS = 63
 ID_CHARACTERS = 500
-# A text that is scored whole, and one that is stored. Only an index with passages takes the longer kind.
+# The first limits a text that is scored whole. A corpus stores texts up to the second, which only passages can index.
 TEXT_CHARACTERS = 100_000
 STORED_CHARACTERS = 1_000_000
 # An index reads this much of a title.
@@ -14,14 +14,14 @@ METADATA_BYTES = 65_536
 METADATA_DEPTH = 16
 LINE_CHARACTERS = 2_000_000
 DECOMPRESSED_BYTES = 50 * 2**30
-# Text compresses about fivefold, so a bomb is told by its ratio long before it reaches the size above.
+# Text compresses about fivefold, so its ratio gives a decompression bomb away long before it reaches the size above.
 COMPRESSION_RATIO = 200
 COMPRESSION_RATIO_FROM_BYTES = 32 * 2**20
 DATASET_ROWS = 500_000
 SUBSETS = 200
-# The texts and metadata of one search's hits.
+# This limits the total size of the texts and metadata of one search's hits.
 HITS_BYTES = 64 * 2**20
-# The texts and fields of each corpus of a match.
+# This limits the total size of the texts and fields of each corpus in a match.
 MATCHED_BYTES = 100_000_000
 MATCHES_A_TEXT = 100
 MATCHED_FIELDS = 20
@@ -31,7 +31,7 @@ WAIT_SECONDS = 60
 TOPICS = 1_000
 # How many results each task keeps for one index, or for one pair of corpora.
 KEPT_RESULTS = 10
-# The metadata keys of an index that are watched as possible labels.
+# An index watches at most this many metadata keys as possible labels.
 LABEL_KEYS = 200
 
 # Two half-precision vectors of this size fill one Postgres page.
@@ -43,7 +43,7 @@ QUERY_DISTINCT_WORDS = 1_500
 
 
 def checked_count(name: str, value: int) -> int:
-    """For k and the like."""
+    """Return a count that the user gave, such as k, if it is from 1 to K."""
     if not 1 <= value <= K:
         raise InputError(f"{name} is {value}; give a number from 1 to {K:,}")
     return value

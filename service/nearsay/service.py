@@ -77,7 +77,8 @@ class Service:
     def connect(self) -> None:
         """Make sure that the database is running and has the schema."""
         with self._lock:
-            # A long-lived client outlasts `nearsay down`. The look costs milliseconds, so not every query pays it.
+            # `nearsay down` may have stopped Postgres since the last query. The check takes milliseconds, so it is
+            # made at most once a second.
             if self.embedded and time.monotonic() - self._looked > 1:
                 self._needs_workers |= self._startable(self.embedded).start_database()
                 self._looked = time.monotonic()
@@ -94,7 +95,7 @@ class Service:
             tx.run("SELECT")
 
     def migrate(self, *, always: bool = True) -> None:
-        """Embedded workers may be running an earlier version's code, so they are replaced."""
+        """Bring the schema up to date. Embedded workers are restarted, since they may be running older code."""
         had_workers = self.embedded is not None and self.embedded.has_workers()
         if self.embedded and had_workers:
             self.embedded.stop_workers()

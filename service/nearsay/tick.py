@@ -25,7 +25,7 @@ log = logging.getLogger("nearsay.tick")
 _HOUSEKEEPING_SECONDS = 50
 _RETRY_SECONDS = 1.0
 
-# Held while chores are done. A worker forks its children, which must not inherit a lock that the chores had taken.
+# This is held during the chores, and a fork waits for it. A worker's child must not inherit a lock that a chore took.
 _doing_chores = threading.Lock()
 hold_during_forks(_doing_chores)
 
@@ -48,7 +48,7 @@ class PollResult:
 
 
 class Tick:
-    """A worker's tick keeps jobs going. A beat, which has no `queues`, also starts the work that is due.
+    """One process's polling. A worker's keeps jobs going. A beat's, with no `queues`, also starts work that is due.
 
     The poll is one quick statement, which is also the heartbeat. The chores that it finds are done in another thread.
     """

@@ -14,7 +14,7 @@ KEPT_VERSIONS = 3
 
 @dataclass(frozen=True)
 class Version:
-    """`users` are the jobs and indexes that keep it from being deleted."""
+    """One version of a space or an index. `users` are the jobs and indexes that keep it from being deleted."""
 
     id: int
     version: int

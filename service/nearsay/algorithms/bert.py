@@ -30,7 +30,7 @@ class Bert:
         return np.concatenate([self._outputs(self._framed(embeddings[run]), 0)[0].mean(axis=1) for run in runs])
 
     def usual_frame(self, embeddings: Vectors) -> Context:
-        """Return the mean keys and values that the first and last token have around these pieces."""
+        """Return the attention keys and values of the two frame tokens, averaged over texts of one piece each."""
         _, context = self._outputs(self._framed(embeddings), 0)
         return [(keys[:, :, ::2].mean(axis=0), values[:, :, ::2].mean(axis=0)) for keys, values in context]
 

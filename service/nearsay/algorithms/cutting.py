@@ -11,10 +11,10 @@ PASSAGE_BYTES, WHOLE_BYTES = 1_200, 2_000
 # A section that is shorter than this, such as a heading just above another, joins the next.
 _SECTION_BYTES = 80
 
-# It stands for markup, which takes no room in a passage and is never cut. A stored text cannot hold this character.
+# Markup is replaced by this character, which no stored text holds. It takes no room in a passage, and is never cut.
 _HIDDEN = "\0"
 _HEADING = re.compile(r"^(?:#{1,6}[ \t]+\S|\S[^\n]{0,200}\n[=-]{3,}[ \t\r]*$)|<[hH][1-6][ >]", re.MULTILINE)
-# A piece that is too long is cut at the next of these: the ends of sentences and paragraphs, of lines, and of words.
+# A stretch is cut at the ends of sentences and paragraphs. What is still too long is cut at lines, and then at words.
 _BREAKS = (
     re.compile(r"[.!?][\"”’)\]]?[\s\0]+|[。！？]\s*|\n\s*\n"),
     re.compile(r"\n|\0+"),
@@ -25,7 +25,7 @@ Span = tuple[int, int]
 
 
 def passages(text: str, markup: str) -> list[Span]:
-    """Return where each passage starts and ends, in characters. Every text has one, and only white space is in none.
+    """Return where each passage starts and ends, in characters. Every text has one. Only white space is left out.
 
     `markup` is a pattern for the stretches that are not read, such as HTML's tags.
     """

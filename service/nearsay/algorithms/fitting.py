@@ -24,19 +24,26 @@ _COSINES_AT_ONCE = 4_000_000  # a memory budget
 
 @dataclass(frozen=True)
 class Settings:
-    """The tuned weights, which serve every corpus. docs/benchmarks.md names the splits on which they were chosen."""
+    """The tuned weights, which serve every corpus.
 
+    They were chosen on train and dev splits of Banking77, HWU64, SICK and STS Benchmark (docs/benchmarks.md).
+    """
+
+    # The weight of a text's base centroid beside its teacher's vector, in `joined`.
     base_weight: float = 0.4
+    # In `smoothed`, a text's `neighbours` pull it by `smoothing` times their cosine to the power `sharpness`.
     neighbours: int = 10
     smoothing: float = 3
     sharpness: float = 3
+    # In `_separated`, a text moves by `label_weight` along its label's direction. The next three tune the boosting.
     label_weight: float = 0.7
     boost: float = 1
     boosting_rounds: int = 2
     temperature: float = 0.13
+    # These are the ridge penalties of the linear map, and of the words' and pairs' own vectors.
     map_penalty: float = 1
     feature_penalty: float = 3
-    # These bound the memory, and the rows that a space stores.
+    # These two are limits, not weights. They bound the memory, and the rows that a space stores.
     most_words: int = 50_000
     most_pairs: int = 100_000
 
@@ -132,7 +139,7 @@ def smoothed(goal: Vectors, moved: Integers, settings: Settings) -> Vectors:
 
 
 def nearest_orthonormal(matrix: Vectors) -> Vectors:
-    """The polar factor, which solves the orthogonal Procrustes problem."""
+    """Return the polar factor, which solves the orthogonal Procrustes problem."""
     left, _, right = np.linalg.svd(matrix, full_matrices=False)
     return np.asarray(left @ right, np.float32)
 

@@ -63,12 +63,12 @@ class Counts:
 
 
 def widespread(texts: Lists, counts: Counts, least: int, fewest: int) -> Flags:
-    """Flag the words of passages that at least `least` texts hold. A text with under `fewest` of them gets no flag."""
+    """Flag the words of passages that at least `least` texts hold, in texts that have `fewest` such words or more."""
     # Gaps keep one text's words from counting as the next one's neighbours.
     places = np.arange(len(texts.values)) + SHINGLE * texts.owners
     spaced = np.zeros(len(places) + SHINGLE * len(texts), np.int64)
     spaced[places] = held = covering(counts.of(shingles(texts)))
-    # Many messages may end alike before a footer. Their last words are spared, since they are much rarer than it.
+    # Many messages may end alike just before a footer. So a word is spared if one nearby is over twice as widespread.
     found = (held >= least) & (2 * held >= _highest(spaced, SHINGLE - 1, SHINGLE - 1)[places])
     return np.asarray(found & (texts.total(found * 1.0) >= fewest)[texts.owners])
 

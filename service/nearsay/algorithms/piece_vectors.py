@@ -12,11 +12,11 @@ from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Numbers, Vectors, directions
 
 DIMENSIONS = 256
-# These three were tuned on the dev splits of XQuAD, xSID and the translated STS Benchmark.
+# The next three weights were tuned on the dev splits of XQuAD, xSID and the translated STS Benchmark.
 # A piece of this probability has half its weight (Arora, Liang and Ma 2017).
 HALF_WEIGHT_PROBABILITY = 5e-5
-_OUTPUT_WEIGHT = 0.7
-_OUTPUT_WHITENING = 0.25
+_OUTPUT_WEIGHT = 0.7  # the weight of a piece's output beside its embedding
+_OUTPUT_WHITENING = 0.25  # each principal axis of the outputs is divided by its variance to this power
 
 _SAMPLE_ROWS = 20_000  # enough to find the principal axes
 _ROWS_AT_ONCE = 10_000  # a memory budget
@@ -25,7 +25,7 @@ Map = Callable[[Vectors], Vectors]
 
 
 def regression(given: Vectors, wanted: Vectors, penalty: float = 1) -> Map:
-    """Return the ridge regression from the one to the other."""
+    """Return the function that predicts rows of `wanted` from rows of `given`, fitted by ridge regression."""
     origin, mean = given.mean(axis=0), wanted.mean(axis=0)
     centred = given - origin
     weights = np.linalg.solve(centred.T @ centred + penalty * np.eye(len(origin)), centred.T @ (wanted - mean))
@@ -33,7 +33,10 @@ def regression(given: Vectors, wanted: Vectors, penalty: float = 1) -> Map:
 
 
 def piece_vectors(embeddings: Vectors, read: Integers, outputs: Vectors, probabilities: Numbers) -> Vectors:
-    """`outputs` are those of the pieces `read`. The other pieces' are estimated from their embeddings."""
+    """Return a vector for each row of `embeddings`.
+
+    `outputs` has the model's output for each of the rows `read`. The others' are estimated from their embeddings.
+    """
     rng = np.random.default_rng(0)
     taught = rng.permutation(len(read))[: 2 * _SAMPLE_ROWS]
     known, theirs = embeddings[read[taught]].astype(np.float32), outputs[taught].astype(np.float32)

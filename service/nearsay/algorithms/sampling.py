@@ -9,8 +9,9 @@ from nearsay.algorithms.arrays import ranks_in_runs
 from nearsay.algorithms.bags import Integers
 
 NO_LABEL = -1
+# A share of the labelled texts is held out, within these limits. Under the lower one a test would show nothing, so all
+# the texts are learned from.
 MOST_HELD_OUT = 500
-# A limit. A smaller test would show nothing, so those texts are learned from instead.
 LEAST_HELD_OUT = 20
 _HELD_OUT_SHARE = 0.1
 
@@ -46,7 +47,7 @@ def _held_out(labelled: Integers, digests: Integers, labels: Integers) -> Intege
     """Choose the test texts by digest alone, whatever the seed, so that two fits can be compared on the same ones."""
     shares = digests[labelled] / 2**64 + 0.5
     chosen = labelled[np.argsort(shares, kind="stable")[: np.count_nonzero(shares < _HELD_OUT_SHARE)]]
-    # Two of each label are left to learn from.
+    # At least two texts of each label are left to learn from.
     spare = np.bincount(labels[labelled], minlength=1) - 2
     chosen = chosen[_places(labels[chosen]) < spare[labels[chosen]]][:MOST_HELD_OUT]
     return chosen if len(chosen) >= LEAST_HELD_OUT else chosen[:0]

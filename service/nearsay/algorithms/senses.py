@@ -7,10 +7,11 @@ import numpy as np
 
 from nearsay.algorithms.bags import Numbers, Vectors, directions
 
-LONGEST_PHRASE = 4
-# No tuning of this weight is recorded.
+LONGEST_PHRASE = 4  # a limit, in words
+# The weight of a synset's gloss beside its words. No tuning of it is recorded.
 GLOSS_WEIGHT = 0.5
-# The best of 0.02, 0.1, 0.3 and 10 on SemEval-2012's train split and SICK's trial split.
+# The weight of how common a sense is, beside its fit to the context. It was the best of 0.02, 0.1, 0.3 and 10 on
+# SemEval-2012's train split and SICK's trial split.
 PRIOR_WEIGHT = 0.1
 
 

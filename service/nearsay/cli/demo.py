@@ -86,7 +86,7 @@ def _heading(line: str) -> None:
 
 
 def _command() -> str:
-    """`make demo` runs this from a virtual environment that is not on the user's path."""
+    """Return what the user must type to run nearsay, which under `make demo` is not on their path."""
     if Path(sys.argv[0]).name != "nearsay":
         return f"{shlex.quote(sys.executable)} -m nearsay"
     on_path = shutil.which("nearsay")

@@ -78,7 +78,7 @@ class _Command:
 
 
 def _sheet(found: Iterable[Any], key: str, written: Iterable[str]) -> Iterator[dict[str, object]]:
-    """The label stands under its own key, where a person corrects it or fills it in."""
+    """Yield a sheet's rows. The label's column is named after its metadata key, so the sheet can be added back."""
     for each in found:
         others = dict(each.metadata)
         own = {"id": each.id, "text": each.text, key: others.pop(key, getattr(each, "label", None))}

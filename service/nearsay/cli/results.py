@@ -1,4 +1,4 @@
-"""What the tasks' commands share: starting a job or not, and choosing what to show of it."""
+"""What the tasks' commands share: they start a job or take a stored result, and choose which part of it to show."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -23,15 +23,15 @@ def _option(name: str, help: str, metavar: str | None = None) -> Any:
 
 @dataclass(frozen=True)
 class Shared:
-    """The options that they all take."""
+    """The options that every task's command takes."""
 
     output: o.OutputFile = None
     stored: Annotated[bool, _option("--stored", "Show the latest result, and start no job. --where filters it.")] = (
         False
     )
-    job: Annotated[int | None, _option("--job", "The same for the result of an earlier job.", "ID")] = None
-    containing: Annotated[str | None, _option("--containing", "Only what has all these words.", "WORDS")] = None
-    sort: Annotated[str | None, _option("--sort", "Which to put first.", "doubtful|largest")] = None
+    job: Annotated[int | None, _option("--job", "Like --stored, but show this job's result.", "ID")] = None
+    containing: Annotated[str | None, _option("--containing", "Show only rows with all these words.", "WORDS")] = None
+    sort: Annotated[str | None, _option("--sort", "Which rows to put first.", "doubtful|largest")] = None
     limit: Annotated[int | None, _option("--limit", "Show no more than this many.", "N")] = None
     offset: Annotated[int, _option("--offset", "Skip this many first.", "N")] = 0
     count: Annotated[bool, _option("--count", "Print only how many there are.")] = False

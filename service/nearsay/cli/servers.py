@@ -146,5 +146,6 @@ def _refuse_windows(command: str) -> None:
 
 
 def _workers_report(processes: dict[str, int], now: "Status") -> bool:
+    """Whether both embedded workers and the beat have sent a heartbeat."""
     pids = {worker.rpartition(":")[2] for worker in (*now.workers, *now.beats)}
     return all(str(processes.get(name)) in pids for name in ("worker", "short-worker", "beat"))

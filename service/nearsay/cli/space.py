@@ -43,15 +43,15 @@ class MethodOptions:
     unknown: Annotated[str | None, _option(_WORDS, "What to do with a word that it lacks.", "hash|skip")] = None
     dimensions: Annotated[int | None, _option(_RI, "By default 500, or 300 for word2vec.")] = None
     window: Annotated[int | None, _option(_RI, "Words on each side; by default 4, or 5 for word2vec.")] = None
-    non_zeros: Annotated[int | None, _option(_RI, "In a context vector; by default 10.")] = None
-    weighting: Annotated[str | None, _option(_RI, "Of the counts, for ri and lsa-ri.", "none|ppmi")] = None
-    power: Annotated[float | None, _option(_RI, "Of the singular values, for lsa-ri; by default 0.")] = None
+    non_zeros: Annotated[int | None, _option(_RI, "Non-zeros in a context vector; by default 10.")] = None
+    weighting: Annotated[str | None, _option(_RI, "How ri and lsa-ri weight the counts.", "none|ppmi")] = None
+    power: Annotated[float | None, _option(_RI, "lsa-ri's power of the singular values; by default 0.")] = None
     architecture: Annotated[str | None, _option(_WORD2VEC, "By default, cbow.", "cbow|skip-gram")] = None
     epochs: Annotated[int | None, _option(_WORD2VEC, "By default, 5.")] = None
-    threads: Annotated[int | None, _option(_WORD2VEC, "Only the default, 1, repeats its results.")] = None
+    threads: Annotated[int | None, _option(_WORD2VEC, "By default 1; with more, results vary.")] = None
     space: Annotated[str | None, Option(help="For fit and senses, the word space to start from.")] = None
     disambiguator: Annotated[str | None, _option(_SENSES, "By default, wordnet.", "wordnet|babelfy")] = None
-    language: Annotated[str | None, _option(_SENSES, "Of the texts, for Babelfy; by default en.", "LANG")] = None
+    language: Annotated[str | None, _option(_SENSES, "The texts' language for Babelfy; by default en.", "LANG")] = None
 
     def arguments(self) -> dict[str, Any]:
         """Return the options as `spaces.build` takes them, with the files of words read."""

@@ -40,7 +40,7 @@ class Changes:
         self._key = {"corpus": self.corpus.id, "revision": self.corpus.revision + 1}
         self._staged = f"staged_{step.job}"
         self._removed = 0
-        # An index that reads its texts whole cannot take the longest ones.
+        # If the corpus has an index without passages, texts that are too long for that index are skipped.
         self._whole_index = self._tx.optional(str, SQL.whole_index, corpus=self.corpus.id)
         self._tx.run(self._sql(SQL.create_staging))
 

@@ -54,7 +54,7 @@ def export(tx: Transaction, corpus: int, output: Output) -> int:
 
 
 class _Check:
-    """Finds what would change in a text if its metadata were written as plain columns and read back."""
+    """Finds what part of a stored text would change if it were written as plain columns and read back."""
 
     def __init__(self, format: str) -> None:
         self._format = format

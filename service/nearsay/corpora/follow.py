@@ -140,7 +140,7 @@ def _briefly_locking(tx: Transaction) -> Iterator[None]:
 
 
 def await_pending_rows(service: Service, name: str, seconds: float) -> None:
-    """Wait until a corpus has the changes to its table that are committed by now. Others have nothing to wait for."""
+    """Wait until a corpus has the changes committed so far to the table that it follows, if it follows one."""
     if not 0 <= seconds <= limits.WAIT_SECONDS:
         raise InputError(f"wait is {seconds}; give 0 to {limits.WAIT_SECONDS} seconds")
     deadline = time.monotonic() + seconds

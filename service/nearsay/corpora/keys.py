@@ -21,7 +21,7 @@ def require_key(tx: Transaction, texts: str, key: str, owner: str) -> None:
 
 
 def require_passing(tx: Transaction, texts: str, keys: Iterable[str], predicate: str | None, owner: str) -> None:
-    """Refuse a filter, on those `keys`, that no text passes."""
+    """Refuse a filter that no text passes. `predicate` is its SQL, and `keys` are the metadata keys that it names."""
     if predicate and not tx.value(bool, f"SELECT EXISTS (SELECT FROM {texts} t WHERE {predicate})"):
         named = ", ".join(repr(key[:40]) for key in keys)
         raise InputError(f"no text of {owner} passes the filter on {named}; {_named_keys(tx, texts)}")

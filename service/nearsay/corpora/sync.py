@@ -20,9 +20,9 @@ from nearsay.store.transaction import Transaction, first_line
 SQL = Statements(__file__)
 log = logging.getLogger("nearsay.jobs")
 
-# Past this many logged changes, reading the whole table is cheaper than looking each one up.
+# A limit. Past this many logged changes, the whole table is read, instead of looking each one up.
 _MOST_IDS = 200_000
-_ROWS_PER_FETCH = 5_000
+_ROWS_PER_FETCH = 5_000  # a memory budget; a sync of more changes than this also goes to the long queue
 
 
 class Arguments(JobArguments):

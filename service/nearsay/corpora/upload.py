@@ -10,7 +10,7 @@ from nearsay.errors import InputError
 from nearsay.readers.rows import Row, Skipped, checked
 from nearsay.readers.values import as_json, as_text, fields_of
 
-_PART_CHARACTERS = 4_000_000
+_PART_CHARACTERS = 4_000_000  # a memory budget
 
 
 def rows_of(
@@ -63,7 +63,7 @@ def _flattened(fields: Mapping[str, object]) -> Mapping[str, object]:
 
 
 def _at_least_one(rows: Iterable[Row | Skipped]) -> Iterator[Row | Skipped]:
-    """Input without a single text is a mistake, and must not leave an empty corpus behind."""
+    """Pass the rows on, and raise an error if none is a text, so that a mistake leaves no empty corpus behind."""
     kept, skipped = False, None
     for row in rows:
         if isinstance(row, Row):

@@ -1,4 +1,7 @@
-"""Whether a corpus's texts are messages in a wrapping, as e-mails are, and what boilerplate it has of its own."""
+"""Surveying a corpus for e-mails, and for boilerplate of its own.
+
+A text's *wrapping* is what surrounds its message: greetings, signatures, quoted mail and repeated footers.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,12 +17,14 @@ SQL = Statements(__file__)
 WRAPPED_SHARE = 0.01
 # A text is wrapped if its message lacks this many of its words. "Hi," before a question does not count.
 _WRAPPING_WORDS = 5
-# These two bound the time and the memory of a survey.
+# These limits bound the time and the memory of a survey.
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 5_000, 4_000_000
 
 
 @dataclass(frozen=True)
 class Wrapping:
+    """`reader` finds the message of each text. `is_usual` says whether enough texts are wrapped to read them so."""
+
     reader: Reader
     is_usual: bool
 
@@ -31,7 +36,7 @@ class _Sampled:
 
 
 def survey(tx: Transaction, corpus: int, revision: int) -> Wrapping:
-    """Learn from a sample of a revision that is pinned."""
+    """Learn the boilerplate, and how common wrapping is, from a sample of a revision that the caller has pinned."""
     rows = tx.rows(
         _Sampled, SQL.sample, corpus=corpus, revision=revision, texts=_SAMPLE_TEXTS, characters=_SAMPLE_CHARACTERS
     )

@@ -23,7 +23,7 @@ class Layout:
 
     @property
     def label(self) -> str:
-        """A short name that no other home or user has."""
+        """A short name that is unique to this home and this user."""
         return f"nearsay-{os.geteuid()}-{hashlib.sha256(bytes(self.home)).hexdigest()[:12]}"
 
     @property
@@ -53,7 +53,7 @@ class Layout:
 
     @property
     def stopped_mark(self) -> Path:
-        """Exists from a deliberate stop until the next start."""
+        """A file that exists from a deliberate stop until the next start."""
         return self.state / "stopped"
 
     def database_account(self) -> pwd.struct_passwd | None:

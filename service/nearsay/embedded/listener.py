@@ -8,7 +8,7 @@ from nearsay.embedded import logs
 from nearsay.embedded.daemon import Daemon, wait_for
 from nearsay.errors import UnavailableError
 
-# Replaying the write-ahead log after a crash can take minutes.
+# A limit on the wait for a server to start. Replaying the write-ahead log after a crash can take minutes.
 START_SECONDS = 600
 
 # The caller's PG* and locale variables must not reach the servers.

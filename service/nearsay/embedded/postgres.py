@@ -77,7 +77,8 @@ class Postgres(SocketServer):
         return bool(reply) and _CANNOT_CONNECT_NOW not in reply
 
     def owns_process(self, process: Any) -> bool:
-        # Go by the title: each backend has its own session, and root in a container may not see its working directory.
+        # The process's title is used, since each backend has its own session, and root in a container may not be
+        # allowed to read its working directory.
         label = self.layout.label
         title = " ".join(process.cmdline())
         return process.name() == "postgres" and (f": {label}: " in title or f"cluster_name={label}" in title)

@@ -34,7 +34,7 @@ def find(layout: Layout, name: str) -> Path:
 
 
 def _is_installed(prefix: Path) -> bool:
-    """The mark is written last, and names the prefix because programs that were moved no longer work."""
+    """An installation ends by writing its path to the file `installed`, since programs that are moved stop working."""
     mark = prefix / "installed"
     return mark.exists() and mark.read_bytes() == bytes(prefix)
 

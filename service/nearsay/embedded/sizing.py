@@ -9,7 +9,7 @@ MB = 2**20
 def memory_bytes(root: Path = Path("/")) -> int:
     """The machine's memory, or the tightest limit on any control group that holds this process."""
     if not hasattr(os, "sysconf"):
-        # This is a client on Windows. Elsewhere, a search is spared the time of the import.
+        # Only Windows lacks sysconf. Other systems avoid psutil, whose import would slow a search.
         import psutil
 
         return int(psutil.virtual_memory().total)
@@ -30,7 +30,7 @@ def sizes(memory: int, free_disk: int) -> dict[str, str]:
         # More buffers slow every start, and above 8 GB the kernel's cache serves as well.
         "shared_buffers": _between(32, memory // 4, 8192),
         "effective_cache_size": _between(64, memory * 3 // 4, 2**20),
-        # The HNSW graph of a million 256-dimension halfvecs fits in 2 GB. One that spills builds slowly.
+        # Postgres sorts in this memory when a build adds the keys to an index's tables.
         "maintenance_work_mem": _between(32, memory // 4, 4096),
         # Each autovacuum worker would otherwise take all of maintenance_work_mem.
         "autovacuum_work_mem": _between(16, memory // 32, 256),

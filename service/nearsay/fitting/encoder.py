@@ -20,7 +20,7 @@ from nearsay.spaces.fit_options import MOST_TOKENS, OWN_POOLING, Recipe
 
 _TOKENS_AT_ONCE = 1_024  # a memory budget
 _POOLED_OUTPUT = "sentence_embedding"
-_FEWEST_DIMENSIONS = 4  # fewer numbers than this for a text are scores
+_FEWEST_DIMENSIONS = 4  # a model that gives fewer numbers for a text is taken for a classifier
 
 # Ways to pool unpadded token vectors, of which the first `skip` are a prompt's that is to be left out.
 # `mean_sqrt_len` differs from `mean` only when poolings are concatenated.
@@ -43,7 +43,7 @@ class BaseEncoder(ABC):
 
     recipe: Recipe
     dimensions: int
-    # The settings and the files that decide its vectors.
+    # These settings and files decide the encoder's vectors, and so make up its fingerprint.
     _settings: list[object]
     _paths: list[Path]
 
@@ -114,7 +114,7 @@ class Encoder(BaseEncoder):
             raise not_an_encoder(teacher, f"its output has the size {self.dimensions}")
         recipe, self._paths = self.recipe, [self._files.folder / TOKENIZER, *self._files.weights]
         self._settings = [recipe.teacher_length, str(recipe.teacher_pooling).split(","), recipe.teacher_prompt]
-        # These count only where they have an effect, so that vectors stored by earlier releases still serve.
+        # These join the fingerprint only where they have an effect, so that earlier releases' cached vectors are found.
         if recipe.teacher_lower_case or self._skipped:
             self._settings += [recipe.teacher_lower_case, self._skipped]
 

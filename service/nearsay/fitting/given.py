@@ -80,7 +80,7 @@ class Queried:
 
 
 class Matched:
-    """Given vectors, matched to a corpus by id. `teachable` flags the texts of the census that have one."""
+    """The user's own vectors, matched to a corpus by id. `teachable` flags the texts of the census that have one."""
 
     def __init__(self, step: Step, corpus: Corpus, census: Census, source: Source, described: str) -> None:
         self._census, self._source = census, source

@@ -35,7 +35,7 @@ _K = 10
 
 @dataclass(frozen=True)
 class TestTexts:
-    """The first `queries` of the texts were held out. Each is left out of its own hits."""
+    """The labelled texts to search among. The first `queries` of them were held out, and each is searched for."""
 
     corpus: Corpus
     label: str
@@ -55,7 +55,7 @@ class Figures:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """`p_value` is that of the difference in nDCG."""
+    """How well the held-out texts are found before and after the fit. `p_value` tests the difference in nDCG."""
 
     texts: int
     before: Figures

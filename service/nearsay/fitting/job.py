@@ -28,12 +28,16 @@ __all__ = ["Options", "start"]
 
 # A fit warns below this many texts, which is the smallest corpus on which a gain has been measured.
 _LEAST_TEXTS = 300
-_LONG_FROM_TEXTS = 2_000
+_LONG_FROM_TEXTS = 2_000  # steps over more texts go to the long queue
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`given` is the source of the teacher's vectors: "upload", "query", "kept", or None if none were given."""
+    """What the steps of one fit pass on.
+
+    `given` says where the user's own vectors are: "upload", "query", or "kept" from the last fit. It is None if there
+    are none.
+    """
 
     name: str
     draft: int
@@ -51,13 +55,13 @@ class Fit:
         return texts.Openings.of(step, self.corpus.id, is_wrapped=self.is_wrapped)
 
     def name_of(self, fingerprint: str) -> str:
-        """Return the name of a teacher's vectors. Those of messages are kept apart from those of whole texts."""
+        """Return the name under which a teacher's vectors are cached, which differs for messages and whole texts."""
         return fingerprint + " of messages" * self.is_wrapped
 
 
 @dataclass(frozen=True)
 class Sampled:
-    """Counts of distinct texts. `taught` have a teacher's vector, and `encoded` of those are new to the teacher."""
+    """Counts of distinct texts. `taught` counts those with a teacher's vector, and `encoded` those not yet cached."""
 
     taught: int
     encoded: int

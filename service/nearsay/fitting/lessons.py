@@ -23,6 +23,7 @@ class Lessons:
     teacher: str
 
     def claim(self, tx: Transaction, draft: int) -> None:
+        """Record that the draft uses these vectors, which keeps them from being deleted."""
         tx.run(SQL.claim, draft=draft, **asdict(self))
 
     def digests(self, tx: Transaction) -> Integers:

@@ -163,7 +163,7 @@ def _chosen_graph(teacher: str, names: list[str]) -> str:
 
 
 def _no_model(teacher: str, missing: str) -> InputError:
-    return NotOnnxError(f"the teacher {teacher!r} is no ONNX sentence encoder, for it has no {missing}; {_REMEDY}")
+    return NotOnnxError(f"the teacher {teacher!r} is no ONNX sentence encoder, because it has no {missing}; {_REMEDY}")
 
 
 def _refuse_classifier(teacher: str, folder: Path) -> None:

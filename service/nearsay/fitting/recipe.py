@@ -9,7 +9,10 @@ from nearsay.spaces.fit_options import MOST_TOKENS, POOLINGS, Recipe
 
 
 def declared_recipe(folder: Path, recipe: Path) -> Recipe:
-    """`folder` holds the model, and `recipe` its sentence-transformers files. The pooling is None if they name none."""
+    """Read the settings that a model's files declare. The pooling is None if they name none.
+
+    `folder` holds the model, and `recipe` is the folder with its sentence-transformers files.
+    """
     reading = settings_in(recipe / "sentence_bert_config.json")
     pooling = settings_in(min(recipe.glob("*_Pooling/config.json"), default=recipe / "1_Pooling/config.json"))
     prompting = settings_in(recipe / "config_sentence_transformers.json")
@@ -31,6 +34,6 @@ def declared_recipe(folder: Path, recipe: Path) -> Recipe:
 
 
 def layers_after_pooling(recipe: Path) -> set[str]:
-    """Return the kinds of layer, such as Dense, without which pooled token vectors are not the model's."""
+    """Return the kinds of layer, such as Dense, that change a text's vector after its token vectors are pooled."""
     layers = {module["type"].rpartition(".")[2] for module in settings_in(recipe / "modules.json")}
     return layers - {"Transformer", "Pooling", "Normalize"}

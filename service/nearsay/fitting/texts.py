@@ -20,7 +20,7 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-# A teacher reads only a text's opening. These limits also bound a fit's memory.
+# A fit reads only the opening of each text, up to these limits. A teacher would read no more, and memory is bounded.
 _MOST_CHARACTERS = 8_000
 _MOST_WORDS = 200
 _TEXTS_AT_ONCE = 1_000  # a memory budget
@@ -28,7 +28,7 @@ _TEXTS_AT_ONCE = 1_000  # a memory budget
 
 @dataclass(frozen=True)
 class Census:
-    """Each array has an element for each text. A label is a position in the sorted `names`, or NO_LABEL."""
+    """The `seq`, the hash and the label of every text. A label is a position in the sorted `names`, or NO_LABEL."""
 
     seqs: Integers
     digests: Integers
@@ -65,7 +65,7 @@ class Openings:
 
     @staticmethod
     def of(step: Step, corpus: int, *, is_wrapped: bool) -> "Openings":
-        """The job's first step saves the boilerplate of a corpus that is wrapped."""
+        """For a corpus of e-mails, this loads the boilerplate that the step `fit.choose_texts` saved."""
         passages = unpacked_words(step.load("boilerplate")["passages"]) if is_wrapped else []
         return Openings(corpus, Reader(frozenset(passages)) if is_wrapped else None)
 

@@ -49,7 +49,7 @@ class TorchEncoder(BaseEncoder):
             if declared.teacher_lower_case and given.teacher_lower_case is False:
                 raise ValueError("in PyTorch its lower case cannot be turned off")
             if not (given.teacher_pooling or (folder / "modules.json").exists()):
-                self.warnings += [f"the teacher {teacher!r} does not say how it is pooled; --teacher-pooling can"]
+                self.warnings += [f"the teacher {teacher!r} does not say how it is pooled; give --teacher-pooling"]
             chosen = {"teacher_pooling": OWN_POOLING, **given.model_dump(exclude_none=True), "teacher_runtime": "torch"}
             self.recipe = recipe = declared.model_copy(update=chosen | {"teacher_revision": files.revision})
             # A model that brings code of its own is refused, since that would run with the worker's rights.

@@ -1,4 +1,8 @@
-"""A fit to a few examples a label. Their labels would be memorised, so the teacher reads variants of them instead."""
+"""Fitting when each label has only a few examples.
+
+Learning those labels would only memorise the examples. So the fit learns from the teacher alone, which also reads
+*variants*: made-up texts that algorithms/variants.py derives from the examples.
+"""
 
 import numpy as np
 
@@ -14,10 +18,10 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-# With five examples a label, learning the labels lost three points on Banking77's dev split. With no more than this
-# many on average, they are not learned.
+# Labels are not learned if they have no more than this many examples on average. With five examples a label, learning
+# them lost three points on Banking77's dev split.
 FEW_EXAMPLES = 8
-# Variants make up the teacher's texts to this number. It bounds the time.
+# A time budget. Variants are added until the teacher has this many texts to read.
 LESSONS = 10_000
 _MOST_NEW_WORDS = 20_000  # a memory budget
 

@@ -17,7 +17,7 @@ SHOWN_CHARACTERS = 5_000
 PAGE_ITEMS = 100
 KEY_CHARACTERS = 200
 
-# How many requests are served at once. The database's pool keeps as many connections open.
+# This many requests are served at once. The database's pool keeps as many connections open.
 THREADS = 16
 # Exact searches, and those for more texts than this, are heavy, and run one at a time.
 LIGHT_SEARCH_TEXTS = 200

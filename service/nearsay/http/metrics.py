@@ -36,11 +36,11 @@ class _State(Collector):
         yield _gauge("jobs", "Jobs that have not ended.", "state", now.jobs)
         yield GaugeMetricFamily("nearsay_jobs_failed", "Jobs that failed in the last hour.", now.failed_lately)
         yield GaugeMetricFamily("nearsay_indexes_behind", "Indexes behind their corpus.", len(now.indexes_behind))
-        yield GaugeMetricFamily("nearsay_indexes_stuck", "Those whose last refresh failed.", len(now.indexes_stuck))
+        yield GaugeMetricFamily("nearsay_indexes_stuck", "Indexes whose last refresh failed.", len(now.indexes_stuck))
         tables = {follow["corpus"]: follow for follow in now.following}
         for name, meaning, values in (
             ("pending", "Changes that wait for a sync.", {name: f["pending"] for name, f in tables.items()}),
-            ("lag_seconds", "Age of the oldest such change.", {name: f["lag_seconds"] for name, f in tables.items()}),
+            ("lag_seconds", "Age of the oldest change.", {name: f["lag_seconds"] for name, f in tables.items()}),
             ("broken", "Whether the sync has an error.", {name: bool(f["error"]) for name, f in tables.items()}),
         ):
             yield _gauge(f"follow_{name}", meaning, "corpus", values)

@@ -20,7 +20,8 @@ def page(template: str, status: int = 200, **values: object) -> HTMLResponse:
         {"error": None, "framed": False, "template": template, **values}
     )
     response = HTMLResponse(html, status)
-    # Unless a cookie has changed, Chrome's Back restores the page as it was left, with a new query above the old hits.
+    # Chrome's Back would restore the page as it was left, with a new query above the old hits. A changed cookie makes
+    # it load the page again, so every page sets a random one.
     response.set_cookie("nearsay_turn", secrets.token_hex(4), httponly=True, samesite="lax")
     return response
 

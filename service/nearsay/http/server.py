@@ -103,7 +103,7 @@ def _listener(host: str, port: int) -> socket.socket:
 
 
 def _link(listener: socket.socket, tokens: Tokens) -> str:
-    """A token that the user set is never printed: in a container, standard output is a log."""
+    """Return the address to print. It holds only an invented token, since a container logs its standard output."""
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     link = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

@@ -13,7 +13,7 @@ COOKIE = "nearsay_session"
 
 
 class Access(IntEnum):
-    """The read-write token's cookie can JUDGE: it reads, and gives verdicts through the pages' forms."""
+    """What a caller may do. JUDGE, which the read-write token's cookie gives, is to read and to give verdicts."""
 
     NONE = 0
     READ = 1
@@ -23,7 +23,7 @@ class Access(IntEnum):
 
 @dataclass(frozen=True)
 class Tokens:
-    """`made` is the token that was invented because none was set."""
+    """The server's tokens, and the access that each `grants`. `made` is the one invented if none was set."""
 
     grants: dict[str, Access] = field(repr=False)
     made: str | None = field(default=None, repr=False)

@@ -32,12 +32,13 @@ MEASURES = {
     "overlap": ("The share of words spelled exactly alike. It knows no meanings.", "0 to 1"),
 }
 
-# These were set by judgement. No label fits a text if its leading labels together have less than the first. A call is
-# close if the runner-up has the second times the leader's confidence. An alternative under the third is not shown.
-_LEAST_FIT, _CLOSE_CALL, _LEAST_SHOWN = 0.25, 0.25, 0.01
+# These three thresholds on confidences were set by judgement.
+_LEAST_FIT = 0.25  # no label fits a text if its leading labels together have less
+_CLOSE_CALL = 0.25  # a call is close if the runner-up has this share of the leader's confidence
+_LEAST_SHOWN = 0.01  # an alternative with less is not shown
 
 _SUBJECTS = ("name", "index")
-_LISTED = 12
+_LISTED = 12  # a limit on the items shown of a list
 
 
 @dataclass(frozen=True)

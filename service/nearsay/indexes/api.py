@@ -18,9 +18,9 @@ SQL = Statements(__file__)
 
 @dataclass(frozen=True)
 class IndexInfo:
-    """One version.
+    """One version of an index.
 
-    `state` is "ready", or "scanning" while a first build answers without the graph that it is to have.
+    `state` is "ready". Only a first build begun by an earlier release is "scanning", until its HNSW graph is built.
     `behind` counts the corpus's revisions that it has yet to apply, and `drift` is the share of its texts changed
     since its build. `coverage` is the share of its words that the space knows, and `composed` the share known only by
     their pieces. `passages` counts the passages and titles, if the texts are cut, and `title` is the titles' key.

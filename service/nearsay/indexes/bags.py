@@ -21,7 +21,7 @@ _PARTS = {
     "words": "string_agg(substring(array_send(b.words) FROM 21), '')",
     "centroids": "string_agg(coalesce(halfvec_send(b.{column}), %(zero)b), '')",
 }
-_BAGS_AT_ONCE = 20_000
+_BAGS_AT_ONCE = 20_000  # a memory budget
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class StoredBags:
         return Bags(binary.read_elements(self._packed.words, ">i4"), bag_lengths(self.ids))
 
     def centroids(self) -> Array:
-        """Return them as they are stored, in half precision."""
+        """Return the centroids as they are stored, in half precision."""
         return binary.read_half_vectors(self._packed.centroids, self._dimensions, np.float16)
 
 

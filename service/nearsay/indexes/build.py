@@ -38,16 +38,17 @@ from nearsay.versions import INDEXES, SPACES
 
 SQL = Statements(__file__)
 
+# These two limit the work of one step.
 _WORDS_PER_STEP = 40_000
 _NEIGHBOURS_PER_STEP = 12_500
 _BAGS_AT_ONCE = 5_000  # a memory budget
 _TOKENS_PER_SEGMENT = 20_000_000  # a memory budget
-_LONG_FROM_TEXTS = 20_000
+_LONG_FROM_TEXTS = 20_000  # a build of more texts goes to the long queue
 # A build warns if the space knows more than this share of the words only by their pieces. It was set by judgement.
 _MOST_COMPOSED = 0.5
-# It names the multilingual space from this share of texts that are not in English, which was also set by judgement.
+# A build suggests the multilingual space if this share of the texts are not in English. It too was set by judgement.
 _MOST_FOREIGN = 0.2
-# It also warns if most words lie in texts that have more than this many, unless they are cut into passages.
+# A build suggests passages if most of the words lie in texts that have more words than this.
 _LONG_TEXT_WORDS = 120
 
 
@@ -381,7 +382,7 @@ def publish(step: Step, index: int, promote: bool, replaces: str | None = None) 
 
 
 def _advice(index: Index, composed: float) -> str | None:
-    """Say so if the space is the English-centred one, or is made from it, and does not suit the texts."""
+    """Return a warning if the space is `default`, or is made from it, and does not suit the texts' language."""
     space = index.space
     if space.origin(index.tx) != DEFAULT:
         return None

@@ -8,6 +8,7 @@ from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
+# These limit how many texts are looked at, and how many keys and values are offered.
 _SAMPLED_TEXTS = 20_000
 _MOST_KEYS = 30
 _MOST_VALUES = 300
@@ -22,7 +23,7 @@ class Facet:
 
 
 def facets_of(db: Database, index: str) -> list[Facet]:
-    """List the keys with two or more short values, those with most texts a value first. A large index is sampled."""
+    """List the keys that have two or more short values. Keys whose values each cover many texts come first."""
     with db.snapshot() as tx:
         opened = find_index(db, tx, index)
         row = opened.row

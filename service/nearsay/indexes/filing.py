@@ -12,8 +12,8 @@ from nearsay.indexes.index import Index, load_index
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 
-WORDS_PER_STEP = 20_000
-# The cells are divided among this many steps, each of which sorts its cells' entries into parts.
+WORDS_PER_STEP = 20_000  # a limit on the work of one step
+# The cells are divided into this many shares, whose entries separate steps sort and store side by side.
 SHARES = 4
 
 
@@ -23,7 +23,7 @@ def store_bags(
 ) -> Entries | None:  # fmt: skip
     """Write new bags, and return their entries for the cells if their words are `placed` in any.
 
-    `bags` point into `lexicon`, `word_ids` and `placed`, which each have a row for each word.
+    `lexicon`, `word_ids` and `placed` each have a row for each word, and `bags` name their words by those rows.
     """
     centroids = index.tables.write_bags(ids, fingerprints, bags, lexicon, word_ids, pairs)
     if placed is None:

@@ -35,7 +35,7 @@ class Words:
 
 @dataclass(frozen=True)
 class IndexRow:
-    """Of the table `index_version`, which describes the columns."""
+    """A row of the table `index_version`, whose definition describes the columns."""
 
     id: int
     token: UUID
@@ -63,7 +63,7 @@ class IndexRow:
     built_passages: int
     messages: bool | None
     companion_of: int | None
-    # The id of the version whose `companion_of` this is.
+    # The id of the hidden version that holds this one's messages, if it has one. See `messages.py`.
     companion: int | None
 
 
@@ -107,7 +107,7 @@ class Index:
         return self.db.cached(Memories, Memories).of(self.row.token, self.space.dimensions, self.bytes_in_memory)
 
     def lexicon(self, ids: Integers) -> Lexicon:
-        """Return a table by word id, in which at least `ids` are filled in."""
+        """Return a lexicon whose rows are numbered by word id. At least the rows `ids` are filled in."""
         return self.memory().vocabulary.lexicon(ids, self.tables.read_words, self.row.next_word)
 
     def cells(self) -> Cells:
@@ -119,7 +119,7 @@ class Index:
         return self if self.row.companion is None else load_index(self.db, self.tx, self.row.companion)
 
     def reader(self) -> Reader:
-        """Return what finds a text's message. Only a version that holds messages knows its corpus's boilerplate."""
+        """Return the reader of texts' messages. It knows the corpus's boilerplate if this version holds messages."""
 
         def load() -> Reader:
             return Reader(frozenset(self.tx.column(str, SQL.boilerplate, index=self.id)))
@@ -127,7 +127,7 @@ class Index:
         return self.db.cached((self.row.token, "reader"), load) if self.row.messages else Reader()
 
     def as_held(self, texts: Iterable[str]) -> list[str]:
-        """Return as much of each text as this version indexes."""
+        """Return the part of each text that this version indexes: its message, or else all of it."""
         return [message.text for message in map(self.reader(), texts)] if self.row.messages else [*texts]
 
     def bags_of(self, ids: Iterable[str]) -> Integers:
@@ -146,7 +146,7 @@ class Index:
         return np.array([known[word] for word in words], np.int64).reshape(-1, 3).T.copy()
 
     def words(self, words: list[str], *, cached: bool = True) -> Words:
-        """A transaction that writes words must not leave them in the cache, since it may yet roll back."""
+        """Look words up, with their vectors. A transaction that adds words may roll back, so it turns `cached` off."""
         ids, df, _ = self.look_up(words, cached=cached)
         met, unmet = np.flatnonzero(ids >= 0), np.flatnonzero(ids < 0)
         lexicon = Lexicon.blank(len(words), self.space.dimensions)
@@ -158,7 +158,7 @@ class Index:
 
 
 def load_index(db: Database, tx: Transaction, index_id: int, *, lock: bool = False) -> Index:
-    """With `lock`, no other transaction can refresh, switch or drop it until this one ends."""
+    """Open a version by id. With `lock`, no other transaction can refresh, switch or drop it until this one ends."""
     return Index(db, tx, index_row(tx, index_id, lock=lock))
 
 

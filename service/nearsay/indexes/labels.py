@@ -10,7 +10,7 @@ SQL = Statements(__file__)
 
 CALIBRATE = "classify.calibrate"
 
-_LARGE_TEXTS = 50_000
+_LARGE_TEXTS = 50_000  # an index of more texts is calibrated by a job of its own
 
 
 def calibration(index: int) -> Call:

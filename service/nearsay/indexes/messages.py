@@ -14,7 +14,7 @@ SQL = Statements(__file__)
 
 
 def learn_boilerplate(index: Index) -> None:
-    """Prepare a new version that was asked to hold messages."""
+    """Learn and store the corpus's boilerplate, for a new version that is built with `--messages`."""
     _store(index, index.id, survey(index.tx, index.row.corpus_id, index.row.revision).reader.boilerplate)
 
 
@@ -35,7 +35,7 @@ def count_added(index: Index, texts: list[str]) -> None:
 
 
 def needs_companion(index: Index) -> bool:
-    """Whether so many e-mails have been added to an index that had none that a rebuild is sure to give it one."""
+    """Whether an index without a companion has gained so many e-mails that a rebuild is sure to give it one."""
     return index.tx.value(bool, SQL.has_many_wrapped, index=index.id, share=2 * WRAPPED_SHARE)
 
 

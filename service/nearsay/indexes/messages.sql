@@ -1,5 +1,5 @@
 -- name: create
--- No index that a user names can have a space in its name.
+-- A companion never gets a version number or becomes current, so its name cannot clash with that of a user's index.
 INSERT INTO index_version (companion_of, messages, name, corpus_id, space_id, built_revision, revision, layout, composed)
 SELECT id, true, name || ' messages', corpus_id, space_id, built_revision, revision, layout, 0
 FROM index_version WHERE id = %(index)s RETURNING id

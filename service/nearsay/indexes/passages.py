@@ -42,7 +42,7 @@ class Passages:
 
 
 def passages_of(index: Index, texts: Mapping[int, str], titles: Mapping[int, str]) -> Passages:
-    """Both tables go by `seq`."""
+    """Cut texts into the passages that the index makes bags of. `texts` and `titles` are keyed by `seq`."""
     if not index.row.has_passages:
         return Passages(index.as_held(texts.values()), np.array([*texts]))
     read, rows = [], []
@@ -56,7 +56,7 @@ def passages_of(index: Index, texts: Mapping[int, str], titles: Mapping[int, str
 
 
 def as_read(title: str | None, passage: str | None) -> str:
-    """Each passage is read under its text's title. On dev halves, repeating the title more often did not help."""
+    """Put the title before a passage, once. Repeating it did not help on the dev halves in benchmarks/articles.py."""
     return "\n".join(filter(None, (title, passage)))
 
 

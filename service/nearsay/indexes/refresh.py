@@ -24,10 +24,11 @@ from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
 
-# The statistics are frozen, so an index is rebuilt once this share of its texts, and this many, have changed.
+# An index keeps the word statistics of its build, and *drift* is how far its texts have changed since. It is rebuilt
+# once more than DRIFT_SHARE of its texts, and more than DRIFT_TEXTS, have changed. None of these three was tuned.
 DRIFT_SHARE = 0.5
 DRIFT_TEXTS = 1_000
-# A small index is rebuilt sooner: once it has grown by that share, and by this many. None of these was tuned.
+# A small index is rebuilt sooner, once it has grown by more than DRIFT_SHARE and by more than this many texts.
 GROWTH_TEXTS = 20
 
 _TEXTS_AT_ONCE = 5_000  # a memory budget

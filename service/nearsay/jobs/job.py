@@ -61,6 +61,7 @@ class Job:
 
         Raises JobError if one fails or is cancelled, and TimeoutError after `timeout` seconds. The job then goes on.
         """
+        # `answered` is when the database last answered, and `attended` when the queues last had their workers.
         started = answered = attended = time.monotonic()
         warned: set[str] = set()
         while True:

@@ -23,6 +23,7 @@ SELECT concat('worker ', name, ' is broken (', fault, ')') FROM worker
 WHERE alive_until > now() AND fault IS NOT NULL ORDER BY name LIMIT 1
 
 -- name: unattended
+-- Whether some queue has steps to run, and no working worker serves it.
 SELECT EXISTS (
     SELECT FROM unnest(ARRAY['short', 'long']) wanted
     WHERE CASE WHEN NOT EXISTS (

@@ -20,12 +20,12 @@ from nearsay.store.statements import Statements
 SQL = Statements(__file__)
 log = logging.getLogger("nearsay.jobs")
 
-_LONGEST_PAUSE = 15  # a limit, in seconds
+_LONGEST_PAUSE = 15  # a limit on the seconds for which a step that met a lock is postponed
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A job's first step has no `name`, and is given the job's arguments."""
+    """A step that this worker has claimed. A job's first step has no `name`, and is given the job's arguments."""
 
     job_id: int
     stage: int

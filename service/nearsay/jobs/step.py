@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 SQL = Statements(__file__)
 
-# Postgres holds at most 1 GB in a value, and needs several times a value's size to pass it.
+# A memory budget. Saved arrays are cut into pieces, since Postgres needs several times a value's size to pass it.
 _PIECE_BYTES = 32 * 2**20
 
 

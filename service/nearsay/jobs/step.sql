@@ -1,6 +1,7 @@
 -- name: tag
--- The name lets a cancellation or a lost lease find this connection, and the lease replaces the idle timeout. The lock
--- timeout, which postpones the step, exceeds deadlock_timeout so that autovacuum gives way first.
+-- The application name lets another process find and end this connection when the job is cancelled or the lease is
+-- lost, so no idle timeout is needed. A lock timeout postpones the step. It is longer than deadlock_timeout, after
+-- which autovacuum gives way.
 SELECT set_config('application_name', %(holder)s, true), set_config('idle_in_transaction_session_timeout', '0', true),
        set_config('lock_timeout', '3s', true)
 

@@ -19,7 +19,7 @@ _SELDOM_QUOTED = ("\t", _ONE_COLUMN)
 _SPELLED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _SCORED_WORDS = re.compile(r"\S+ \S+ -?\d+\.\d+\s*")
 
-# The limit on a cell holds for the whole process, so it is only ever raised.
+# The csv module's limit on a cell is shared by the whole process, so this never lowers it.
 csv.field_size_limit(max(csv.field_size_limit(), limits.STORED_CHARACTERS + 1))
 
 
@@ -75,7 +75,7 @@ class _Splitter:
     quotes_are_text: bool = False
 
     def study(self, sample: list[Line]) -> list[list[str]]:
-        """Learns the width and the quoting from the file's first lines, and gives their rows."""
+        """Learn the width and the quoting from the file's first lines, and return their rows."""
         return [values for _, values in self.rows(iter(sample), whole_file=False)]
 
     def rows(self, lines: Iterator[Line], whole_file: bool = True) -> Iterator[tuple[int, list[str]]]:
@@ -104,7 +104,10 @@ class _Splitter:
                 yield number, values
 
     def _unquoted(self, taken: list[Line], following: Iterator[Line]) -> list[str] | None:
-        """The cells of the row that starts with `taken`, or None if its quotes are text. Adds to `taken`."""
+        """Return the cells of the row that starts in `taken`, or None if its quotes are part of its text.
+
+        Any further lines that are read are appended to `taken`.
+        """
 
         def row_lines() -> Iterator[str]:
             size = 0

@@ -15,7 +15,7 @@ from nearsay.readers.values import as_json
 MARKDOWN = (".md", ".markdown", ".mdx")
 HTML = (".html", ".htm", ".xhtml")
 PLAIN = (".txt", ".text", ".rst", "")
-# A file with a page on each line is not one page.
+# This matches a file with one <html> tag. A file with several, such as a page on each line, is not one document.
 HTML_OPENING = r"(?is)(<!doctype html[^>]*>\s*)?<html\b(?!.*<html\b)"
 
 # A limit on a file before its markup is removed. Pages may hold scripts and pictures many times their text's size.

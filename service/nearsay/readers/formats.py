@@ -18,7 +18,7 @@ _HEADERS = r"(?i)([\w-]+:.*\n([ \t].*\n)*)+?(message-id|mime-version):|(?=from:.
 
 @dataclass(frozen=True)
 class Format:
-    """A format that is read has one of the three readers, which imports its library only when it is called."""
+    """How to recognise a format, and how to read it. A readable one sets one of `texts`, `cells` and `records`."""
 
     suffixes: tuple[str, ...] = ()
     opening: str | None = None  # a pattern that the file's first characters match
@@ -56,7 +56,7 @@ FORMATS = {
     "eml": Format((".eml",), _HEADERS, mail.read),
 }
 
-# The lines of these formats are not texts.
+# These formats have no reader. They are recognised only to be refused, since their lines are not texts.
 _UNREAD = {
     "YAML": Format((".yaml", ".yml"), r"%YAML|--- *\n(- )?[\w-]+:\s"),
     "XML": Format((".xml", ".rss", ".atom", ".svg", ".xlf", ".xliff", ".tmx"), r"<\?xml\b"),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nearsay.errors import InputError
 from nearsay.readers.values import YES_OR_NO, is_number, mostly_scores
 
-TITLE_ROWS = 30
+TITLE_ROWS = 30  # a limit on how far down the header is looked for
 _DETAIL_ROWS = 5  # how many lines such as "Exported, Monday", as wide as the table, may stand above it
 
 _SENTENCE_ENDS = tuple(".?!。？！")
@@ -70,7 +70,7 @@ def find_start(sample: list[Cells], expected: Expected, header: bool | None) -> 
         header = _is_header(sample[start], rows[start + 1 :], expected)
     if not header:
         # With no header to go by, a row of the full width is data, however empty its cells are,
-        # unless a blank row or a comment's mark sets it apart.
+        # unless a blank row follows it or it starts with #.
         width = min(map(len, rows[start:]))
         while start and len(rows[start - 1]) >= width and not _set_apart(sample[start - 1], sample[start]):
             # A single cell above pairs is a title, unless it is a sentence whose partner is blank.

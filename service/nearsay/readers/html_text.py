@@ -3,7 +3,7 @@
 import re
 from html.parser import HTMLParser
 
-# What these hold is the page's machinery or the site's furniture, and not its content.
+# These elements hold code, navigation and the like, and not the page's content.
 _UNREAD = {"script", "style", "template", "noscript", "svg", "nav", "footer", "select", "title"}
 _HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
 _LINES = {"li": "- ", "tr": "", "dt": "", "dd": ""}

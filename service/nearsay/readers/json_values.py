@@ -106,7 +106,7 @@ def _unwrapped(window: "_Window", source: Source) -> Iterator[Fields]:
 
 
 def _walk(window: "_Window", source: Source, path: tuple[str, ...] = ()) -> Iterator[str]:
-    """Pass over a value. Inside the bracket of each list in it, stop and yield its path: the caller reads the list."""
+    """Walk through a value, and yield the path of each list just after its `[`. The caller must then read that list."""
     opening = window.next_character()
     if opening == "[":
         window.position += 1
@@ -144,7 +144,7 @@ class _Window:
                 raise self._source.undecodable(self._line_of(self._text.index(UNDECODABLE)), self._source.encoding)
 
     def is_spent(self) -> bool:
-        """Whether nothing more is in the buffer, which reaches well past any value."""
+        """Whether no value is left. Only the buffer is checked, since it reaches well past the last one read."""
         return bool(_BETWEEN_VALUES.fullmatch(self._text, self.position))
 
     def members(self, closing: str) -> Iterator[None]:

@@ -13,8 +13,8 @@ from nearsay.readers.rows import FileOptions, Row, Skipped, notify
 from nearsay.readers.sources import look_ahead
 from nearsay.readers.spellings import ANY, Readings, date_readings, number_readings
 
-BATCH_ROWS = 10_000
-_LONGEST_VALUE = 50
+BATCH_ROWS = 10_000  # a memory budget
+_LONGEST_VALUE = 50  # a longer value is never taken for a number or a date
 _PLACEHOLDERS = 3  # how many distinct values such as n/a a column of numbers or dates may hold
 
 

@@ -122,7 +122,7 @@ def checked(row: Row) -> Row | Skipped:
 
 
 def too_long_to_store(where: str, text: str) -> Skipped:
-    """For a whole file or message, which should not keep the others out as a row that is too long does."""
+    """Skip a whole file or e-mail that is too long. In a table, a row that is too long is an error instead."""
     return Skipped(where, f"the text has {len(text):,} characters, past the limit of {limits.STORED_CHARACTERS:,}")
 
 

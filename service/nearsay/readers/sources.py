@@ -34,7 +34,7 @@ HEAD_BYTES = 2**20
 OPENING_BYTES = 2**16
 BLANK_LINES = 2**20  # a limit on blank lines in a row; a spreadsheet can be saved with this many
 
-# Stands in for bytes that do not decode, so that the line holding them can be named.
+# This character stands in for bytes that do not decode, so that the line holding them can be named.
 UNDECODABLE = "\udc80"
 codecs.register_error("nearsay.mark", lambda error: (UNDECODABLE, error.end))
 

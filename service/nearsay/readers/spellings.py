@@ -10,6 +10,8 @@ ANY = "any"
 
 
 class Readings(NamedTuple):
+    """What one value may mean, under each convention that can read it."""
+
     meanings: dict[str, str]  # by convention: the decimal mark, the order of day and month, or ANY
     unmistakable: bool = False  # no code, version or list is spelled this way
 

@@ -25,7 +25,7 @@ _PARTED = [re.compile(rf"[!-~]{mark}[^ ]|[^ ]{mark}[!-~]") for mark in (",", ";"
 
 _LINES, _DOCUMENT = FORMATS["lines"], FORMATS["document"]
 _HOW_READ = {
-    _LINES: "%s: read a text from each line, as of any file like it; --format document reads a file as one text",
+    _LINES: "%s: read a text from each line, as for any file like it; --format document reads a file as one text",
     _DOCUMENT: "%s: read as one text, as is any file like it; --format lines reads a text from each line",
 }
 
@@ -76,7 +76,7 @@ def _table_texts(
 
 
 def _is_table(source: Source, format: Format, asked: Sequence[str]) -> bool:
-    """Whether a file that passes for plain text is asked for columns, starts with a header, or has them throughout."""
+    """Whether a file that looks like plain text is a table: columns were named, or it has a header or delimiters."""
     if format is not _LINES and (source.suffix not in MARKDOWN or source.opening.startswith(("#", "---", "+++"))):
         return format is FORMATS["fasttext"] and bool(asked)
     lines = [line.strip() for line in source.opening.split("\n")[:200] if line.strip()]

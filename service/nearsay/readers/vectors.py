@@ -16,7 +16,7 @@ from nearsay.readers.files import File, only_file
 from nearsay.readers.rows import NO_OPTIONS, FileOptions, Skipped, unstorable
 from nearsay.readers.sources import UNDECODABLE, Line, Source, look_ahead, open_source
 
-BATCH_WORDS = 5_000
+BATCH_WORDS = 5_000  # a memory budget
 
 _FORMATS = ("word2vec", "word2vec-binary", "glove", "fasttext")
 _HEADER = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,12})\s*", re.ASCII)

@@ -18,14 +18,14 @@ from nearsay.readers.values import trimmed
 if TYPE_CHECKING:
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
-# Sheets are streamed, but openpyxl holds the other parts, with all the workbook's strings, in memory.
+# A limit. Sheets are streamed, but openpyxl holds the other parts, with all the workbook's strings, in memory.
 IN_MEMORY_BYTES = 128 * 2**20
 
 # A limit, set by judgement. Real sheets unpack to about ten times their size; far more means a few enormous cells.
 _GROWTH = 100
 _SHEET_ROWS = 2**20
 
-# What openpyxl lets through from a damaged file. XML parsers' errors are SyntaxErrors.
+# openpyxl raises these on a damaged file. XML parsers' errors are SyntaxErrors.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, SyntaxError, OSError)
 
 

@@ -18,8 +18,8 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-# The pieces say little about a word that is not English, so from the third analysis on this share of its vector is its
-# spelling. It was tuned on the dev splits of XQuAD and STS-B.
+# The model's pieces say little about a word that is not English. So from the third analysis on, this share of such a
+# word's vector comes from its spelling. The share was tuned on the dev splits of XQuAD and STS Benchmark.
 _SPELLING = 0.5
 
 

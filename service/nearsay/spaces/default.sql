@@ -5,8 +5,9 @@ SELECT analysis, id FROM space_version WHERE name = %(name)s
 SELECT parameters FROM space_version WHERE id = %(space)s
 
 -- name: copy
--- Less the words, such as those with accents, that the new analysis never gives. From the third analysis on, the
--- words of scripts without spaces are all composed, so that each shares its spelling with the longer words that hold it.
+-- Copy the first version, without the words that the new analysis never gives, such as those with accents. From the
+-- third analysis on, words of scripts without spaces are left out too. They are then composed from pieces, so that each
+-- resembles the longer words that contain it.
 WITH pieces AS (
     INSERT INTO space_piece SELECT %(draft)s, piece, vector FROM space_piece WHERE space_id = %(first)s
 ), merges AS (

@@ -41,7 +41,7 @@ class PublishedSpace:
 
 
 def check_space_name(tx: Transaction, name: str) -> None:
-    """A user's own space may be named `multilingual`, as it could before that was built in, unless that is there."""
+    """Refuse the name of a built-in space. `multilingual` stays free for users until the built-in one has been made."""
     if name == DEFAULT or method_of(tx, name) == MULTILINGUAL:
         raise InputError(f"the space {name!r} is built in and stays as it is; choose another name")
 
@@ -134,7 +134,7 @@ def write_learned_words(
 
 
 def analysis_of(tx: Transaction, draft: int) -> int:
-    """A draft that was begun before an upgrade keeps the analysis of that time."""
+    """Return the version of a draft's analysis, which is not the latest if the draft was begun before an upgrade."""
     return tx.optional(int, SQL.analysis, draft=draft) or LATEST
 
 

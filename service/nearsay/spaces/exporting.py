@@ -28,7 +28,7 @@ class WordVector:
 
 
 def export(tx: Transaction, space: Space, path: Path, format: str | None) -> None:
-    """The file appears whole or not at all. Its name's ending chooses the compression and, by default, the format."""
+    """Write the file whole or not at all. Its name's ending chooses the compression and, by default, the format."""
     format = (format or FORMATS[".bin" in path.suffixes]).lower()
     if format not in FORMATS:
         raise InputError(f"--format {format!r} is unknown for export; use one of {', '.join(FORMATS)}")

@@ -51,7 +51,10 @@ class Recipe(BaseModel):
 
 
 class Choices(Recipe):
-    """`teacher_vectors` is a query, or else says where the job's upload came from."""
+    """The options of a fit that `index build --fit` takes too.
+
+    `teacher_vectors` is either a query, or a description of where the uploaded vectors came from.
+    """
 
     teacher: Annotated[Filled, AfterValidator(_teacher)] | None = None
     teacher_vectors: Filled | None = None
@@ -62,7 +65,7 @@ class Choices(Recipe):
 
 
 class Options(common.Options, Choices):
-    """`space` is the space that the fit starts from."""
+    """All the options of a fit. `space` is the base: the space that the fit starts from."""
 
     space: Filled | None = None
 
@@ -82,7 +85,10 @@ class Options(common.Options, Choices):
 
     @classmethod
     def inherited(cls, recorded: Mapping[str, object], given: Mapping[str, object]) -> dict[str, object]:
-        """Either kind of teacher replaces the other. Texts newer than their vectors must not stop a refit."""
+        """Return the options that a refit takes over. Naming a teacher of either kind drops the old one's settings.
+
+        A refit to given vectors allows missing ones, since texts may have been added after the vectors were given.
+        """
         if "teacher" in given or "teacher_vectors" in given:
             return {name: value for name, value in recorded.items() if name in ("label", "sample", "seed", "space")}
         return {**recorded, "allow_missing": bool(recorded.get("teacher_vectors"))}

@@ -20,7 +20,7 @@ from nearsay.spaces.exporting import KEY_SPACE
 from nearsay.store.transaction import Transaction
 
 _WARNINGS_SHOWN = 20
-# Sums and squares of larger components could overflow single precision.
+# A limit. Sums and squares of larger components could overflow single precision.
 _LARGEST_COMPONENT = 1e12
 
 

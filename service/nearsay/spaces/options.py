@@ -84,7 +84,7 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 def options_of(step: Step, draft: int, kind: type[OptionsT]) -> OptionsT:
-    """Steps read their options from the draft, so that a long list of words is stored once."""
+    """Read a build's options from its draft. As steps' arguments, a long list of words would be stored many times."""
     with step.separate_transaction() as tx:
         recorded = tx.optional(dict[str, Any], SQL.recorded, space=draft) or {}
     return kind.model_construct(**{name: value for name, value in recorded.items() if name in kind.model_fields})

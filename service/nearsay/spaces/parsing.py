@@ -41,7 +41,7 @@ def parse_texts(step: Step, chunk: Chunk) -> None:
 
 
 def parses(texts: Sequence[str]) -> Iterator[Parse]:
-    """A text of several sentences has several roots. Lemmas are left out, as CoNLL-U's `_`: spaces make their own."""
+    """Parse each text, with a root for each sentence. Every lemma is `_`, CoNLL-U's blank, as spaces make their own."""
     parser = _parser(variable("SPACY_MODEL") or "en_core_web_sm")
     # Without a memory zone, the model's vocabulary would grow with the corpus.
     with parser.memory_zone():

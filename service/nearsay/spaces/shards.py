@@ -21,7 +21,7 @@ from nearsay.spaces import drafts
 from nearsay.spaces.options import CorpusOptions, Dimensions, options_of
 from nearsay.spaces.vocabulary import Build, choose_vocabulary, load_vocabulary
 
-_WORDS_PER_SHARD = 7_000
+_WORDS_PER_SHARD = 7_000  # a memory budget
 
 
 class ContextOptions(CorpusOptions):

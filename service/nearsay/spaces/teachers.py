@@ -27,7 +27,7 @@ NONE = "none"
 # Anyone can propose a revision of a model on the hub, so naming one is like naming another model.
 NO_REVISION = "teacher_revision is not allowed in jobs from SQL or HTTP; use the command line or Python"
 
-_VECTORS_PER_PART = 1_000
+_VECTORS_PER_PART = 1_000  # a memory budget
 is_query = re.compile(r"\s*(select|with|table)\s", re.IGNORECASE).match
 
 

@@ -22,8 +22,8 @@ SQL = Statements(__file__)
 _LONG_QUEUE_FROM_TEXTS = 5_000
 # Adding up the word counts is split between at most this many steps.
 _MAX_SHARES = 4
-_TEXTS_AT_ONCE = 20_000
-_LEMMAS_AT_ONCE = 200_000
+_TEXTS_AT_ONCE = 20_000  # a memory budget
+_LEMMAS_AT_ONCE = 200_000  # a memory budget
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def bit_string(rows: Array) -> BinaryParameter:
 
 
 def bit_strings(rows: Array, offsets: Array) -> Fields:
-    """String i is the bytes of `rows[offsets[i]:offsets[i + 1]]`."""
+    """Encode a column of bit strings, of which the i-th holds the bytes of `rows[offsets[i]:offsets[i + 1]]`."""
     strings = (rows[start:end].tobytes() for start, end in pairwise(offsets.tolist()))
     return [struct.pack(">2i", 4 + len(data), 8 * len(data)) + data for data in strings]
 
@@ -77,7 +77,7 @@ def read_bit_string(data: bytes) -> NDArray[np.uint8]:
 
 
 def arrays(values: Array, offsets: Array, dtype: str) -> Fields:
-    """Row i is `values[offsets[i]:offsets[i + 1]]`."""
+    """Encode a column of arrays, of which the i-th is `values[offsets[i]:offsets[i + 1]]`."""
     data = _sized(values.astype(dtype)).tobytes()
     width, oid, header = 4 + np.dtype(dtype).itemsize, _OIDS[dtype], struct.Struct(">6i").pack
     return [

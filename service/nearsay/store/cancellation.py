@@ -15,7 +15,7 @@ class Cancellation:
 
     def __init__(self) -> None:
         self.running: set[Transaction] = set()
-        # Held while cancelling, so that a connection is never hit once it has gone back to the pool.
+        # This is held while cancelling, so that a connection that has gone back to the pool is never cancelled.
         self.lock = threading.Lock()
 
     def cancel(self) -> None:

@@ -31,7 +31,7 @@ _SETTINGS = """
 _FOR_TRANSACTION = _SETTINGS.format(local="true")
 _FOR_SESSION = _SETTINGS.format(local="false") + "; SET default_transaction_isolation = 'read committed'"
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
-_CACHE_ENTRIES = 24
+_CACHE_ENTRIES = 24  # a memory budget
 
 
 def connect(url: str, named: str = "NEARSAY_DATABASE_URL") -> psycopg.Connection[Any]:

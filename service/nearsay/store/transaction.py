@@ -16,7 +16,7 @@ from nearsay.errors import ConflictError, InputError, NotFoundError, Unavailable
 T = TypeVar("T")
 K = TypeVar("K")
 
-_PAGE_ROWS = 2_000
+_PAGE_ROWS = 2_000  # a memory budget
 
 
 @dataclass(frozen=True)
@@ -82,14 +82,14 @@ class Transaction:
         return dict(self._tuples(sql, parameters, key, kind))
 
     def copy(self, table: str, types: Mapping[str, str], rows: Iterable[Sequence[object]]) -> None:
-        """`types` gives each column's type in Postgres."""
+        """Insert rows by binary COPY. `types` maps each column to its type in Postgres."""
         with self.connection.cursor().copy(f"COPY {table} ({', '.join(types)}) FROM STDIN (FORMAT BINARY)") as stream:
             stream.set_types(list(types.values()))
             for row in rows:
                 stream.write_row(row)
 
     def _tuples(self, sql: str, parameters: Mapping[str, object], *kinds: type) -> list[Any]:
-        """A column has one type, so the first row shows whether it is the one expected."""
+        """Fetch the rows, and check their types. The first row is enough, since a column has one type."""
         rows = self.connection.execute(sql, parameters or None, binary=True).fetchall()
         for value, kind in zip(rows[0], kinds, strict=True) if rows else ():
             if value is not None and not isinstance(value, get_origin(kind) or kind):

@@ -1,4 +1,4 @@
-"""Between pgvector-python's values and NumPy's matrices."""
+"""Converting pgvector-python's values to NumPy's matrices."""
 
 from collections.abc import Iterable
 

@@ -22,7 +22,7 @@ def write(file: IO[bytes], table: Table, *, delimiter: str, encoding: str, guard
 def write_csv(
     stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]], *, delimiter: str = ",", guard: str = "'"
 ) -> None:
-    """Text that a spreadsheet would run as a formula gets `guard` before it. Numbers are left alone."""
+    """Write the rows, with `guard` before any text that a spreadsheet would run as a formula. Numbers get none."""
 
     def cell(value: object) -> object:
         if isinstance(value, str):

@@ -48,7 +48,7 @@ class Output:
                 self._check()
 
     def write(self, columns: Columns, rows: Iterable[Row], *, guard: str = "'") -> None:
-        """`columns` come first, with their types, and then whatever other keys the rows have.
+        """Write the rows. `columns` come first, with their types, and then whatever other keys the rows have.
 
         In CSV, `guard` goes before a text that a spreadsheet would run.
         """

@@ -13,7 +13,7 @@ from typing import IO
 Row = Mapping[str, object]
 Columns = Mapping[str, type]
 
-_BATCH_ROWS = 5_000
+_BATCH_ROWS = 5_000  # a memory budget
 # A spreadsheet keeps 15 digits and a float little more, so larger integers are written as text.
 LARGEST_EXACT = 10**15 - 1
 

@@ -64,7 +64,7 @@ def add_pages(router: APIRouter, service: Service) -> None:
 
 
 def _label_page(service: Service, index: str, asked_key: str, q: str) -> Response:
-    """A key that the index lacks gives way to its best one, since the form keeps the key when the index changes."""
+    """If the index lacks `asked_key`, its first label key is used, as the form keeps its key when the index changes."""
     client = client_of(service)
     indexes = [info.name for info in client.indexes.list() if info.current]
     index = index or api.best_labelled_index(service) or next(iter(indexes), "")

@@ -34,7 +34,8 @@ _SHOWN_OF_A_GROUP = 3
 class View:
     """Which part of a result is shown.
 
-    `group` is the id of a member of one group, and `claimed` a right id. `back` is the list that led to either.
+    `group` shows only the group of the text with that id. `claimed` shows only the texts that were matched to the
+    record with that id in the right corpus. `back` is the address of the list that led to either.
     """
 
     request: Request
@@ -85,7 +86,7 @@ class Found:
 
 def add_pages(router: APIRouter, service: Service, tokens: Tokens) -> None:
     def shown(template: str, view: View, result: ResultInfo, read: Callable[[], Found], **values: object) -> Response:
-        """A search that has no words is refused beside its box."""
+        """Render the page. An input error, such as a search with no words, is shown beside the search box."""
         try:
             found, error = read(), None
         except InputError as refused:

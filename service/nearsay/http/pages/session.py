@@ -1,4 +1,4 @@
-"""Signing in and out. The gate shows the form, in place of whichever page was asked for."""
+"""Signing in and out. Without a token, the middleware in gate.py shows the form in place of any page."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Random indexing over syntactic dependencies, with heads and dependents permuted differently (UNIBA 2.3)."""
+"""Random indexing over syntactic dependencies: section 2.3 of the paper that algorithms/random_indexing.py cites."""
 
 from functools import reduce
 from itertools import chain

@@ -1,4 +1,4 @@
-"""Latent semantic analysis of the random-indexing matrix: UNIBA 2.2."""
+"""Latent semantic analysis of the random-indexing matrix: section 2.2 of the paper in algorithms/random_indexing.py."""
 
 from typing import Annotated
 
@@ -53,7 +53,7 @@ def decompose(step: Step, draft: int, shards: int) -> None:
     transform = lsa_transform(total, options.power)
     step.save("transform", transform=transform)
     if options.power == 0 and words == transform.shape[1]:
-        # U is then square, so its rows are orthogonal too.
+        # The words' vectors are the rows of U in the SVD. U is square here, so those rows are all orthogonal.
         warning = (
             f"with only {words:,} words in {options.dimensions} dimensions, no two words are similar at all; "
             "give it more text, fewer --dimensions or --power 1"

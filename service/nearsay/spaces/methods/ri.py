@@ -1,4 +1,4 @@
-"""Random indexing over a window of words: UNIBA 2.1."""
+"""Random indexing over a window of words: section 2.1 of the paper that algorithms/random_indexing.py cites."""
 
 from functools import reduce
 from operator import add

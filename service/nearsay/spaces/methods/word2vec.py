@@ -64,15 +64,18 @@ def train(step: Step, draft: int, parts: int) -> None:
         workers=options.threads,
     )
     model.build_vocab_from_freq(dict(zip(vocabulary, occurrences.tolist(), strict=True)))
-    texts = _Texts(step, vocabulary, parts, options.epochs)
+    texts = _Sentences(step, vocabulary, parts, options.epochs)
     model.train(texts, total_words=int(occurrences.sum()), epochs=options.epochs)
     if texts.failure:
         raise texts.failure
     drafts.write_learned_words(step.tx, draft, vocabulary, directions(model.wv[vocabulary])[0])
 
 
-class _Texts:
-    """gensim iterates in a thread, and would hang if that raised. So an error ends the loop and goes in `failure`."""
+class _Sentences:
+    """The corpus as lists of words, which gensim reads once for each epoch.
+
+    gensim reads in a thread, and would hang if that raised. So an error ends the loop, and is kept in `failure`.
+    """
 
     def __init__(self, step: Step, vocabulary: list[str], parts: int, epochs: int) -> None:
         self.failure: Exception | None = None

@@ -39,10 +39,13 @@ _CONFIG = "config.json"
 _FILES = (_CONFIG, TOKENIZER, WEIGHTS)
 _TABLE = "embeddings.word_embeddings.weight"
 _REMEDY = f"put its {', '.join(_FILES)} in a folder on the workers, and run `nearsay space import multilingual FOLDER`"
-# A time budget. The model reads this many of the commonest pieces, and those of the scripts without spaces, in parts.
+# A time budget. The model is run on this many of the commonest pieces, and on all those of scripts without spaces.
+# That work is divided among _PARTS steps.
 _READ_PIECES = 50_000
 _PARTS = 4
-# This many pieces give the usual frame, and this many are read whole, to learn what that frame leaves out.
+# The *frame* is the two special tokens around a text. To save time, most pieces are run inside one fixed frame, which
+# is averaged over _FRAME_PIECES pieces. Another sample of _WHOLE_PIECES is run in full, and a ridge regression with
+# _WHOLE_PENALTY learns from it to correct the fast outputs. No tuning of these three is recorded.
 _FRAME_PIECES = 200
 _WHOLE_PIECES = 2_000
 _WHOLE_PENALTY = 30
@@ -72,7 +75,7 @@ def start(step: Step) -> None:
 
 @step_named("multilingual.download")
 def download(step: Step, source: str) -> None:
-    """Get the model's files, and fold its pieces as the analysis folds words."""
+    """Get the model's files, and fold the case and accents of its pieces as the analysis does for words."""
     folder = _folder(source, None, step.progress)
     vocabulary = Vocabulary(folder / TOKENIZER)
     frame = vocabulary.tokenizer.encode("").ids
@@ -114,10 +117,10 @@ def store_vectors(step: Step, source: str, revision: str | None) -> None:
     """Store the space in one transaction, so that a failure leaves nothing of it."""
     pieces = step.load("pieces")
     names, probabilities = unpacked_words(pieces["names"]), pieces["p"]
-    # A number is common as a piece, but a code that is made of it is not, and must weigh as much as a rare word.
+    # Pieces with digits count as rare, since the codes that are made of them must weigh as much as rare words.
     has_digit = np.array([re.search("[0-9]", name) is not None for name in names])
     vectors = _vectors(step, source, revision, np.where(has_digit, 0, probabilities))
-    # With nothing from the bare mark, a word of which the model has no character is hashed like any unknown one.
+    # The mark of a word's start adds nothing by itself, so a word with no other known piece is hashed as unknown.
     vectors[[name == WORD_START for name in names]] = 0
     words = _whole_words(names, np.argsort(-probabilities, kind="stable"))
     common = {word for word, place in words.items() if probabilities[place] >= HALF_WEIGHT_PROBABILITY}
@@ -163,7 +166,7 @@ def _vectors(step: Step, source: str, revision: str | None, probabilities: np.nd
 
 
 def _whole_words(pieces: list[str], order: Integers) -> dict[str, int]:
-    """Map each word that is one piece to that piece's place. Codes are left to be told apart by their spelling."""
+    """Map each word that is one piece to that piece's place. Codes are left out, to get vectors from spelling."""
     token_of, found = Analyser().token_of, {}
     for place in order.tolist():
         word = pieces[place].removeprefix(WORD_START)

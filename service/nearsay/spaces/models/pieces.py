@@ -40,7 +40,10 @@ class Entry:
 
 
 class Vocabulary:
-    """`splitting` is None for a tokenizer of whole words. `scores` are the log probabilities of Unigram pieces."""
+    """A tokenizer's pieces, merges and whole words.
+
+    `splitting` is None for a tokenizer of whole words. `scores` are the log probabilities of Unigram pieces.
+    """
 
     def __init__(self, path: Path) -> None:
         try:
@@ -66,7 +69,7 @@ class Vocabulary:
         self._added: list[dict[str, Any]] = settings["added_tokens"]
 
     def pieces(self) -> dict[str, list[int]]:
-        """Map each piece to the model's rows that are spelled so once they are folded, an unchanged one first."""
+        """Map each folded piece to the model's rows that fold to it. A row that folding leaves as it is comes first."""
         if self.splitting in ("byte-pair", "byte-level"):
             # Merges cannot be folded, so only the pieces that the analysis leaves as they are can apply.
             return {piece: [row] for written, row in self._rows.items() if (piece := self._merged(written))}
@@ -89,7 +92,7 @@ class Vocabulary:
         return [*dict.fromkeys(f"{left} {right}" for left, right in pairs if left and right)]
 
     def words(self) -> dict[str, str]:
-        """Map each word that the model has whole to its spelling there. Codes are left to be told apart by theirs."""
+        """Map each word that the model has whole to the model's spelling of it. Codes are left out, to be composed."""
         is_marked = any(entry.starts_word for entry in self._entries)
         spellings = [entry.text for entry in self._entries if entry.starts_word or not is_marked]
         spellings += [

@@ -19,7 +19,7 @@ TOKENIZER, WEIGHTS = "tokenizer.json", "model.safetensors"
 _PLACES = ("", "0_StaticEmbedding/")
 _TABLES = ("embeddings", "embedding.weight")
 _FILE_ENDINGS = frozenset({".bin", ".vec", ".txt", ".gz", ".bz2", ".xz", ".zst", ".zip"})
-_ROWS_PER_PART = 10_000
+_ROWS_PER_PART = 10_000  # a memory budget
 
 
 def is_model(source: str | Path) -> bool:
@@ -114,6 +114,6 @@ def _downloaded(name: str) -> Path:
 
 def _not_static(source: str | Path, sign: str) -> InputError:
     return InputError(
-        f"{source} is not a Model2Vec or static sentence-transformers model, for {sign}; "
+        f"{source} is not a Model2Vec or static sentence-transformers model, because {sign}; "
         "a transformer can teach a space instead, with `index build --fit --teacher`"
     )

@@ -23,7 +23,7 @@ _SPENT = re.compile("limit|quota", re.IGNORECASE)
 
 
 class Refused(Postponed):
-    """Babelfy has one message for a spent quota and for a wrong key."""
+    """Babelfy's quota is spent, or else the key is wrong: it gives the same message for both."""
 
     def __init__(self, seconds: float, said: str) -> None:
         remedy = "its replies so far are kept, so wait, or check NEARSAY_BABELFY_KEY"
@@ -74,7 +74,7 @@ class Babelfy:
             self._http.close()
 
     def disambiguate(self, text: str) -> list[Fragment]:
-        """Raises Refused when the quota may be spent."""
+        """Return the fragments that Babelfy finds in a text. Raise Refused if the quota may be spent."""
         if not (key := variable("BABELFY_KEY")):
             raise InputError("this space asks Babelfy about each new text; set NEARSAY_BABELFY_KEY to your key")
         response = self._get({"text": text, "lang": self._language, "key": key})

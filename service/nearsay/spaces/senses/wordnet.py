@@ -26,8 +26,8 @@ from nearsay.store.transaction import Transaction
 SQL = Statements(__file__)
 
 _DEBIAN_FOLDER = "/usr/share/wordnet"
-_SYNSETS_AT_ONCE = 10_000
-_TEXTS_AT_ONCE = 5_000
+_SYNSETS_AT_ONCE = 10_000  # a memory budget
+_TEXTS_AT_ONCE = 5_000  # a memory budget
 
 
 @dataclass(frozen=True)
