@@ -46,6 +46,14 @@ def test_verdicts_are_read_from_the_sheet_that_is_named(live, name, tmp_path):
     assert [verdict.same for verdict in live.client.verdicts.list(name)] == [True]
 
 
+def test_a_runs_scores_are_exported_as_json_by_subset(live, name):
+    rows = "x,y,gold,part\nlost card,my card,4,a\nrefund,card,1,b\nrefund,money back,5,b\n"
+    live.json("dataset", "add", name, "-", "--columns", "x, y, gold, part", "--header", input=rows)
+    (run,) = live.client.evaluate(name).wait(120)["runs"]
+    assert [row["gold"] for row in live.json("runs", "export", run, "--subset", "b")] == [1, 5]
+    assert "no subset 'c'" in live.refusal("runs", "export", run, "--subset", "c", "--json")
+
+
 def test_sql_as_json_keeps_every_column_of_a_repeated_name(live):
     assert live.json("sql", "SELECT 1 AS id, 2 AS id, 3 AS id") == [{"id (1)": 1, "id (2)": 2, "id": 3}]
 
