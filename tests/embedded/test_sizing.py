@@ -5,7 +5,7 @@ from nearsay.embedded.sizing import MB, memory_bytes, sizes
 GB = 1024 * MB
 
 
-def test_eight_gigabytes_hold_the_graph_of_a_million_texts():
+def test_the_settings_are_in_proportion_to_memory_and_disk():
     assert sizes(8 * GB, free_disk=10 * GB) == {
         "shared_buffers": "2048MB",
         "effective_cache_size": "6144MB",

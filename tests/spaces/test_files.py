@@ -42,6 +42,14 @@ def test_the_export_command_writes_every_word_or_says_why_not(live, imported, tm
             live.client.spaces.export(imported, path)
 
 
+def test_an_export_over_a_file_keeps_its_mode_and_its_links(live, imported, tmp_path):
+    path, link = tmp_path / "private.txt", tmp_path / "link.txt"
+    path.touch(0o600)
+    link.symlink_to(path)
+    live.client.spaces.export(imported, link)
+    assert (link.is_symlink(), path.stat().st_mode & 0o777, path.read_bytes()[:4]) == (True, 0o600, b"5 3\n")
+
+
 def test_lower_cased_text_prefers_the_lower_case_key_and_else_finds_the_cased_one(client, imported):
     pairs = [("APPLE", "été"), ("apple", "nasa"), ("Apple nasa", "nasa")]
     scores = [

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import smart_open
 from pgvector import Vector
@@ -12,6 +11,7 @@ from nearsay.errors import InputError
 from nearsay.spaces.space import Space
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
+from nearsay.writers.output import replacing
 
 SQL = Statements(__file__)
 
@@ -35,11 +35,8 @@ def export(tx: Transaction, space: Space, path: Path, format: str | None) -> Non
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a regular file; name a file to write")
     try:
-        with TemporaryDirectory(prefix=".nearsay-", dir=path.parent) as folder:
-            partial = Path(folder, path.name).absolute()
-            with smart_open.open(str(partial), "wb") as file:
-                file.writelines(_contents(tx, space, format == "word2vec-binary"))
-            partial.replace(path)
+        with replacing(path) as partial, smart_open.open(str(partial), "wb") as file:
+            file.writelines(_contents(tx, space, format == "word2vec-binary"))
     except OSError as error:
         raise InputError(f"cannot write {path} ({error.strerror or error}); choose another place") from None
 

@@ -91,15 +91,8 @@ class Output:
         elif not self.is_file:
             self._copy(file, self._path)
         else:
-            partial = self._target.with_name(f".nearsay-{uuid4().hex}")
-            try:
-                partial.touch(exist_ok=False)
-                if self._target.exists():
-                    shutil.copymode(self._target, partial)
+            with replacing(self._target) as partial:
                 self._copy(file, partial)
-                partial.replace(self._target)
-            finally:
-                partial.unlink(missing_ok=True)
 
     def _copy(self, file: IO[bytes], path: Path) -> None:
         with path.open("wb") as raw:
@@ -119,6 +112,21 @@ class Output:
             raise
         except OSError as error:
             raise InputError(f"cannot write {self.name} ({error.strerror or error}); choose another place") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a new file to fill, which then takes the place of `path`. It keeps that file's mode and symbolic links."""
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".nearsay-{uuid4().hex}{path.suffix}")
+    try:
+        partial.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, partial)
+        yield partial
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _json_lines(rows: Iterable[Row], *, array: bool) -> Iterator[bytes]:
