@@ -26,7 +26,7 @@ def recall(client: nearsay.Client, index: str, queries: Sequence[str], **options
         for text, true in zip(queries, client.search_many(index, queries, exact=True, **options), strict=True)
         if true.hits
     ]
-    return f"{np.mean(shares):.3f}"
+    return f"{np.mean(shares):.3f}" if shares else "no text passes"
 
 
 def requests(data: Path, split: str) -> list[str]:

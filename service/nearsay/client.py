@@ -360,9 +360,9 @@ class Client:
         return submit(self._service, "tune", {**arguments, "stats": stats, "k1": k1, "b": b, "label": label})
 
 
-def open_service(settings: Settings, *, pooled: bool = True) -> Service:
+def open_service(settings: Settings) -> Service:
     """The command line, the HTTP server and the workers each hold a service of their own, and hand it to features."""
-    return Service(settings, _populate, pooled=pooled)
+    return Service(settings, _populate)
 
 
 def client_of(service: Service) -> Client:

@@ -23,10 +23,9 @@ log = logging.getLogger("nearsay")
 class Service:
     """`populate` installs what every database must hold besides its tables."""
 
-    def __init__(self, settings: Settings, populate: Callable[[Transaction], None], *, pooled: bool) -> None:
+    def __init__(self, settings: Settings, populate: Callable[[Transaction], None]) -> None:
         self.settings = settings
         self._populate = populate
-        self._pooled = pooled
         # A server sets this once it runs, since requests and health checks must not undo `nearsay down`.
         self.stays_down = False
         self._needs_workers = False
@@ -120,7 +119,7 @@ class Service:
 
     @cached_property
     def _database(self) -> Database:
-        return Database(self.database_url, pooled=self._pooled)
+        return Database(self.database_url)
 
     def _startable(self, servers: "Servers") -> "Servers":
         if self.stays_down:

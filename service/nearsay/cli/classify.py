@@ -56,7 +56,7 @@ def classify(
         raise InputError("give either a text to classify or --queries FILE")
     if not request.is_stored and label is None:
         raise InputError("--label is missing; name the metadata key that holds the labels, as in --label category")
-    file, service = request.file, o.service(pooled=text is None)
+    file, service = request.file, o.service()
     question = Question(str(label), min_confidence, request.where, correct)
     rows = reading.rows(queries) if queries is not None else iter([Row("", text or "")])
     first = [*islice(rows, _JOB_FROM_TEXTS + 1)]

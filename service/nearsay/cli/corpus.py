@@ -89,7 +89,7 @@ def export(
     if file is not None and output is not None:
         raise InputError("give either FILE or --output")
     path = file or output or "-"
-    texts = o.client(pooled=False).corpora.export(name, path)
+    texts = o.client().corpora.export(name, path)
     if path != "-":
         result = {"name": name, "texts": texts, "file": path}
         print_json(result) if json else say(f"corpus {name}: {texts:,} texts written to {path}")

@@ -122,15 +122,14 @@ def parsed_filter(where: str | None) -> Any:
 
 
 @cache
-def service(*, pooled: bool = True) -> "Service":
-    """Return the command's service. One that makes a single query starts faster without a connection pool."""
+def service() -> "Service":
     from nearsay.client import open_service
     from nearsay.settings import Settings
 
-    return open_service(Settings.from_environment(), pooled=pooled)
+    return open_service(Settings.from_environment())
 
 
-def client(*, pooled: bool = True) -> "Client":
+def client() -> "Client":
     from nearsay.client import client_of
 
-    return client_of(service(pooled=pooled))
+    return client_of(service())

@@ -65,7 +65,7 @@ def search(
     options: dict[str, Any] = {"k": k, "measure": measure, "where": o.parsed_filter(where), "min_score": min_score}
     options |= {"candidates": candidates, "exact": exact, "explain": explain, "correct": correct}
     options |= {"syntax": syntax, "prefix": prefix, "passages": passages}
-    service, rows = o.service(pooled=text is None), reading.rows(queries) if queries else [Row("", text or "")]
+    service, rows = o.service(), reading.rows(queries) if queries else [Row("", text or "")]
     found: Iterable[tuple[Row, SearchResult]]
     # Only a stored result can be sorted, filtered or counted.
     if store or replace(shared, output=None, offset=0, json=False) != results.Shared():
@@ -193,7 +193,7 @@ def compare(
     else:
         raise InputError("give either two texts, each in quotes, or --pairs FILE")
     given = [(pair.a, pair.b) for pair in read]
-    results = o.client(pooled=False).compare_pairs(
+    results = o.client().compare_pairs(
         given, measures=measure or ["blend"], space=space, index=index, stats=stats, explain=explain, k1=k1, b=b
     )
     if file:
@@ -257,7 +257,7 @@ def _print_comparisons(pairs: list[tuple[str, str]], results: list[Comparison], 
 def _blank(space: str, first: str, second: str) -> list[str]:
     from nearsay.search.highlights import without_words
 
-    return without_words(o.service(pooled=False).db, space, first=first, second=second)
+    return without_words(o.service().db, space, first=first, second=second)
 
 
 def print_explanation(matches: list[WordMatch], sides: dict[str, str]) -> None:

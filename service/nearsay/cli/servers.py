@@ -55,7 +55,7 @@ def status(
     """Show what is running, what is waiting, and how far followed tables lag."""
     from nearsay.status import status as look
 
-    found = look(o.service(pooled=False))
+    found = look(o.service())
     print_json(found) if json else _print_status(found)
     if check and (problems := found.problems(max_lag)):
         for problem in problems:
@@ -113,7 +113,7 @@ def worker(
     if queue not in (None, *QUEUES):
         raise InputError(f"--queue is {queue!r}; choose from {', '.join(QUEUES)}")
     # A wrong setting is reported now, rather than logged for ever.
-    service = o.service(pooled=False)
+    service = o.service()
     service.connect()
     await_broker(service.broker_url)
     run_worker([queue] if queue else QUEUES, concurrency)
@@ -125,7 +125,7 @@ def beat() -> None:
     _refuse_windows("beat")
     from nearsay_workers.processes import run_beat
 
-    o.service(pooled=False).connect()
+    o.service().connect()
     run_beat()
 
 

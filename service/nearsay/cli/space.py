@@ -132,7 +132,7 @@ def export(
     json: o.Json = False,
 ) -> None:
     """Write a space's words and vectors to a file that gensim loads."""
-    info = o.client(pooled=False).spaces.export(name, file, format=format)
+    info = o.client().spaces.export(name, file, format=format)
     result = {"space": f"{info.name}@{info.version}", "words": info.words, "dimensions": info.dimensions, "file": file}
     print_json(result) if json else say(f"{_made(result)}, written to {file}")
 
@@ -145,7 +145,7 @@ def neighbours(
     json: o.Json = False,
 ) -> None:
     """List the words nearest to one."""
-    found = o.client(pooled=False).spaces.neighbours(name, word, k)
+    found = o.client().spaces.neighbours(name, word, k)
     print_list(found, "similarity word", json, empty="the space has no other word")
 
 

@@ -32,7 +32,7 @@ def sql(statement: Annotated[str | None, Argument(metavar="[STATEMENT]")] = None
     from nearsay.store.database import connect
     from nearsay.store.transaction import first_line
 
-    service = o.service(pooled=False)
+    service = o.service()
     service.connect()
     with connect(service.database_url) as connection:
         if statement is None and sys.stdin.isatty():

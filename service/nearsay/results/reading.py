@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args
-
-from pydantic import TypeAdapter
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 from nearsay import limits
 from nearsay.analysis.analyser import Analyser
@@ -17,6 +15,9 @@ from nearsay.store.database import Database
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 from nearsay.versions import INDEXES
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 SQL = Statements(__file__)
 T = TypeVar("T")
@@ -134,7 +135,9 @@ class Listing(Generic[T]):
         return self.query.format(job=job, members=members, condition=choice.condition(tx), is_filter=choice.is_filter)
 
     @cached_property
-    def _parser(self) -> TypeAdapter[T]:
+    def _parser(self) -> "TypeAdapter[T]":
+        from pydantic import TypeAdapter
+
         return TypeAdapter(self.kind)
 
 

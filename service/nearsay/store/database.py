@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import psycopg
@@ -31,6 +32,8 @@ _SETTINGS = """
 _FOR_TRANSACTION = _SETTINGS.format(local="true")
 _FOR_SESSION = _SETTINGS.format(local="false") + "; SET default_transaction_isolation = 'read committed'"
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+# The first few transactions each open a connection, since a short program would spend longer importing SQLAlchemy.
+_UNPOOLED_USES = 6
 _CACHE_ENTRIES = 24  # a memory budget
 
 
@@ -70,15 +73,11 @@ class _ThroughPooler(Transaction):
 
 
 class Database:
-    """A source of transactions that is safe across threads and forks.
+    """A source of transactions that is safe across threads and forks."""
 
-    Unless `pooled`, each transaction opens its own connection. That suits a command that makes one query,
-    for which SQLAlchemy's import would take longer than all the rest.
-    """
-
-    def __init__(self, url: str, *, pooled: bool = True) -> None:
+    def __init__(self, url: str) -> None:
         self._url = url
-        self._pooled = pooled
+        self._uses = count()
         self._engine: Engine | None = None
         self._lock = threading.RLock()
         self._cache: OrderedDict[Hashable, object] = OrderedDict()
@@ -148,7 +147,7 @@ class Database:
 
     @contextmanager
     def _connection(self) -> Iterator[psycopg.Connection[Any]]:
-        if not self._pooled:
+        if self._engine is None and next(self._uses) < _UNPOOLED_USES:
             with closing(self._connect()) as connection:
                 yield connection
             return
