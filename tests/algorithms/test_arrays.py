@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from nearsay.algorithms.arrays import blocks, equal_runs, ranks_in_runs, slices, slices_within
+from nearsay.algorithms.arrays import blocks, equal_runs, nearest_rows, places_in, ranks_in_runs, slices, slices_within
 from nearsay.algorithms.bags import Lists, directions, weighted_sums
 from nearsay.algorithms.k_means import k_means
 from nearsay.algorithms.retrieval import BLEND, Nearest
@@ -34,6 +34,21 @@ def test_values_are_ranked_within_their_runs_and_their_lists():
     lists = Lists(values, np.array([2, 0, 1, 3]))
     assert ranks_in_runs(values).tolist() == lists.places.tolist() == [0, 1, 0, 0, 1, 2]
     assert lists.take(slice(1, None)).values.tolist() == [2, 7, 7, 7]
+
+
+@pytest.mark.parametrize("size", [0, 1, 30])
+def test_values_are_found_at_their_first_places_or_not_at_all(size):
+    ordered = sorted(np.random.default_rng(size).integers(1, 20, size).tolist())
+    expected = [ordered.index(value) if value in ordered else -1 for value in range(22)]
+    assert places_in(np.array(ordered, np.uint64), np.arange(22, dtype=np.uint64)).tolist() == expected
+
+
+@pytest.mark.parametrize("count", [1, 4, 50])
+def test_the_nearest_rows_are_those_that_a_full_sort_gives(count):
+    vectors, others = np.split(directions(np.random.default_rng(count).normal(size=(30, 5)))[0], [10])
+    for vector, rows, cosines in zip(vectors, *nearest_rows(vectors, others, count), strict=True):
+        assert sorted(rows) == sorted(np.argsort(-others @ vector)[:count])
+        assert cosines == pytest.approx(others[rows] @ vector, abs=1e-6)
 
 
 def test_a_centre_with_no_point_stays_unless_it_must_be_filled():

@@ -44,6 +44,11 @@ LONG = (
 )
 
 
+def kept_by_rules(texts):
+    """`agreeing`, with no word's meaning known."""
+    return agreeing([*map(Reading, texts)], (), Meanings(vectors_of=None))
+
+
 @pytest.mark.parametrize(
     ("a", "b"),
     [
@@ -77,7 +82,7 @@ LONG = (
     ],
 )
 def test_these_disagree(a, b):
-    assert agreeing([Reading(a), Reading(b)]) == agreeing([Reading(b), Reading(a)]) == [0]
+    assert kept_by_rules([a, b]) == kept_by_rules([b, a]) == [0]
 
 
 @pytest.mark.parametrize(
@@ -94,12 +99,12 @@ def test_these_disagree(a, b):
     ],
 )
 def test_these_agree(texts):
-    assert agreeing([*map(Reading, texts)]) == [*range(len(texts))]
+    assert kept_by_rules(texts) == [*range(len(texts))]
 
 
 def test_a_text_that_agrees_with_two_others_does_not_join_them():
     for texts in (["the door", "the door is locked", "the door is unlocked"], ["the plan", "plan B", "plan C"]):
-        assert len(agreeing([*map(Reading, texts)])) == 2
+        assert len(kept_by_rules(texts)) == 2
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Operations on arrays that many algorithms need: cutting them into blocks, and working with sorted ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, Self
 
@@ -56,6 +56,28 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     room = np.zeros(size + 64, np.uint8)
     return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+def places_in(ordered: Array, wanted: Array) -> Array:
+    """Return the first place of each wanted value in a sorted array, or -1 for a value that is not there."""
+    if not len(ordered):
+        return np.full(wanted.shape, -1)
+    places = np.searchsorted(ordered, wanted)
+    return np.where(ordered.take(places, mode="clip") == wanted, places, -1)
+
+
+def nearest_rows(
+    vectors: Array, others: Array, count: int, progress: Callable[[float], None] = lambda _: None
+) -> tuple[Array, Array]:
+    """For each unit vector, return up to `count` of the nearest rows of `others`, in no order, and their cosines."""
+    count = min(count, len(others))
+    nearest, cosines = np.empty((len(vectors), count), np.int32), np.empty((len(vectors), count), np.float32)
+    for rows in blocks(len(vectors), len(others)):
+        progress(rows.start / len(vectors))
+        products = vectors[rows] @ others.T
+        nearest[rows] = np.argpartition(products, -count, axis=1)[:, -count:]
+        cosines[rows] = np.take_along_axis(products, nearest[rows], axis=1)
+    return nearest, cosines
 
 
 def distinct(values: Array) -> Array:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nearsay.algorithms.arrays import blocks
+from nearsay.algorithms.arrays import nearest_rows
 from nearsay.algorithms.bags import Integers, Numbers, Vectors
 
 # A text is credited for this many of its nearest. It is a memory budget.
@@ -23,7 +23,7 @@ def best_examples(
 
     Return the picks in order, and for each text the place of the pick that came nearest to it, or else -1.
     """
-    near, cosines = _neighbours(vectors, progress)
+    near, cosines = nearest_rows(vectors, vectors, _NEIGHBOURS, progress)
     nearness, nearest_pick, picks = nearness.astype(float), np.full(len(vectors), -1), list[int]()
 
     def gain(text: int) -> float:
@@ -41,14 +41,3 @@ def best_examples(
         nearest_pick[text] = len(picks)
         picks.append(text)
     return np.array(picks, np.int64), nearest_pick
-
-
-def _neighbours(vectors: Vectors, progress: Callable[[float], None]) -> tuple[Integers, Vectors]:
-    k = min(_NEIGHBOURS, len(vectors))
-    near, cosines = np.empty((len(vectors), k), np.int32), np.empty((len(vectors), k), np.float32)
-    for rows in blocks(len(vectors), max(len(vectors), 1)):
-        progress(rows.start / len(vectors))
-        products = vectors[rows] @ vectors.T
-        near[rows] = np.argpartition(products, -k, axis=1)[:, -k:]
-        cosines[rows] = np.take_along_axis(products, near[rows], axis=1)
-    return near, cosines

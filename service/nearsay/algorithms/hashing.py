@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nearsay.algorithms.arrays import places_in
 from nearsay.algorithms.bags import Integers, Numbers
 
 Hashes = NDArray[np.uint64]
@@ -51,5 +52,5 @@ class Table:
     def get(self, keys: Hashes, default: float | Numbers) -> Numbers:
         if not len(self.keys):
             return np.full(keys.shape, default, np.float32)
-        places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        return np.where(self.keys[places] == keys, self.values[places], np.asarray(default, np.float32))
+        places = places_in(self.keys, keys)
+        return np.where(places >= 0, self.values[places], np.asarray(default, np.float32))

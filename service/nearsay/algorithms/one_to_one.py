@@ -45,16 +45,16 @@ def one_to_one(
     def free() -> tuple[Integers, Integers]:
         return np.flatnonzero(is_free & is_left), np.flatnonzero(is_free & ~is_left)
 
-    choose(_twins(fingerprints, *free()))
+    choose(_identical(fingerprints, *free()))
     for _ in range(_ROUNDS):
         choose(assigned(allowed(links.take(is_free[links.left] & is_free[links.right]))))
         choose(_copies(chosen[-1], fingerprints, *free()))
-        hopeful, remaining = free()
-        hopeful = hopeful[np.bincount(links.left, minlength=lefts)[hopeful] >= choices]
-        if not len(hopeful) or not len(remaining):
+        unpaired, remaining = free()
+        unpaired = unpaired[np.bincount(links.left, minlength=lefts)[unpaired] >= choices]
+        if not len(unpaired) or not len(remaining):
             break
-        choices = int(np.clip(_LINKS_A_ROUND // len(hopeful), CHOICES, _MOST_CHOICES))
-        links = look_again(hopeful, remaining, choices)
+        choices = int(np.clip(_LINKS_A_ROUND // len(unpaired), CHOICES, _MOST_CHOICES))
+        links = look_again(unpaired, remaining, choices)
     return Links.joined(chosen)
 
 
@@ -75,10 +75,7 @@ def _highest_total(links: Links) -> Links:
     # Each left text has a column of its own too, which stands for no match. The solver can loop on fractions.
     alone = np.arange(len(lefts))
     gains = np.concatenate([np.rint(links.score * 10**DECIMALS), np.zeros(len(alone))]) + 1
-    places = (
-        np.concatenate([rows, alone]).astype(np.int32),
-        np.concatenate([columns, len(rights) + alone]).astype(np.int32),
-    )
+    places = np.r_[rows, alone].astype(np.int32), np.r_[columns, len(rights) + alone].astype(np.int32)
     _, given = min_weight_full_bipartite_matching(csr_array((gains, places)), maximize=True)
     return links.take(given[rows] == columns)
 
@@ -112,7 +109,7 @@ def _by_fingerprint(fingerprints: Integers, rows: Integers) -> defaultdict[int, 
     return found
 
 
-def _twins(fingerprints: Integers, left: Integers, right: Integers) -> Links:
+def _identical(fingerprints: Integers, left: Integers, right: Integers) -> Links:
     """Texts with the same words in the same order, paired off in turn."""
     a, b = (rows[np.argsort(fingerprints[rows], kind="stable")] for rows in (left, right))
     ours, theirs = fingerprints[a], fingerprints[b]

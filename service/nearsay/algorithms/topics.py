@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from nearsay.algorithms.arrays import blocks
+from nearsay.algorithms.arrays import nearest_rows
 from nearsay.algorithms.bags import Integers, Numbers, Vectors, directions
 from nearsay.algorithms.k_means import cluster_sums, k_means
 
@@ -63,10 +63,7 @@ def find_topics(vectors: Vectors, count: int | None, progress: Callable[[float],
 
 
 def smoothed(vectors: Vectors, neighbours: int, progress: Callable[[float], None]) -> Vectors:
-    nearest = np.empty((len(vectors), neighbours), np.int32)
-    for rows in blocks(len(vectors), len(vectors)):
-        progress(rows.start / len(vectors))
-        nearest[rows] = np.argpartition(vectors[rows] @ vectors.T, -neighbours, axis=1)[:, -neighbours:]
+    nearest, _ = nearest_rows(vectors, vectors, neighbours, progress)
     edges = (np.ones(nearest.size, np.float32), nearest.ravel(), np.arange(0, nearest.size + 1, neighbours))
     graph = csr_array(edges, shape=(len(vectors), len(vectors)))
     graph, points = graph + graph.T, vectors

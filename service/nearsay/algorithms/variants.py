@@ -7,7 +7,7 @@ sense, since only the teacher's vectors of them are learned.
 
 import numpy as np
 
-from nearsay.algorithms.arrays import blocks
+from nearsay.algorithms.arrays import nearest_rows
 from nearsay.algorithms.bags import Bags, Integers, Vectors, directions
 
 # These were tuned on five train texts a label of Banking77, against its dev split.
@@ -24,7 +24,8 @@ def varied(texts: Bags, vectors: Vectors, others: Vectors, count: int, rng: np.r
     New words are drawn from `others`, and numbered after the texts' own. Longer vectors are swapped more often.
     """
     unit, lengths = directions(vectors)
-    near, given = _nearest(unit, directions(others)[0]) + len(vectors), np.split(texts.words, texts.offsets[1:-1])
+    near = nearest_rows(unit, directions(others)[0], _NEAR_WORDS)[0] + len(vectors)
+    given = np.split(texts.words, texts.offsets[1:-1])
 
     def cropped(words: Integers, least: int, most: int) -> Integers:
         size = min(int(rng.integers(least, most + 1)), len(words), _MOST_WORDS)
@@ -42,10 +43,3 @@ def varied(texts: Bags, vectors: Vectors, others: Vectors, count: int, rng: np.r
     for pair in rng.integers(len(sources), size=(count // 2, 2)):
         made.append(np.concatenate([cropped(sources[at], *_SPLICED_WORDS) for at in pair]))
     return Bags(np.concatenate(made), np.array([*map(len, made)]))
-
-
-def _nearest(unit: Vectors, others: Vectors) -> Integers:
-    k = min(_NEAR_WORDS, len(others))
-    return np.vstack(
-        [np.argpartition(unit[rows] @ others.T, -k)[:, -k:].copy() for rows in blocks(len(unit), len(others))]
-    )

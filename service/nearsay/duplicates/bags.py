@@ -24,10 +24,8 @@ def blend(index: Index, live: LiveBags, a: Integers, b: Integers) -> Numbers:
     for rows in (order[run] for run in slices(len(a), _PAIRS_AT_ONCE)):
         firsts, queries = np.unique(a[rows], return_inverse=True)
         lexicon = index.lexicon(live.bags.take(np.union1d(firsts, b[rows])).words)
-        asked, cosines = (
-            Asked.of(live.bags.take(firsts), lexicon),
-            np.vecdot(live.vectors[a[rows]], live.vectors[b[rows]]),
-        )
+        asked = Asked.of(live.bags.take(firsts), lexicon)
+        cosines = np.vecdot(live.vectors[a[rows]], live.vectors[b[rows]])
         scores[rows] = pair_scores(BLEND, asked, queries, texts.take(b[rows]), lexicon, index.space.weights, cosines)
     return scores
 

@@ -34,11 +34,11 @@ _MAX_VARIANTS_IN_A_ROW = 50
 _Terms = tuple[Figures | None, Polarity | None]
 
 
-def agreeing(texts: Sequence[Reading], ignore: Collection[Guard] = (), meanings: Meanings | None = None) -> list[int]:
+def agreeing(texts: Sequence[Reading], ignore: Collection[Guard], meanings: Meanings) -> list[int]:
     """Return the positions of the texts to keep: the first, and each that disagrees with none kept before it."""
     numbers = repeat(None) if "numbers" in ignore else figures(texts)
     negations = repeat(None) if "negations" in ignore else polarities(texts)
-    variants, roles = Variants(meanings or Meanings(), {word for text in texts for word in text.words}), Roles()
+    variants, roles = Variants(meanings, {word for text in texts for word in text.words}), Roles()
     checks = [check for guard, check in (("variants", variants), ("order", roles)) if guard not in ignore]
     # Most texts of a large group have the same numbers and negations, so there are few distinct terms to compare.
     accepted: set[_Terms] = set()

@@ -41,15 +41,7 @@ class Arguments(JobArguments):
 def start(step: Step, arguments: Arguments) -> None:
     index = load_index(step.db, step.tx, INDEXES.pin(step.tx, step.job, arguments.index))
     parts, long = spans(index), index.row.texts > _LONG_FROM_TEXTS
-    search = Search(
-        index.id,
-        arguments.threshold,
-        arguments.where,
-        arguments.within,
-        arguments.score_only,
-        len(parts),
-        arguments.ignore,
-    )
+    search = Search(index=index.id, parts=len(parts), **arguments.model_dump(exclude={"index"}))
     if parts:
         step.then(*(survey(search, part, span) for part, span in enumerate(parts)), long=long)
     step.then(sort_texts(search, long), long=long)
@@ -67,9 +59,8 @@ def sort_texts(step: Step, search: Search, long: bool) -> None:
     has_bodies = False
     if not search.score_only:
         keeps_markup = not load_index(step.db, step.tx, search.index).space.analyser(step.tx).knows_real_text
-        has_bodies = (count_shingles(step, search, wordings) or keeps_markup or "numbers" in search.ignore) and len(
-            firsts
-        ) > 0
+        has_widespread = count_shingles(step, search, wordings)
+        has_bodies = len(firsts) > 0 and (has_widespread or keeps_markup or "numbers" in search.ignore)
     step.save("items", bags=bags[firsts], sets=sets, firsts=firsts, has_bodies=np.array(has_bodies))
     step.save("items of texts", items=item_of)
     if has_bodies:

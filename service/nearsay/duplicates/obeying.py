@@ -4,7 +4,7 @@ import numpy as np
 
 from nearsay.algorithms.bags import Integers, Numbers
 from nearsay.algorithms.linkage.groups import grouped
-from nearsay.algorithms.measures import DECIMALS, K1, B, Saturation
+from nearsay.algorithms.measures import DECIMALS, Saturation
 from nearsay.indexes.index import Index
 from nearsay.jobs.step import Step, Warnings
 from nearsay.search.pairs import PairScorer
@@ -26,9 +26,8 @@ def obeying(
     by_item = np.argsort(item_of, kind="stable")
     copies = np.column_stack([by_item[:-1], by_item[1:]])[np.diff(item_of[by_item]) == 0]
     ties = np.unique(np.sort(np.vstack([np.column_stack([rows, leader_of])[rows != leader_of], copies])), axis=0)
-    group = grouped(
-        ties[:, 0], ties[:, 1], scores[ties].min(axis=1), 0, rulings_of(verdicts, row_of, row_of, len(ids))
-    )[: len(ids)]
+    rulings = rulings_of(verdicts, row_of, row_of, len(ids))
+    group = grouped(ties[:, 0], ties[:, 1], scores[ties].min(axis=1), 0, rulings)[: len(ids)]
     # The representative of a group is the member that represented most texts before.
     order = np.argsort(np.bincount(leader_of, minlength=len(ids))[::-1], kind="stable")
     leaders = np.zeros(group.max() + 1, np.int64)
@@ -36,11 +35,9 @@ def obeying(
     leaders, scores = leaders[group], np.where(leaders[group] == rows, 1, scores)
     moved = np.flatnonzero((leaders != leader_of) & (leaders != rows))
     wanted = [ids[row] for row in {*moved, *leaders[moved]}]
-    texts = step.tx.mapping(
-        str, str, f"SELECT id, text FROM i{index.id}_text WHERE id = ANY (%(ids)s::text[])", ids=wanted
-    )
+    statement = index.sql("SELECT id, text FROM {i}_text WHERE id = ANY (%(ids)s::text[])")
+    texts = step.tx.mapping(str, str, statement, ids=wanted)
     if pairs := [(texts.get(ids[row], ""), texts.get(ids[leaders[row]], "")) for row in moved]:
-        scores[moved] = (
-            PairScorer(step.tx, index.space, pairs, index=index).scores("blend", Saturation(K1, B)).round(DECIMALS)
-        )
+        scorer = PairScorer(step.tx, index.space, pairs, index=index)
+        scores[moved] = scorer.scores("blend", Saturation()).round(DECIMALS)
     return leaders, scores

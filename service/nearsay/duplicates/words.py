@@ -48,13 +48,13 @@ _SHORTEST_RESPELLED = 7
 class Meanings:
     """The English words met so far, with their lemmas' vectors. An English word that has no vector is not telling."""
 
-    def __init__(self, vectors_of: Callable[[Sequence[str]], WordVectors] | None = None) -> None:
+    def __init__(self, vectors_of: Callable[[Sequence[str]], WordVectors]) -> None:
         self._vectors_of = vectors_of
         self._unit: dict[str, Vectors] = {}
         self._length: dict[str, float] = {}
 
     def learn(self, words: Iterable[str]) -> None:
-        if self._vectors_of and (new := [word for word in set(words) - self._unit.keys() if is_english(word)]):
+        if new := [word for word in set(words) - self._unit.keys() if is_english(word)]:
             found = self._vectors_of([_lemma(word).lower() for word in new])
             self._unit.update(zip(new, found.unit, strict=True))
             self._length.update(zip(new, found.length.tolist(), strict=True))

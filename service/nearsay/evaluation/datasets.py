@@ -58,7 +58,7 @@ class _Version:
 
 
 def find_dataset(tx: Transaction, reference: str) -> Dataset:
-    for dataset in tx.rows(Dataset, SQL.find, reference=reference):
+    if dataset := tx.first(Dataset, SQL.find, reference=reference):
         return dataset
     choices = tx.optional(str, SQL.choices, reference=reference)
     raise NotFoundError(f"there is no dataset named {reference!r}; choose from {choices}, or use `nearsay dataset add`")
@@ -108,7 +108,7 @@ class Datasets:
 
     def show(self, name: str) -> DatasetInfo:
         with self._service.db.snapshot() as tx:
-            return tx.rows(DatasetInfo, SQL.describe, id=find_dataset(tx, name).id)[0]
+            return tx.row(DatasetInfo, SQL.describe, id=find_dataset(tx, name).id)
 
     def drop(self, name: str) -> None:
         """Delete one version, or all versions if `name` has no @. Runs keep their figures and scores."""

@@ -53,16 +53,7 @@ class MatchQuality:
         terms = np.column_stack([f1_terms(p, same), p >= LIKELY, same])
         observed, resampled = _figures(terms.sum(axis=0)), [_figures(each @ terms) for each in resamples(len(terms))]
         points = refusing.curve(p[p > 0], same[p > 0], int(same.sum()))
-        # With the true pairs as its queries, a point's `answered` times its share `right` is the recall.
-        thresholds = {
-            f"{target:g}": (point := refusing.reaching(points, target))
-            and {
-                "min_probability": point.min_confidence,
-                "precision": point.right,
-                "recall": figure(point.answered * point.right),
-            }
-            for target in TARGETS
-        }
+        thresholds = {f"{target:g}": _threshold(refusing.reaching(points, target)) for target in TARGETS}
         matching = {"job": self._result.job, "fields": self._comparison.arguments.fields, "learned": learned}
         return Outcome(
             kind="match",
@@ -107,6 +98,14 @@ class MatchQuality:
         if self._trial.items is None:
             warnings.append("`match --ask` chooses the hardest pairs, so whole lists do better than its verdicts show")
         return warnings if learned else []
+
+
+def _threshold(point: refusing.CurvePoint | None) -> dict[str, float | None] | None:
+    if point is None:
+        return None
+    # The curve's `answered` is the pairs found divided by the true pairs, so times the precision it is the recall.
+    recall = figure(point.answered * point.right)
+    return {"min_probability": point.min_confidence, "precision": point.right, "recall": recall}
 
 
 def _figures(sums: Numbers) -> dict[str, Numbers]:

@@ -37,9 +37,8 @@ def rank_figures(right: Sequence[bool], relevant: int, k: int) -> dict[str, floa
 
 def worst_ranked(results: Mapping[int, Mapping[str, float]]) -> list[int]:
     """Return the positions of the queries with the lowest nDCG, apart from any that were answered perfectly."""
-    return [
-        at for at in sorted(results, key=lambda at: results[at]["ndcg"])[:MOST_MISSES] if results[at]["ndcg"] < 1 - 1e-9
-    ]
+    lowest = sorted(results, key=lambda at: results[at]["ndcg"])[:MOST_MISSES]
+    return [at for at in lowest if results[at]["ndcg"] < 1 - 1e-9]
 
 
 class SearchQuality:

@@ -14,16 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearsay.algorithms.bags import Numbers
-from nearsay.evaluation.correlation import (
-    RESAMPLES,
-    SEED,
-    draws,
-    interval,
-    moments,
-    pearson_of_sums,
-    resamples,
-    standardised,
-)
+from nearsay.evaluation import correlation
+from nearsay.evaluation.correlation import draws, interval, moments, pearson_of_sums, resamples, standardised
 from nearsay.evaluation.results import Move, Run, RunDiff
 
 LEVEL = 0.05
@@ -74,7 +66,7 @@ def of_overlapping_means(both: Numbers, only_before: Numbers, only_after: Number
 
     `both` has a row of two results for each shared item. A permutation swaps those, and redistributes the other items.
     """
-    rng, others = np.random.default_rng(SEED), np.concatenate([only_before, only_after])
+    rng, others = np.random.default_rng(correlation.SEED), np.concatenate([only_before, only_after])
     sizes = len(both) + np.array([len(only_before), len(only_after)])
 
     def means(shared: Numbers, first: Numbers, second: Numbers) -> Numbers:
@@ -89,13 +81,13 @@ def of_overlapping_means(both: Numbers, only_before: Numbers, only_after: Number
     before, after = means(both, only_before, only_after).tolist()
     by_chance = np.diff([permuted() for _ in range(_PERMUTATIONS)])
     as_large = 1 + int((np.abs(by_chance) >= abs(after - before) - 1e-12).sum())
-    spread = interval(np.diff([resampled() for _ in range(RESAMPLES)]).ravel())
+    spread = interval(np.diff([resampled() for _ in range(correlation.RESAMPLES)]).ravel())
     return Difference(before, after, spread, as_large / (_PERMUTATIONS + 1))
 
 
 def _tested(first: Numbers, second: Numbers, figure: Callable[[Numbers], Numbers]) -> Difference:
     """Test the difference in `figure`, which is computed from the column sums of a system's rows, one for each item."""
-    size, rng = len(first), np.random.default_rng(SEED)
+    size, rng = len(first), np.random.default_rng(correlation.SEED)
     sum_first, sum_second, gaps = first.sum(axis=0), second.sum(axis=0), second - first
     before, after = float(figure(sum_first)), float(figure(sum_second))
     as_large = 1

@@ -55,13 +55,10 @@ class Matches:
         """
         from nearsay.jobs.submit import submit
 
-        options = {"k": k, "one_to_one": one_to_one, "min_score": min_score, "within": within, "explain": explain}
-        compared = {
-            "fields": [fields] if isinstance(fields, str) else fields or None,
-            "min_probability": min_probability,
-            "space": space,
-        }
-        return submit(self._service, "match", {"left": left, "right": right, "where": where, **options, **compared})
+        options = {"k": k, "one_to_one": one_to_one, "min_score": min_score, "min_probability": min_probability}
+        compared = {"fields": [fields] if isinstance(fields, str) else fields or None, "within": within, "space": space}
+        lists = {"left": left, "right": right, "where": where}
+        return submit(self._service, "match", {**lists, **options, **compared, "explain": explain})
 
     def show(self, left: str, right: str | None = None, *, job: int | None = None) -> ResultInfo:
         """Describe the latest result, or that of `job`."""
@@ -114,6 +111,5 @@ class Matches:
         if wait:
             await_pending_rows(self._service, left if right is None else right, wait)
         with self._service.db.snapshot() as tx:
-            return look_up(
-                self._service.db, tx, MATCHES.find(tx, (left, right), None), record, k, min_probability, explain
-            )
+            result = MATCHES.find(tx, (left, right), None)
+            return look_up(self._service.db, tx, result, record, k, min_probability, explain)

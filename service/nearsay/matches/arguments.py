@@ -44,20 +44,23 @@ class Arguments(JobArguments):
         return self
 
     @property
+    def metadata_keys(self) -> list[str]:
+        return self.fields if self.within is None else [*self.fields, self.within]
+
+    @property
     def values(self) -> str:
         """SQL for the array of a text `t`'s values: its text, its fields, and then its value of `within`, if any."""
-        keys = [*self.fields, *([] if self.within is None else [self.within])]
-        return "ARRAY[text" + "".join(f", coalesce(metadata ->> {sql.quote(key)}, '')" for key in keys) + "]"
+        of_keys = (f", coalesce(metadata ->> {sql.quote(key)}, '')" for key in self.metadata_keys)
+        return f"ARRAY[text{''.join(of_keys)}]"
 
     def check(self, tx: Transaction) -> None:
         for name in (self.left, self.right) if self.right is not None else (self.left,):
             texts = texts_of(find_filled_corpus(tx, name))
-            for key in (*self.fields, *([] if self.within is None else [self.within])):
+            for key in self.metadata_keys:
                 require_key(tx, texts, key, f"corpus {name!r}")
             measured = f"array_to_string({self.values}, '')" if self.fields else "text"
-            if (
-                size := tx.column(int, f"SELECT sum(octet_length({measured})) FROM {texts} t")[0]
-            ) > limits.MATCHED_BYTES:
+            size = tx.value(int, f"SELECT sum(octet_length({measured})) FROM {texts} t")
+            if size > limits.MATCHED_BYTES:
                 raise InputError(
                     f"corpus {name!r} has {size:,} bytes to compare, over the {limits.MATCHED_BYTES:,} that can be "
                     "matched; split it, or index it and use `search --queries`"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearsay import limits
-from nearsay.algorithms.arrays import ranks_in_runs
+from nearsay.algorithms.arrays import places_in, ranks_in_runs
 from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.linkage.candidates import Postings
 from nearsay.algorithms.linkage.deciding import Rated
@@ -68,7 +68,7 @@ def open_questions(tx: Transaction, comparison: Comparison, rulings: Rulings, as
 
 
 @dataclass
-class _Ready:
+class _Loaded:
     """A result's arrays, and the `added` right records that its job did not see, as of the corpus's `revision`."""
 
     job: int
@@ -80,27 +80,24 @@ class _Ready:
     def candidates(self, tx: Transaction, result: ResultInfo, record: Records, count: int) -> Integers:
         """Return the seqs of the right records that are most like this one."""
         comparison, rows = self.comparison, self.comparison.rows
-        nearest = rows.first_right + self.postings.nearest(record, count, postings_budget(1)).right
-        # The postings list only the first few copies of a record.
-        copies = rows.first_right + np.flatnonzero(
-            np.isin(rows.fingerprints[rows.first_right :], rows.fingerprints[nearest])
-        )
-        copies = copies[np.argsort(rows.fingerprints[copies], kind="stable")]
-        found = rows.seqs[copies[ranks_in_runs(rows.fingerprints[copies]) < count]]
-        revision, added = find_corpus(tx, result.match_corpus or result.corpus).revision, self.added
-        if added[0] != revision:
+        seqs, fingerprints = rows.seqs[rows.first_right :], rows.fingerprints[rows.first_right :]
+        nearest = self.postings.nearest(record, count, postings_budget(1)).right
+        # The postings list only the first few copies of a record, so the others are found by their fingerprints.
+        copies = np.flatnonzero(np.isin(fingerprints, fingerprints[nearest]))
+        copies = copies[np.argsort(fingerprints[copies], kind="stable")]
+        found = seqs[copies[ranks_in_runs(fingerprints[copies]) < count]]
+        revision = find_corpus(tx, result.match_corpus or result.corpus).revision
+        as_of, added, postings = self.added
+        if as_of != revision:
             passes = None if rows.first_right else predicate_of(tx, comparison.arguments.where)
             statement = comparison.statement(SQL.added.replace("{condition}", (passes or "true").replace("%", "%%")))
             values = tx.mapping(int, list[str], statement, corpus=rows.right, revision=rows.revision)
             read = read_values(tx, comparison.space, [*values.values()], rows.of_amounts.tolist()) if values else None
-            added = self.added = (
-                revision,
-                np.array([*values], np.int64),
-                Postings.of(read.records, count) if read else None,
-            )
-        return (
-            np.append(found, added[1][added[2].nearest(record, count, postings_budget(1)).right]) if added[2] else found
-        )
+            added, postings = np.array([*values], np.int64), Postings.of(read.records, count) if read else None
+            self.added = revision, added, postings
+        if postings is None:
+            return found
+        return np.append(found, added[postings.nearest(record, count, postings_budget(1)).right])
 
 
 def look_up(
@@ -111,11 +108,11 @@ def look_up(
         raise InputError(f"k is {k} and min_probability {least}; give 1 to {limits.MATCHES_A_TEXT}, and 0 to 1")
     if not isinstance(record := next(rows_of([given])), Row):
         raise InputError(f"the record cannot be looked up, since {record.reason}; correct it")
-    ready = _ready(db, tx, result)
-    comparison, model, rows = ready.comparison, ready.learned.model, ready.comparison.rows
+    loaded = _loaded(db, tx, result)
+    comparison, model, rows = loaded.comparison, loaded.learned.model, loaded.comparison.rows
     values, about = _values(record, comparison.arguments), {"left": rows.left, "right": rows.right, "id": record.id}
     own = read_values(tx, comparison.space, [values], rows.of_amounts.tolist()).records
-    seqs = np.r_[ready.candidates(tx, result, own, k + _MORE_CANDIDATES), tx.column(int, SQL.called_same, **about)]
+    seqs = np.r_[loaded.candidates(tx, result, own, k + _MORE_CANDIDATES), tx.column(int, SQL.called_same, **about)]
     found = [r for r in comparison.records(tx, rows.right, seqs).values() if rows.first_right or r.id != record.id]
     if not found:
         return []
@@ -123,8 +120,8 @@ def look_up(
     pairs = lists.pairs(np.zeros(len(found), np.int64), np.arange(len(found)) + 1)
 
     seqs = np.array([each.seq for each in found])
-    places = np.minimum(rows.first_right + np.searchsorted(rows.seqs[rows.first_right :], seqs), len(rows) - 1)
-    best, second = np.where(rows.seqs[places] == seqs, ready.learned.best[:, places], NO_RIVAL)
+    places = places_in(rows.seqs[rows.first_right :], seqs)
+    best, second = np.where(places >= 0, loaded.learned.best[:, rows.first_right + places], NO_RIVAL)
     # A right record's best pair is no rival if it is this very pair.
     others = np.where(np.isclose(best, model.alone(pairs), atol=0.01), second, best)
     ruled = tx.mapping(str, float, SQL.rulings, ids=[each.id for each in found], **about) if record.id else {}
@@ -144,20 +141,19 @@ def look_up(
     ]  # fmt: skip
 
 
-def _ready(db: Database, tx: Transaction, result: ResultInfo) -> _Ready:
+def _loaded(db: Database, tx: Transaction, result: ResultInfo) -> _Loaded:
     """A client holds one result for each pair of corpora, which a later result replaces."""
-    slot = db.cached(("match", result.corpus, result.match_corpus), dict[str, _Ready])
-    if (ready := slot.get("latest")) is None or ready.job != result.job:
+    slot = db.cached(("match", result.corpus, result.match_corpus), dict[str, _Loaded])
+    if (loaded := slot.get("latest")) is None or loaded.job != result.job:
         arrays = load(kept(tx, result), "postings", Postings), load(kept(tx, result), "learned", Learned)
-        ready = slot["latest"] = _Ready(result.job, kept_comparison(db, tx, result), *arrays)
-    return ready
+        loaded = slot["latest"] = _Loaded(result.job, kept_comparison(db, tx, result), *arrays)
+    return loaded
 
 
 def _values(record: Row, arguments: Arguments) -> list[str]:
     """Return what `Arguments.values` would give for the record, had it been stored. Keys may be in any letter case."""
     known = {key.casefold(): value for key, value in record.metadata.items()} | dict(record.metadata)
-    keys = [*arguments.fields, *([] if arguments.within is None else [arguments.within])]
-    found = [known.get(key, known.get(key.casefold())) for key in keys]
+    found = [known.get(key, known.get(key.casefold())) for key in arguments.metadata_keys]
     if arguments.within is not None and found[-1] in (None, ""):
         raise InputError(f"the lists were matched within {arguments.within!r}, which the record lacks; add that key")
     spelled = ("" if v is None else v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in found)

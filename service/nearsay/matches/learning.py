@@ -8,7 +8,7 @@ from nearsay.algorithms.bags import Integers, Numbers
 from nearsay.algorithms.linkage.asking import questions
 from nearsay.algorithms.linkage.calibration import probability
 from nearsay.algorithms.linkage.comparing import Compared, Pairs, candidates, right_postings
-from nearsay.algorithms.linkage.deciding import Answer, Rated, are_twins
+from nearsay.algorithms.linkage.deciding import Answer, Rated
 from nearsay.algorithms.linkage.model import Model
 from nearsay.algorithms.linkage.rulings import Rulings
 from nearsay.algorithms.matching import Links
@@ -66,11 +66,11 @@ def decided(step: Step, comparison: Comparison, spares: int) -> tuple[Learned, A
         if arguments.one_to_one:
             ranked = rated.ranked(given[rated.left] == rated.right, rated.score)
         else:
-            ranked = rated.ranked(are_twins(rows.fingerprints, rated.left, rated.right), rated.log_odds)
+            ranked = rated.ranked(rows.fingerprints[rated.left] == rows.fingerprints[rated.right], rated.log_odds)
         shown = ranked.shown(arguments.k, arguments.min_score, arguments.min_probability or 0)
         if arguments.one_to_one:
             shown &= (given[ranked.left] == ranked.right) | (ranked.probability == 1)
-        close = ranked.rivals(shown, bool(arguments.fields))
+        close = ranked.close_calls(shown, bool(arguments.fields))
         answer = Answer.of_matches(ranked, shown, close, rows.lefts, spares and arguments.k + 1 + spares)
     return learned, answer, Taught(len(judged.same), judged.is_enough, change_warnings(verdicts))
 
@@ -89,12 +89,12 @@ def _paired_off(step: Step, comparison: Comparison, model: Model, pairs: Pairs, 
         links = Links(found.left, found.right, probability(model.alone(found) / _FLATTENING))
         return links.take(found.score >= comparison.arguments.min_score)
 
-    def look_again(hopeful: Integers, remaining: Integers, choices: int) -> Links:
-        step.progress(1 - len(hopeful) / rows.lefts)
-        some = np.append(hopeful, remaining)
+    def look_again(unpaired: Integers, remaining: Integers, choices: int) -> Links:
+        step.progress(1 - len(unpaired) / rows.lefts)
+        some = np.append(unpaired, remaining)
         # Each round's records are among those of the first, so they are read only once.
         left_over[:] = left_over or [(some, comparison.of_rows(step.tx, some))]
-        lists, lefts = left_over[0][1].take(np.searchsorted(left_over[0][0], some)), len(hopeful)
+        lists, lefts = left_over[0][1].take(np.searchsorted(left_over[0][0], some)), len(unpaired)
         postings = right_postings(lists.records, lefts, choices)
         links = links_of(lists.pairs(*candidates(lists, postings, lefts, np.arange(lefts), choices, rows.lefts)))
         return Links(some[links.left], some[links.right], links.score)

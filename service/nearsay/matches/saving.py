@@ -52,10 +52,6 @@ def _flat(value: Any, name: str) -> dict[str, NDArray[Any]]:
 def _built(kind: Any, arrays: Arrays, name: str) -> Any:
     if name not in arrays:
         return kind(*(_built(each.type, arrays, f"{name}.{each.name}") for each in fields(kind)))
-    return (
-        unpacked_words(arrays[name])
-        if kind == list[str]
-        else arrays[name]
-        if arrays[name].ndim
-        else arrays[name].item()
-    )
+    if kind == list[str]:
+        return unpacked_words(arrays[name])
+    return arrays[name] if arrays[name].ndim else arrays[name].item()

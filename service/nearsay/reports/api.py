@@ -61,7 +61,7 @@ class Reports:
 
     def show(self, id: int) -> Report:
         with self._service.db.autocommit() as tx:
-            for report in tx.rows(Report, SQL.show, report=id):
+            if report := tx.first(Report, SQL.show, report=id):
                 return report
         raise NotFoundError(f"there is no report {id}; `nearsay report --list` shows them")
 

@@ -8,17 +8,7 @@ from pydantic import TypeAdapter
 from nearsay.evaluation.diff import diff_runs
 from nearsay.evaluation.lookup import find_run, run_arrays
 from nearsay.evaluation.results import GridPoint, Miss, Run
-from nearsay.reports.content import (
-    CONTENT,
-    Change,
-    Content,
-    Report,
-    Scatter,
-    Trend,
-    TrendPoint,
-    Tuning,
-    Worst,
-)
+from nearsay.reports.content import CONTENT, Change, Content, Report, Scatter, Trend, TrendPoint, Tuning, Worst
 from nearsay.reports.tables import METRICS, least_good, method_of, number, p_in_words, shared_in_words
 from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
@@ -76,13 +66,12 @@ def content_of(
     misses = TypeAdapter(list[Miss]).validate_python
     worst = [Worst(run.run, misses(tx.value(list[object], SQL.worst, run=run.run))) for run in examined]
     drawn = [run.run for run in foremost if run.kind == "pairs"][:_MOST_PLOTS]
+    trends = {trend.title: trend for trend in _trends(tx, foremost[::-1], accepted)}
     return Content(
         notes=list(notes),
         changes=changes,
         runs=[by_id[run] for run in sorted(by_id)],
-        trends=list({trend.title: trend for trend in _trends(tx, foremost[::-1], accepted)}.values())[::-1][
-            :_MOST_PLOTS
-        ],
+        trends=list(reversed(trends.values()))[:_MOST_PLOTS],
         scatters=[_scatter(tx, run) for run in sorted(drawn)],
         tunings=list(_tunings(tx, list(by_id))),
         worst=[each for each in worst if each.misses],
@@ -93,10 +82,7 @@ def store_report(
     tx: Transaction, title: str, verdict: str, content: Content, *, flagged: bool, schedule: str | None = None
 ) -> Report:
     stored = CONTENT.dump_python(content, mode="json")
-    (report,) = tx.rows(
-        Report, SQL.store, schedule=schedule, title=title, verdict=verdict, flagged=flagged, content=stored
-    )
-    return report
+    return tx.row(Report, SQL.store, schedule=schedule, title=title, verdict=verdict, flagged=flagged, content=stored)
 
 
 def _trends(tx: Transaction, runs: Sequence[Run], accepted: Sequence[int]) -> Iterator[Trend]:

@@ -172,25 +172,16 @@ def subset_table(runs: Sequence[Run]) -> Table:
 def threshold_table(run: Run) -> Table:
     """Tabulate the lowest --min-confidence that reaches each target share of right answers, or the same for a match."""
     if run.matching:
-        rows = [
-            [
-                f"{float(target):.0%}",
-                number(at["min_probability"], ".6g"),
-                f"{at['precision']:.1%}",
-                f"{at['recall']:.1%}",
-            ]
-            if at
-            else [f"{float(target):.0%}", "none", "-", "-"]
-            for target, at in sorted(run.matching["thresholds"].items())
-        ]
-        return Table(["for this precision", "--min-probability", "precision", "recall"], rows)
-    rows = [
-        [f"{float(target):.0%}", number(point["min_confidence"]), f"{point['answered']:.1%}", f"{point['right']:.1%}"]
-        if point
-        else [f"{float(target):.0%}", "none", "-", "-"]
-        for target, point in sorted((run.classification or {}).get("thresholds", {}).items())
-    ]
-    return Table(["for this share right", "--min-confidence", "answered", "right"], rows)
+        header = ["for this precision", "--min-probability", "precision", "recall"]
+        formats = {"min_probability": ".6g", "precision": ".1%", "recall": ".1%"}
+    else:
+        header = ["for this share right", "--min-confidence", "answered", "right"]
+        formats = {"min_confidence": ".4f", "answered": ".1%", "right": ".1%"}
+    rows = []
+    for target, point in sorted((run.matching or run.classification or {}).get("thresholds", {}).items()):
+        cells = [number(point[name], spec) for name, spec in formats.items()] if point else ["none", "-", "-"]
+        rows.append([f"{float(target):.0%}", *cells])
+    return Table(header, rows)
 
 
 def confusion_table(run: Run) -> Table:

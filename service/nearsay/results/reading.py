@@ -101,10 +101,8 @@ class Listing(Generic[T]):
             ids = [find_corpus(tx, name).id for name in corpora]
         found = tx.first(ResultInfo, SQL.describe.format(jobs=chosen), task=self.task, ids=ids, job=job)
         if found is None:
-            command, whose = (
-                self.task.replace(".", " ") + " --store" * (self.task in ("classify", "search")),
-                f" from job {job}" * (job is not None),
-            )
+            command = self.task.replace(".", " ") + " --store" * (self.task in ("classify", "search"))
+            whose = f" from job {job}" * (job is not None)
             raise NotFoundError(f"no result of {self.task} is stored for {about}{whose}; run `nearsay {command}`")
         return found
 

@@ -82,6 +82,7 @@ FOR EACH STATEMENT EXECUTE FUNCTION _erase_results();
 CREATE OR REPLACE FUNCTION _publish_result(finished bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     own result;
+    newest_first bigint[];
 BEGIN
     UPDATE result SET draft_of = NULL WHERE job = finished RETURNING * INTO own;
     -- Jobs that end together take turns, so that each counts the other's result.
@@ -89,17 +90,14 @@ BEGIN
     -- A text that the job read may have been erased since, unless the job pinned its revision.
     PERFORM _erase_rows(own, NULL) FROM corpus c LEFT JOIN corpus_pin p ON (p.job_id, p.corpus_id) = (finished, c.id)
     WHERE c.id = own.corpus_id AND c.forgotten_until > coalesce(p.revision, 0);
-    DELETE FROM result WHERE job <> finished AND job NOT IN (SELECT job FROM _latest_result) AND job IN (
+    newest_first := ARRAY(
         SELECT job FROM result
         WHERE (task, corpus_id, other_id, index) IS NOT DISTINCT FROM (own.task, own.corpus_id, own.other_id, own.index)
           AND draft_of IS NULL
-        ORDER BY job DESC OFFSET @kept_results@);
+        ORDER BY job DESC);
+    DELETE FROM result WHERE job = ANY (newest_first[@kept_results@ + 1:]) AND job <> finished AND job NOT IN (SELECT job FROM _latest_result);
     -- Arrays are large, so only the latest result keeps them.
-    DELETE FROM result_array WHERE job IN (
-        SELECT job FROM result
-        WHERE (task, corpus_id, other_id, index) IS NOT DISTINCT FROM (own.task, own.corpus_id, own.other_id, own.index)
-          AND draft_of IS NULL
-        ORDER BY job DESC OFFSET 1);
+    DELETE FROM result_array WHERE job = ANY (newest_first[2:]);
 END $$;
 
 CREATE OR REPLACE FUNCTION _drop_result_rows() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

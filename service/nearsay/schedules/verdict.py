@@ -46,13 +46,8 @@ def judge(step: Step, firing: Firing, run_ids: list[int]) -> tuple[Report, list[
         if held and not firing.problems and _still_current(step, firing):
             promoted = _promote(step, held)
         if promoted or schedule.judged not in held:
-            tx.run(
-                SQL.accept,
-                schedule=schedule.id,
-                token=firing.candidate.token,
-                former=schedule.accepted,
-                since=judged[0].created_at,
-            )
+            versions = {"token": firing.candidate.token, "former": schedule.accepted}
+            tx.run(SQL.accept, schedule=schedule.id, since=judged[0].created_at, **versions)
         notes += _about_pass(firing, held, bool(promoted), bool(changes))
 
     failures = [f"{FAILED_FIRING}: {problem}." for problem in firing.problems]

@@ -11,6 +11,7 @@ import numpy as np
 from rapidfuzz.distance import OSA, LCSseq, Prefix
 from rapidfuzz.process import cpdist
 
+from nearsay.algorithms.arrays import places_in
 from nearsay.algorithms.bags import Integers, Lists, Numbers
 from nearsay.algorithms.hashing import BASE, Hashes, mixed
 from nearsay.algorithms.linkage.records import Records
@@ -32,6 +33,7 @@ _LONGEST_RUN = 5
 _LONGEST_NAME = 12
 _MOST_WORD_PAIRS = 400
 
+_SCORERS = (OSA.distance, Prefix.similarity, LCSseq.similarity)
 _VOWELS = frozenset("aeiou")
 _VOWEL_POINTS = [*map(ord, _VOWELS)]
 
@@ -79,10 +81,7 @@ def aligned(records: Records, a: Integers, b: Integers, counts: Numbers) -> tupl
 
 def _among(keys: Integers | Hashes, others: Integers | Hashes) -> Flags:
     """`np.isin`, but several times faster on keys that are nearly in order."""
-    if not len(others):
-        return np.zeros(len(keys), bool)
-    others = np.sort(others)
-    return np.asarray(others[np.minimum(np.searchsorted(others, keys), len(others) - 1)] == keys)
+    return places_in(np.sort(others), keys) >= 0
 
 
 def _same_words(vocabulary: Vocabulary, a: Side, b: Side, fields: int) -> None:
@@ -128,11 +127,14 @@ def _shared(ours: Hashes, theirs: Hashes) -> Hashes:
 def _runs(vocabulary: Vocabulary, side: Side, keeps_script: Flags) -> tuple[list[_Runs], list[_Runs]]:
     """Return the runs of unmatched words by what they spell or measure, and then by their initials."""
     hashes, factors = vocabulary.latin_hashes
+
+    def spelling(start: Integers, word: Integers) -> Hashes:
+        as_written = keeps_script[side.pair[start]] & vocabulary.is_foreign[word]
+        return np.where(as_written, vocabulary.hashes[word], hashes[word])
+
     start = side.unmatched()
     word = side.word[start]
-    spelled = np.where(
-        keeps_script[side.pair[start]] & vocabulary.is_foreign[word], vocabulary.hashes[word], hashes[word]
-    )
+    spelled = spelling(start, word)
     initials, letters, is_number = vocabulary.initials[word], vocabulary.lengths[word], ~np.isnan(vocabulary.numbers)
     all_numbers, any_digit = is_number[word], vocabulary.has_digit[word] | keeps_script[side.pair[start]]
     # Short runs are found by chance in other fields, so they must be in the same one.
@@ -144,10 +146,8 @@ def _runs(vocabulary: Vocabulary, side: Side, keeps_script: Flags) -> tuple[list
         kept = goes_on[start + size - 2]
         start, of_pair, of_cell = start[kept], of_pair[kept], of_cell[kept]
         word = side.word[start + size - 1]
-        own = np.where(
-            keeps_script[side.pair[start]] & vocabulary.is_foreign[word], vocabulary.hashes[word], hashes[word]
-        )
-        spelled, initials = spelled[kept] * factors[word] + own, initials[kept] * BASE + vocabulary.initials[word]
+        spelled = spelled[kept] * factors[word] + spelling(start, word)
+        initials = initials[kept] * BASE + vocabulary.initials[word]
         letters = letters[kept] + vocabulary.lengths[word]
         all_numbers, any_digit = all_numbers[kept] & is_number[word], any_digit[kept] | vocabulary.has_digit[word]
         # Flat 1, 23 Mill Road is not 123 Mill Road, but a phone number can be spaced in any way.
@@ -180,10 +180,10 @@ def _similar_words(vocabulary: Vocabulary, a: Side, b: Side, counts: Numbers) ->
     facing = Lists(theirs, their_sizes).take(a.cell[ours])
     ours, theirs = np.repeat(ours, facing.lengths), facing.values
     x, y = a.word[ours], b.word[theirs]
-    hopeful = vocabulary.initials[x] == vocabulary.initials[y]
-    hopeful |= np.bitwise_count(vocabulary.letter_sets[x] ^ vocabulary.letter_sets[y]) <= 3
-    ours, theirs = ours[hopeful], theirs[hopeful]
-    likeness, other_word = word_likeness(vocabulary, x[hopeful], y[hopeful], counts)
+    may_be_alike = vocabulary.initials[x] == vocabulary.initials[y]
+    may_be_alike |= np.bitwise_count(vocabulary.letter_sets[x] ^ vocabulary.letter_sets[y]) <= 3
+    ours, theirs = ours[may_be_alike], theirs[may_be_alike]
+    likeness, other_word = word_likeness(vocabulary, x[may_be_alike], y[may_be_alike], counts)
     for side, places in ((a, ours), (b, theirs)):
         side.credit(places, likeness)
         np.maximum.at(side.other_word, places, other_word * (side.likeness[places] == likeness))
@@ -219,9 +219,6 @@ def word_likeness(vocabulary: Vocabulary, x: Integers, y: Integers, counts: Numb
     # Two Chinese characters that sound alike are different words.
     likeness[vocabulary.is_foreign[x] & vocabulary.is_foreign[y] & vocabulary.is_one_character[y]] = 0
     return likeness.astype(np.float32), (other_word * ~(shortens | is_plural)).astype(np.float32)
-
-
-_SCORERS = (OSA.distance, Prefix.similarity, LCSseq.similarity)
 
 
 def _has_only_consonants_left(short: str, long: str) -> bool:

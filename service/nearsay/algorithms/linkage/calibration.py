@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearsay.algorithms.bags import Numbers
+from nearsay.algorithms.confidence import logistic
 
 # Only a verdict gives a probability of 0 or 1.
 _MOST_LOG_ODDS = 9.21
@@ -24,7 +25,7 @@ _VERDICTS_AT_ONCE = 1_000
 
 
 def probability(log_odds: Numbers) -> Numbers:
-    return np.asarray(0.5 + 0.5 * np.tanh(np.asarray(log_odds, np.float64) / 2))
+    return logistic(np.asarray(log_odds, np.float64))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from nearsay.algorithms.arrays import ranks_in_runs
+from nearsay.algorithms.arrays import places_in, ranks_in_runs
 from nearsay.algorithms.bags import Integers, Numbers
 from nearsay.algorithms.hashing import BASE, Hashes, mixed
 from nearsay.algorithms.linkage.records import Records
@@ -101,14 +101,13 @@ class Postings:
         found = Keys.of(records)
         order = np.argsort(found.keys)
         keys, rows, weights = found.keys[order], found.rows[order], found.weights[order]
-        columns = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        kept = self.keys[columns] == keys
+        columns = places_in(self.keys, keys)
+        kept = columns >= 0
         queries = csr_matrix((weights[kept], (rows[kept], columns[kept])), shape=(len(records), len(self.keys)))
         counts = self.offsets[queries.indices + 1] - self.offsets[queries.indices]
         queries.data = np.minimum(queries.data, 1) * _idf(counts, self.size)
-        best = top_products(
-            csr_matrix(within_budget(queries, counts, budget)), self._matrix, count, threshold=0.0
-        ).tocoo()
+        affordable = csr_matrix(within_budget(queries, counts, budget))
+        best = top_products(affordable, self._matrix, count, threshold=0.0).tocoo()
         return Links(best.row.astype(np.int64), best.col.astype(np.int64), best.data)
 
     @cached_property

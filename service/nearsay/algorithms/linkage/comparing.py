@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nearsay.algorithms.arrays import Columns, ranks_in_runs, slices
+from nearsay.algorithms.arrays import Columns, places_in, ranks_in_runs, slices
 from nearsay.algorithms.bags import Bags, Integers, Numbers
 from nearsay.algorithms.hashing import Hashes
 from nearsay.algorithms.linkage.candidates import Postings
@@ -45,12 +45,10 @@ class Pairs(Columns):
 
     def find(self, a: Integers, b: Integers) -> Integers:
         """Return the place of each of these pairs, or -1 for one that is not here."""
-        if not len(a) or not len(self):
-            return np.full(len(a), -1)
-        keys, wanted = self.keys, pair_keys(a, b)
-        order = np.argsort(keys, kind="stable")
-        places = order[np.minimum(np.searchsorted(keys[order], wanted), len(self) - 1)]
-        return np.where(keys[places] == wanted, places, -1)
+        if not len(a):
+            return np.full(0, -1)
+        order = np.argsort(keys := self.keys, kind="stable")
+        return np.asarray(np.append(order, -1)[places_in(keys[order], pair_keys(a, b))])
 
 
 @dataclass(frozen=True)
@@ -63,9 +61,8 @@ class Statistics:
     @classmethod
     def of(cls, read: Read, lefts: int) -> Self:
         left, right = np.arange(lefts), right_rows(len(read.records), lefts)
-        return cls(
-            Rarities.of(read.tokens, read.texts.take(left), read.texts.take(right)), Frequencies.of(read.records)
-        )
+        rarities = Rarities.of(read.tokens, read.texts.take(left), read.texts.take(right))
+        return cls(rarities, Frequencies.of(read.records))
 
 
 @dataclass(frozen=True)
@@ -81,13 +78,8 @@ class Compared:
     @classmethod
     def of(cls, read: Read, vectors: NDArray[np.float16], statistics: Statistics) -> Self:
         """`vectors` are the `word_vectors` of the tokens."""
-        return cls(
-            read.records,
-            read.tokens,
-            read.texts,
-            Scorer(statistics.rarities.weights(read.tokens), vectors),
-            statistics.frequencies,
-        )
+        scorer = Scorer(statistics.rarities.weights(read.tokens), vectors)
+        return cls(read.records, read.tokens, read.texts, scorer, statistics.frequencies)
 
     def take(self, rows: Integers) -> Self:
         return replace(self, records=self.records.take(rows), texts=self.texts.take(rows))
@@ -120,15 +112,13 @@ def candidates(
         links = postings.nearest(lists.records.take(rows[run]), count + _MORE_CANDIDATES, postings_budget(lookups))
         if not thorough:
             ranks = ranks_in_runs(links.left)
-            least = links.score[np.arange(len(links)) - ranks] * (
-                _LEAST_SHARE_OF_SELF if is_one_list else _LEAST_SHARE_OF_BEST
-            )
+            share = _LEAST_SHARE_OF_SELF if is_one_list else _LEAST_SHARE_OF_BEST
+            least = links.score[np.arange(len(links)) - ranks] * share
             links = links.take((ranks < count) | (links.score >= least))
         found.append(Links(rows[run][links.left], links.right, links.score))
     if thorough:
-        found += Matcher(lists.scorer, theirs, lookups, count + _MORE_BY_TEXT).best(
-            lists.text_list(np.arange(lefts)), rows
-        )
+        matcher = Matcher(lists.scorer, theirs, lookups, count + _MORE_BY_TEXT)
+        found += matcher.best(lists.text_list(np.arange(lefts)), rows)
     links = Links.joined(found)
     a, b = links.left, right[links.right]
     return distinct_pairs([pair_keys(np.minimum(a, b), np.maximum(a, b))[a != b]])

@@ -7,7 +7,6 @@ import numpy as np
 
 from nearsay.algorithms.arrays import Columns, ranks_in_runs
 from nearsay.algorithms.bags import Integers, Numbers
-from nearsay.algorithms.hashing import Hashes
 from nearsay.algorithms.linkage.comparing import Pairs
 from nearsay.algorithms.linkage.groups import grouped
 from nearsay.algorithms.linkage.model import Model
@@ -39,9 +38,8 @@ class Rated(Columns):
     def of(cls, model: Model, pairs: Pairs, rivals: Numbers, ruled: Numbers, explain: bool) -> Self:
         """`ruled` is what `Rulings.on` gives."""
         odds, shares = model.log_odds(pairs, rivals), model.shares(pairs, rivals) if explain else rivals[:, :0]
-        return cls(
-            pairs.left, pairs.right, pairs.score, odds, np.where(np.isnan(ruled), model.stated(odds), ruled), shares
-        )
+        probability = np.where(np.isnan(ruled), model.stated(odds), ruled)
+        return cls(pairs.left, pairs.right, pairs.score, odds, probability, shares)
 
     @property
     def links(self) -> Links:
@@ -62,7 +60,7 @@ class Rated(Columns):
         short = np.cumsum(np.append(0, ~is_judged & ((self.score < min_score) | (self.probability < min_probability))))
         return np.asarray(is_judged | ((ranks < k) & (short[1:] == short[np.arange(len(self)) - ranks])))
 
-    def rivals(self, shown: Flags, has_fields: bool) -> Flags:
+    def close_calls(self, shown: Flags, has_fields: bool) -> Flags:
         """Flag the second ranked pair of each left record whose match is a close call."""
         links = self.links
         is_near = self.probability >= _LEAST_OF_RIVAL
@@ -95,16 +93,8 @@ class Answer(Columns):
         The rival of a close call gets a further row, with the place 2.
         """
         links = ranked.links
-        columns = (
-            links.ranks + 1,
-            np.where(shown, 0, 1),
-            links.left,
-            links.right,
-            links.score,
-            links.margins,
-            ranked.probability,
-        )
-        every = cls(links.left, *columns, ranked.shares)
+        of_pairs = links.left, links.right, links.score, links.margins, ranked.probability, ranked.shares
+        every = cls(links.left, links.ranks + 1, np.where(shown, 0, 1), *of_pairs)
         found = every.take(shown | (links.ranks < spares))
         close = replace(every.take(rivals), place=np.full(np.count_nonzero(rivals), 2))
         # With spares every record has a row without a match, so that it stays listed whichever of its pairs are erased.
@@ -122,10 +112,8 @@ class Answer(Columns):
         members = np.flatnonzero(np.bincount(group)[group] > 1)
         _, firsts, numbers = np.unique(group[members], return_index=True, return_inverse=True)
         inside = rated.take(group[rated.left] == group[rated.right])
-        ends, order = (
-            np.append(inside.left, inside.right),
-            np.argsort(np.tile(inside.log_odds + 1e3 * inside.probability, 2)),
-        )
+        ends = np.append(inside.left, inside.right)
+        order = np.argsort(np.tile(inside.log_odds + 1e3 * inside.probability, 2))
         # The last of a record's pairs is its likeliest. One with none was joined by verdicts on an absent record.
         best = np.full(size, 2 * len(inside))
         best[ends[order]] = order
@@ -134,7 +122,3 @@ class Answer(Columns):
         shares = np.vstack([inside.shares, inside.shares, np.full((1, inside.shares.shape[1]), np.nan)])
         part, ones = firsts.argsort().argsort()[numbers] + 1, np.ones(len(members), np.int64)
         return cls(part, ones, members, members, other[best], none, none, probability[best], shares[best])
-
-
-def are_twins(fingerprints: Hashes, a: Integers, b: Integers) -> Flags:
-    return np.asarray(fingerprints[a] == fingerprints[b])

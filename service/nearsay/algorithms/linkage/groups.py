@@ -29,9 +29,8 @@ def grouped(left: Integers, right: Integers, probability: Numbers, least: float,
     kept = may_join[left] & may_join[right]
     # For two groups, how far their pairs' probabilities are above `least`, in total. A verdict of different is -∞.
     surplus: defaultdict[int, dict[int, float]] = defaultdict(dict)
-    for a, b, value in zip(
-        left[kept].tolist(), right[kept].tolist(), (probability[kept] - least).tolist(), strict=True
-    ):
+    above = (probability[kept] - least).tolist()
+    for a, b, value in zip(left[kept].tolist(), right[kept].tolist(), above, strict=True):
         surplus[a][b] = surplus[b][a] = value
     for a, b in different:
         surplus[a][b] = surplus[b][a] = -np.inf

@@ -45,6 +45,7 @@ _FIRMNESS, _FIRMNESS_OF_INTERCEPT = 1.5, 0.3
 _UNEXPLAINED, _REWEIGHINGS = 0.1, 3
 # Self-training takes the model's own sharpened answers for a sample of the pairs as if they were this many verdicts.
 _ROUNDS, _SHARPENING, _SELF_TAUGHT, _SAMPLE = 3, 3, 100, 5_000
+_FEATURES_AT_ONCE = 1_000_000  # a memory budget
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,8 @@ class Model:
         for _ in range(_ROUNDS):
             rivals = model.rivals(pairs)
             answers = probability(_SHARPENING * model.log_odds(pairs.take(sample), rivals[sample]))
-            model = self._fitted(pairs, sample, answers, _SELF_TAUGHT / max(answers.sum(), _SELF_TAUGHT), _regression)[
-                0
-            ]
+            weight = _SELF_TAUGHT / max(answers.sum(), _SELF_TAUGHT)
+            model, _ = self._fitted(pairs, sample, answers, weight, _regression)
         return model
 
     def taught(self, pairs: Pairs, judged: Judged) -> "Model":
@@ -178,7 +178,7 @@ def _weighted(pairs: Pairs, weights: Numbers) -> Numbers:
     width = pairs.features.shape[1] * len(FEATURES)
     flat, own = pairs.features.reshape(len(pairs), width), weights[:width].astype(np.float32)
     sums = np.full(len(pairs), weights[width], np.float32)
-    for rows in blocks(len(pairs), width, 1_000_000):
+    for rows in blocks(len(pairs), width, _FEATURES_AT_ONCE):
         sums[rows] += flat[rows].astype(np.float32) @ own
     return sums
 

@@ -34,10 +34,7 @@ def read(
 ) -> Read:
     """The first of the `columns` is the text. `groups` are the records' values of `within`."""
     size, numbers, parts = len(columns[0]), dict[str, int](), list[Bags]()
-    found, texts = (
-        np.full((size, len(columns)), np.nan),
-        (list[str](), Bags(np.zeros(0, np.int32), np.zeros(0, np.int64))),
-    )
+    found = np.full((size, len(columns)), np.nan)
     for field, values in enumerate(columns):
         if of_amounts[field]:
             found[:, field], values = amounts(values), [""] * size

@@ -29,9 +29,8 @@ class Rulings:
         if not len(self.same):
             return np.full(len(a), np.nan)
         apart = self._of_things(self.left[~self.same], self.right[~self.same])
-        return np.where(
-            self._things[a] == self._things[b], 1, np.where(np.isin(self._of_things(a, b), apart), 0, np.nan)
-        )
+        are_apart = np.isin(self._of_things(a, b), apart)
+        return np.where(self._things[a] == self._things[b], 1, np.where(are_apart, 0, np.nan))
 
     @cached_property
     def _things(self) -> Integers:
