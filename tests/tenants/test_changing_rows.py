@@ -127,8 +127,15 @@ def test_a_report_does_not_quote_the_error_of_a_firing(shop):
     shop.client.schedules.add("watched", "0 0 1 1 *", index="watched", label="tenant")
     with pytest.raises(nearsay.JobError, match="no two texts"):
         shop.client.schedules.run("watched").wait(120)
-    assert "no two texts" in shop.client.reports.list()[0].verdict
-    assert seen(shop, "SELECT verdict FROM nearsay.reports") == [("The firing could not do all its work.",)]
+    failed = "The scheduled run could not do all its work"
+    verdict = shop.client.reports.list()[0].verdict
+    assert verdict.startswith(failed) and "no two texts" in verdict
+    # Earlier releases stored such a verdict in other words.
+    shop.sql(
+        "INSERT INTO nearsay.report (title, verdict, flagged, content) VALUES ('Old', %s, true, '{}')",
+        "The firing could not do all its work: no two texts.",
+    )
+    assert seen(shop, "SELECT verdict FROM nearsay.reports") == [(f"{failed}.",)] * 2
     assert "no two texts" not in str(seen(shop, "TABLE nearsay.jobs"))
 
 

@@ -1,9 +1,10 @@
 CREATE OR REPLACE TRIGGER immutable BEFORE UPDATE ON report EXECUTE FUNCTION _refuse_change('report');
 
--- The verdict of a firing that failed quotes a job's error, which may name rows that a policy hides from the reader.
+-- The verdict of a scheduled run that failed quotes a job's error, which may name rows that a policy hides from the reader.
+-- Reports that earlier releases stored begin such a verdict with the second wording.
 CREATE OR REPLACE VIEW reports AS
-SELECT id, title, CASE WHEN starts_with(verdict, @failed_firing@) AND EXISTS (TABLE _hidden) THEN @failed_firing@ || '.'
-                  ELSE verdict END AS verdict, flagged, created_at, schedule
+SELECT id, title, CASE WHEN split_part(verdict, ':', 1) IN (@failed_firing@, 'The firing could not do all its work') AND EXISTS (TABLE _hidden)
+                  THEN @failed_firing@ || '.' ELSE verdict END AS verdict, flagged, created_at, schedule
 FROM report;
 
 -- Runs with the same `name` and `method` are comparable: they differ only in the version and the data evaluated.

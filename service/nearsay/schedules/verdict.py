@@ -15,8 +15,8 @@ from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
-# The view `reports` knows stored verdicts by these words, so they must stay as they are.
-FAILED_FIRING = "The firing could not do all its work"
+# The view `reports` recognises a stored verdict of failure by these words. If they change, it must know the old ones too.
+FAILED_FIRING = "The scheduled run could not do all its work"
 
 
 def judge(step: Step, firing: Firing, run_ids: list[int]) -> tuple[Report, list[str]]:
@@ -99,7 +99,7 @@ def _as_bad(changes: list[Change], in_use: list[Run]) -> Run | None:
 def _about_drop(firing: Firing, held: dict[str, Version], as_bad: Run | None) -> list[str]:
     noun, candidate = firing.schedule.judged, firing.candidate
     if firing.schedule.method.get("match"):
-        return ["Every firing flags it until it recovers. To accept it, remove the schedule and add it again."]
+        return ["Every scheduled run flags it until it recovers. To accept it, remove the schedule and add it again."]
     notes = []
     if as_bad:
         notes.append(
