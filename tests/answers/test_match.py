@@ -10,6 +10,8 @@ import nearsay
 import toy
 from deployment import eventually
 from nearsay import limits
+from nearsay.matches import doubts
+from nearsay.results.reading import Choice
 
 OURS = [
     {"id": "001", "text": "Sony Bravia KDL-40V5100 40in LCD TV", "brand": "sony", "score": "mine"},
@@ -171,3 +173,22 @@ def test_a_reading_role_sees_texts_and_matches_and_cannot_change_them(live, clie
             assert connection.execute(f"SELECT * FROM nearsay.{view} WHERE corpus = %s", pair[:1]).rowcount == 4
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             connection.execute("SELECT FROM nearsay.result_row")
+
+
+def test_doubts_leave_out_an_edited_text_both_before_and_after_its_old_row_is_deleted(live, client, name):
+    client.corpora.add(name, [{"id": "a", "text": "oak table"}, {"id": "b", "text": "table, oak"}])
+    client.corpora.add(f"{name}-r", ["oak table", "garden hose"])
+    job = client.matches.find(name, f"{name}-r")
+    job.wait(120)
+
+    def shown():
+        rows = doubts.doubted(client._service.db, name, f"{name}-r", Choice(), "all", None)
+        counts = doubts.counts(client._service.db, job.id, Choice())
+        return [(row.id, row.match_text, row.claims) for row in rows], counts["all"], counts["claimed"]
+
+    assert shown() == ([("a", "oak table", 2), ("b", "oak table", 2)], 2, 2)
+    ended = "FROM nearsay.corpus_text WHERE id = 'b' AND corpus_id = (SELECT id FROM nearsay.corpus WHERE name = %s)"
+    live.sql(f"UPDATE nearsay.corpus_text SET removed = 99 WHERE seq IN (SELECT seq {ended})", name)
+    assert shown() == ([("a", "oak table", 1)], 1, 0)
+    live.sql(f"DELETE {ended}", name)
+    assert shown() == ([("a", "oak table", 1)], 1, 0)

@@ -56,4 +56,4 @@ def counts(db: Database, job: int, choice: Choice) -> dict[Kind, int]:
 
 
 def _listing(query: str) -> Listing[Doubted]:
-    return replace(cast(Listing[Doubted], MATCHES), kind=Doubted, query=query)
+    return replace(cast(Listing[Doubted], MATCHES), kind=Doubted, query=query, as_json=SQL.with_texts)

@@ -81,6 +81,7 @@ class Listing(Generic[T]):
     `query` gives the fields of `kind`. In it, `{job}` stands for the job, `{members}` for the SQL function
     `_members_query`, and `{condition}` for the reader's filter. `usual`, `doubtful` and `largest` are orders of its
     rows. Where there is an order `within_group`, those three rank whole groups, and pages and counts go by groups.
+    `as_json` turns a row `page` into JSON. It runs after paging, so it can add fields that are slow to fetch.
     """
 
     task: str
@@ -90,6 +91,7 @@ class Listing(Generic[T]):
     doubtful: str
     largest: str
     within_group: str | None = None
+    as_json: str = "to_json(page)"
 
     def find(self, tx: Transaction, names: Names, job: int | None) -> ResultInfo:
         """Find the result about one index or two corpora. A named job may have used any version of the index."""
@@ -113,6 +115,7 @@ class Listing(Generic[T]):
             page = SQL.groups if self.within_group else SQL.rows
             limit = "NULL::bigint" if choice.limit is None else int(choice.limit)
             parts = {"order": order.format(job=job), "within_group": self.within_group, "limit": limit}
+            parts["as_json"] = self.as_json.format(job=job)
             statement = page.format(rows=self.rows(tx, job, choice), offset=int(choice.offset), **parts)
             for row in tx.stream(_Row, statement):
                 yield self._parser.validate_json(row.json)

@@ -18,8 +18,8 @@ SELECT job FROM _latest_result WHERE is_current UNION ALL SELECT job FROM _lates
 SELECT format('_has_words(concat_ws('' '', t.text, t.other_text), %%L)', %(words)b::text[])
 
 -- name: rows
-SELECT to_json(page)::text AS json FROM (SELECT * FROM ({rows}) t ORDER BY {order} LIMIT {limit} OFFSET {offset}) page
+SELECT ({as_json})::text AS json FROM (SELECT * FROM ({rows}) t ORDER BY {order} LIMIT {limit} OFFSET {offset}) page
 
 -- name: groups
-SELECT to_json(t)::text AS json FROM (SELECT *, dense_rank() OVER (ORDER BY {order}) - {offset} AS number FROM ({rows}) t) t
+SELECT ({as_json})::text AS json FROM (SELECT *, dense_rank() OVER (ORDER BY {order}) - {offset} AS number FROM ({rows}) t) page
 WHERE number > 0 AND (number <= {limit}) IS NOT FALSE ORDER BY number, {within_group}
