@@ -35,7 +35,7 @@ def blocks(rows: int, columns: int, budget: int = _PRODUCTS_AT_ONCE) -> list[sli
 
 
 def slices_within(costs: Array, budget: int) -> list[slice]:
-    """Cut things into runs that each cost less than `budget`, apart from the run's first thing."""
+    """Cut things into runs that each cost less than `budget`, not counting the cost of the run's first thing."""
     return equal_runs(np.cumsum(costs) // budget)
 
 

@@ -1,6 +1,8 @@
 """Turns a vote into the probability that it is right. The SQL function `_classify` does the same.
 
-It multiplies two probabilities: that a text like the index's own gets the right label, and that this is such a text.
+It multiplies two probabilities: that the text is familiar, which means like the index's own texts, and that a familiar
+text gets the right label. A vote's lead is how far its best label is ahead, and its nearness is how near the text is to
+the indexed ones.
 """
 
 from dataclasses import astuple, dataclass
@@ -11,14 +13,14 @@ from numpy.typing import NDArray
 from nearsay.algorithms.bags import Numbers
 
 CONFIDENCE_DECIMALS = 4
-# With fewer held-out texts than this, a calibration is mostly `USUAL`.
+# With this many held-out texts, `floor` and `width` lie halfway between their measured values and those of `USUAL`.
 LEAST_HELD_OUT = 30
 
 # The standard deviations of a normal prior on the first four fields of a `Calibration`, round their values in `USUAL`.
 _SPREADS = np.array([2.0, 0.4, 2.0, 2.0])
 _USUAL_NEARNESS = 0.75
-# However alike an index's texts are, a text this near to one of them is at least half familiar. How soon an unfamiliar
-# text is doubted was set after seeing HINT3's test split (docs/benchmarks.md).
+# Limits on `floor` and `width`, for an index whose texts are all very alike. How soon an unfamiliar text is doubted was
+# set after seeing HINT3's test split (docs/benchmarks.md).
 _HIGHEST_FLOOR = 0.55
 _LEAST_WIDTH = 0.04
 # The best part of any long text is somewhat familiar, so a part must be this much nearer than a whole text. It was
@@ -28,9 +30,9 @@ PART_MARGIN = 0.07
 
 @dataclass(frozen=True)
 class Calibration:
-    """A logistic curve in a vote's lead and nearness, under a `ceiling` (as log odds) that noisy labels pull down.
+    """A logistic curve in a vote's lead and nearness. `ceiling`, in log odds, caps it, and is lower for noisy labels.
 
-    A text has even odds of being familiar at the nearness `floor`, and they grow e-fold with each `width`.
+    A text has even odds of being familiar at the nearness `floor`, and the log odds rise by 1 with each `width`.
     """
 
     intercept: float
@@ -44,7 +46,7 @@ class Calibration:
         return logistic((nearness - self.floor) / self.width)
 
     def trust_in_part(self, nearness: Numbers) -> Numbers:
-        """Return how much of their confidence some sentences keep, if they were chosen from a text for their merit."""
+        """Return the factor that lowers the confidence of a vote on a text's best sentences, and not on all of it."""
         return np.minimum(1, logistic(2 * (nearness - self.floor - PART_MARGIN) / self.width) / self.familiar(nearness))
 
     def right(self, lead: Numbers, nearness: Numbers) -> Numbers:

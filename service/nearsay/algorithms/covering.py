@@ -11,17 +11,17 @@ import numpy as np
 from nearsay.algorithms.arrays import nearest_rows
 from nearsay.algorithms.bags import Integers, Numbers, Vectors
 
-# A text is credited for this many of its nearest. It is a memory budget.
+# A memory budget: a picked text counts as an example only for this many of its nearest texts.
 _NEIGHBOURS = 100
 
 
 def best_examples(
     vectors: Vectors, nearness: Numbers, weights: Numbers, count: int, progress: Callable[[float], None]
 ) -> tuple[Integers, Integers]:
-    """Pick up to `count` texts, each of which most raises the weighted sum of every text's cosine with its nearest
-    example. `nearness` has those cosines to begin with.
+    """Pick up to `count` examples, and return them in order, with the place of each text's nearest pick, or -1.
 
-    Return the picks in order, and for each text the place of the pick that came nearest to it, or else -1.
+    Each pick is the text that most raises the weighted sum of every text's cosine with its nearest example. `nearness`
+    has those cosines before the first pick.
     """
     near, cosines = nearest_rows(vectors, vectors, _NEIGHBOURS, progress)
     nearness, nearest_pick, picks = nearness.astype(float), np.full(len(vectors), -1), list[int]()

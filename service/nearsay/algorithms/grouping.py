@@ -1,4 +1,4 @@
-"""Finding the pairs of near vectors among very many, and grouping them without chains."""
+"""Finds the pairs of near vectors among very many, and groups them, each group round one representative."""
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def first_shared_cell(a: Integers, b: Integers) -> Integers:
 
 
 class Groups:
-    """Each item joins the first representative that claims it, and a member claims nobody."""
+    """An item joins the first representative that claims it. Members claim no others, so groups cannot form chains."""
 
     def __init__(self, size: int) -> None:
         self.representative = np.full(size, -1)

@@ -39,7 +39,7 @@ def hashed(strings: Sequence[str]) -> tuple[Hashes, Hashes]:
 
 @dataclass(frozen=True)
 class Table:
-    """A number for each of some hashes, which are sorted."""
+    """A mapping from hashes to numbers, held as two arrays that are sorted by hash."""
 
     keys: Hashes
     values: Numbers

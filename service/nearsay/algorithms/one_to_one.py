@@ -1,4 +1,4 @@
-"""Giving each text of one list a text of its own from the other."""
+"""Pairs the texts of two lists, so that no text is in more than one pair. A link is a scored candidate pair."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,14 +13,15 @@ from nearsay.algorithms.bags import Integers, Numbers
 from nearsay.algorithms.match_scores import DECIMALS
 from nearsay.algorithms.matching import Links
 
-# Gives the links of some left texts among some right texts, about so many for each.
+# Takes some left rows, some right rows and a count, and returns about that many links for each left row.
 LookAgain = Callable[[Integers, Integers, int], Links]
 
-# How many links each left text brings to the first round.
+# A limit on how many links each left text has in the first round.
 CHOICES = 6
-# A pair this far ahead of its rivals on both sides is never split to make two weaker pairs.
+# A pair this far ahead of its rivals on both sides is never split to make two weaker pairs. No tuning is recorded.
 _CLEAR_LEAD = 0.15
-# The solver's time grows with the square of the texts that compete, so more are solved in turns, best first.
+# Limits on time. The solver's grows with the square of the texts that compete, so more than this many are solved in
+# turns, best first. The others limit the links of a later round, those of one text in it, and the rounds.
 _SOLVED_AT_ONCE = 5_000
 _LINKS_A_ROUND = 50_000
 _MOST_CHOICES = 500
@@ -33,8 +34,8 @@ def one_to_one(
 ) -> Links:  # fmt: skip
     """Pair off the texts that are free. The first `lefts` are the left list, and copies have equal `fingerprints`.
 
-    `links` have each left text's `CHOICES` best, with scores from 0 to 1. One that loses them all looks again among
-    what is left. `allowed` keeps those of some links that may be chosen.
+    `links` has each left text's `CHOICES` best, with scores from 0 to 1. If other texts take all of them, `look_again`
+    finds new links among the texts still free. `allowed` drops the links that may not be chosen.
     """
     chosen, choices, is_free, is_left = list[Links](), CHOICES, is_free.copy(), np.arange(len(is_free)) < lefts
 
@@ -59,7 +60,7 @@ def one_to_one(
 
 
 def assigned(links: Links) -> Links:
-    """The clear pairs, and then those links that share no text and have the highest total score."""
+    """Choose the links with a clear lead and, from the rest, those that share no text and have the highest total."""
     chosen = [links.take((_leads(links.left, links) >= _CLEAR_LEAD) & (_leads(links.right, links) >= _CLEAR_LEAD))]
     links = links.take(np.argsort(-links.score, kind="stable"))
     while len(links := links.take(~np.isin(links.left, chosen[-1].left) & ~np.isin(links.right, chosen[-1].right))):
@@ -72,7 +73,8 @@ def assigned(links: Links) -> Links:
 
 def _highest_total(links: Links) -> Links:
     (lefts, rows), (rights, columns) = (np.unique(side, return_inverse=True) for side in (links.left, links.right))
-    # Each left text has a column of its own too, which stands for no match. The solver can loop on fractions.
+    # Each left text also gets a column that stands for no match. Scores become integers, as fractions can hang the
+    # solver.
     alone = np.arange(len(lefts))
     gains = np.concatenate([np.rint(links.score * 10**DECIMALS), np.zeros(len(alone))]) + 1
     places = np.r_[rows, alone].astype(np.int32), np.r_[columns, len(rights) + alone].astype(np.int32)
@@ -90,7 +92,7 @@ def _leads(texts: Integers, links: Links) -> Numbers:
 
 
 def _copies(chosen: Links, fingerprints: Integers, left: Integers, right: Integers) -> Links:
-    """Where both texts of a chosen pair have free copies, those are paired too. They may outnumber the links."""
+    """Pair the free copies of each chosen pair's two texts, since there may be more copies than a text has links."""
     ours, theirs = _by_fingerprint(fingerprints, left), _by_fingerprint(fingerprints, right)
     best, found = chosen.take(np.argsort(-chosen.score, kind="stable")), []
     for a, b, score in zip(
@@ -110,7 +112,7 @@ def _by_fingerprint(fingerprints: Integers, rows: Integers) -> defaultdict[int, 
 
 
 def _identical(fingerprints: Integers, left: Integers, right: Integers) -> Links:
-    """Texts with the same words in the same order, paired off in turn."""
+    """Pair the texts that have the same words in the same order: the first copy with the first, and so on."""
     a, b = (rows[np.argsort(fingerprints[rows], kind="stable")] for rows in (left, right))
     ours, theirs = fingerprints[a], fingerprints[b]
     places = np.searchsorted(theirs, ours) + ranks_in_runs(ours)

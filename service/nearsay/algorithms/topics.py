@@ -1,6 +1,7 @@
-"""Sorting texts into topics, and saying what sets each apart.
+"""Sorts texts into topics, and says what sets each topic apart.
 
-Each centroid is first drawn towards its nearest neighbours', which makes the dense regions plain to k-means.
+Each text's vector is first smoothed, by averaging it with its nearest neighbours'. K-means then finds the dense regions
+more easily.
 """
 
 from collections.abc import Callable
@@ -22,7 +23,8 @@ _OWN_WEIGHT = 0.05
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 25, 32, 40, 50, 64, 80, 100)
 # Fewer topics are easier to read, so they win if they are nearly as well separated.
 _LEAST_SHARE_OF_BEST = 0.97
-# A large corpus on many subjects splits best into two vague halves, so a count must reach this silhouette.
+# A large corpus on many subjects splits best into two vague halves. So n topics must reach this silhouette if there are
+# more than `_TEXTS_BY_SQUARED_COUNT` · n² texts.
 _LEAST_SILHOUETTE = 0.08
 _TEXTS_BY_SQUARED_COUNT = 100
 _TRIAL_ROUNDS = 8
@@ -30,7 +32,8 @@ _ROUNDS = 30
 _SEED_TRIALS = 6
 _STARTS = 3
 
-# What counts as a trend is a judgement that was not tuned. The significance level is for all the topics together.
+# What counts as a trend is set by judgement. A topic is new if its earlier share was at most `_NEW_SHARE` of its recent
+# one. The significance level is for all the topics together.
 _LEAST_GROWTH = 1.5
 _SIGNIFICANCE = 0.05
 _NEW_SHARE = 0.1
@@ -51,7 +54,7 @@ class Partition:
 
 
 def find_topics(vectors: Vectors, count: int | None, progress: Callable[[float], None]) -> tuple[Partition, Integers]:
-    """The topics of some unit vectors, and the topic of each. Without a `count`, it is chosen by silhouette."""
+    """Find topics among unit vectors, and return each vector's topic too. With no `count`, silhouette chooses one."""
     origin = vectors.mean(axis=0)
     centred = directions(vectors - origin)[0]
     neighbours = min(max(3, 0.6 * len(vectors) ** 0.5), _NEIGHBOURS, len(vectors) / (count or 2) / 2 + 1)
@@ -73,7 +76,7 @@ def smoothed(vectors: Vectors, neighbours: int, progress: Callable[[float], None
 
 
 def silhouette(points: Vectors, topics: Integers, count: int) -> float:
-    """Rousseeuw's mean silhouette, with one less the cosine as the distance."""
+    """Rousseeuw's mean silhouette, with 1 - cosine as the distance."""
     sizes, rows = np.bincount(topics, minlength=count), np.arange(len(points))
     totals = points @ cluster_sums(points, topics, count).T
     inside = 1 - (totals[rows, topics] - 1) / np.maximum(sizes[topics] - 1, 1)

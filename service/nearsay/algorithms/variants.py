@@ -1,4 +1,4 @@
-"""Made-up texts for a teacher to read, when a corpus has too few of its own to show it many words.
+"""Makes up texts for a teacher model to encode, when a corpus has too few of its own to show it many words.
 
 Half of these *variants* are a text with a few words swapped for near ones, which teaches new words. The others join a
 piece of one text to a piece of another, which shows what each word means apart from its sentence. They need not make
@@ -19,9 +19,9 @@ _MOST_WORDS = 14
 
 
 def varied(texts: Bags, vectors: Vectors, others: Vectors, count: int, rng: np.random.Generator) -> Bags:
-    """Return `count` variants of some texts, none of which is empty. `vectors` are those of the texts' words.
+    """Return `count` variants of some texts, none of which may be empty. `vectors` are those of the texts' words.
 
-    New words are drawn from `others`, and numbered after the texts' own. Longer vectors are swapped more often.
+    New words are drawn from `others`, and numbered after the texts' own. A word with a longer vector is swapped more.
     """
     unit, lengths = directions(vectors)
     near = nearest_rows(unit, directions(others)[0], _NEAR_WORDS)[0] + len(vectors)

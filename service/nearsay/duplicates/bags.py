@@ -13,7 +13,7 @@ from nearsay.indexes.index import Index
 from nearsay.search.pairs import PairScorer
 
 _PAIRS_AT_ONCE = 5_000  # a memory budget
-# Roughly what NumPy takes to score a pair.
+# About how long NumPy takes to score a pair, which decides whether the compiled loops are worth loading.
 _PAIR_SECONDS = 2e-5
 
 

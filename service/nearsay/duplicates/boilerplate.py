@@ -31,7 +31,7 @@ _LENIENCE = 0.2
 
 @dataclass(frozen=True)
 class Remainders:
-    """What is left of two texts, and the least that it must score."""
+    """The words of two texts without what they share, and the least that they must score against each other."""
 
     a: list[str]
     b: list[str]

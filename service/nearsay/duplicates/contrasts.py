@@ -1,7 +1,7 @@
 """The few English words that the general rules in `words.py` would misjudge."""
 
-# Each line is a set of alternatives, and a slash joins words that mean the same. A word needs a place here only if it
-# is too common to be telling, or if the built-in space puts it close to its alternative or far from its synonym.
+# Each line is a set of alternatives, and a slash joins words that mean the same. A word belongs here only if it is too
+# common to count as specific, or if the built-in space puts it close to its alternative or far from its synonym.
 _ALTERNATIVES = """
 on/enable/enabled/activate off/disable/disabled/deactivate
 in/login/signin/checkin/inside out/logout/signout/checkout/outside

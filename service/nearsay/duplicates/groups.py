@@ -46,7 +46,7 @@ class _Forming:
         self.groups = Groups(len(items))
 
     def gather_round_hubs(self, hubs: Integers) -> None:
-        """Form groups round hubs. Pairs of two hubs are scored only here, which skips hubs that are already claimed."""
+        """Form groups round hubs. Pairs of two hubs are scored only here, and only while both are unclaimed."""
         live, groups, threshold = self._items.live(hubs), self.groups, self._search.threshold
         hubs = hubs[live.places]
         for block in blocks(len(hubs), len(hubs)):

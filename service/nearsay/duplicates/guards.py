@@ -27,8 +27,8 @@ from nearsay.spaces.space import find_space
 # Memory budgets: the pairs of texts that are fetched or scored at once, and the texts that are kept between groups.
 _BUDGET_PAIRS = 2_000
 _BUDGET_READINGS = 20_000
-# A limit on time. A representative tries its candidates closest first, and gives up after so many variants in a row.
-# Otherwise each of thousands of variants of one text would try all the others.
+# A limit on time. A representative tries its candidates closest first, and gives up once this many in a row are its
+# variants. Otherwise each of thousands of variants of one text would try all the others.
 _MAX_VARIANTS_IN_A_ROW = 50
 
 _Terms = tuple[Figures | None, Polarity | None]
@@ -40,7 +40,7 @@ def agreeing(texts: Sequence[Reading], ignore: Collection[Guard], meanings: Mean
     negations = repeat(None) if "negations" in ignore else polarities(texts)
     variants, roles = Variants(meanings, {word for text in texts for word in text.words}), Roles()
     checks = [check for guard, check in (("variants", variants), ("order", roles)) if guard not in ignore]
-    # Most texts of a large group have the same numbers and negations, so there are few distinct terms to compare.
+    # Most texts of a large group have the same numbers and negations, so each distinct combination is compared once.
     accepted: set[_Terms] = set()
     kept = []
     for place, (text, mine) in enumerate(zip(texts, zip(numbers, negations, strict=False), strict=False)):
@@ -87,7 +87,7 @@ class Guards:
         order = np.argsort(-scores, kind="stable")
         texts = self._candidates(first, items[order])
         items, scores, others = items[order[[*texts]]], scores[order[[*texts]]], [*texts.values()]
-        # If either item has a body, the pair was scored by that, so it is scored again as whole texts.
+        # An item with a body was scored by that alone (see items.py), so its pair is scored again as whole texts.
         body_of, is_twin = self._items.body_of, self._items.bags[items] == self._items.bags[leader]
         cut = np.flatnonzero(((body_of[items] >= 0) | (body_of[leader] >= 0)) & ~is_twin)
         scores[cut] = self._scores((first.text, others[at].text) for at in cut)

@@ -44,7 +44,7 @@ class Search:
 
 
 class Items:
-    """All items, sorted by set. `firsts` has the place of each item's first text among the surveyed texts."""
+    """All items, sorted by set. `firsts` has the place of each item's first text in `SurveyedTexts`."""
 
     def __init__(self, step: Step, search: Search, index: Index) -> None:
         saved = step.load("items")
@@ -79,7 +79,7 @@ class Items:
 
 
 class SurveyedTexts:
-    """The ids of the surveyed texts, in order. A text's mark is a hash of the text and of its value of `within`."""
+    """The ids of the texts that survey.py read, in order. A mark is a hash of a text and of its value of `within`."""
 
     def __init__(self, step: Step, parts: range) -> None:
         saved = [step.load(f"texts {part}") for part in parts]

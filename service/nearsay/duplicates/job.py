@@ -53,7 +53,7 @@ def sort_texts(step: Step, search: Search, long: bool) -> None:
     sets, bags, marks, wordings = (
         joined([part[key] for part in saved]) for key in ("sets", "bags", "marks", "wordings")
     )
-    # With `score_only`, the survey gives each text's bag as its wording.
+    # A wording is a hash of a text's words in order. With `score_only` it is the id of the text's bag.
     item_of, firsts = _distinct_rows([sets, bags, marks] if search.applies("numbers") else [sets, wordings])
     sets = np.unique(sets[firsts], return_inverse=True)[1]
     has_bodies = False

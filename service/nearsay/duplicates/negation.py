@@ -35,8 +35,8 @@ _NOT = "not"
 class Polarity:
     """The words that a text denies, and the words that it affirms but another text of the group denies.
 
-    The pairs hold each such word with the word before it, which tells "export is not working" from "import is not
-    working".
+    The pairs hold each such word with the word before it. That tells "export is not working, import is working" from
+    "import is not working, export is working".
     """
 
     negations: int

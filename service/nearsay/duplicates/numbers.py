@@ -70,10 +70,11 @@ def without_numbers(text: str) -> str:
 
 @dataclass(frozen=True)
 class Figures:
-    """A text's numbers and codes, and what they stand beside.
+    """A text's numbers and codes, and the words beside them.
 
-    A place is a number's pattern with the word before or after it, such as "0 adults", and `places` has the numbers in
-    each. `labels` are currencies, units and dates. `mentioned` adds other texts' labels that occur here as words.
+    `places` maps each context to the numbers found in it. A context is the word before or after a number, with the
+    number's digits written as 0, such as "0 adults". `labels` are the text's currencies, units, days and months.
+    `mentioned` also has the other texts' labels that occur anywhere in this one.
     """
 
     codes: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Holding the groups of duplicates to people's verdicts."""
+"""Splits and joins the groups of duplicates, so that they agree with people's verdicts."""
 
 import numpy as np
 
@@ -22,7 +22,8 @@ def obeying(
         return None
     step.report(Warnings(change_warnings(verdicts)))
     rows, row_of = np.arange(len(ids)), {id: row for row, id in enumerate(ids)}
-    # Each text is tied to its representative. Its copies are tied to each other too, in case that tie is cut.
+    # Each text is linked to its representative. Copies are linked too, so they stay together if a verdict cuts that
+    # link.
     by_item = np.argsort(item_of, kind="stable")
     copies = np.column_stack([by_item[:-1], by_item[1:]])[np.diff(item_of[by_item]) == 0]
     ties = np.unique(np.sort(np.vstack([np.column_stack([rows, leader_of])[rows != leader_of], copies])), axis=0)

@@ -1,8 +1,8 @@
-"""Finding the pairs of items that reach the threshold, in bulk.
+"""Finds the pairs of items that reach the threshold. items.py says what items and sets are.
 
-`blend` can reach the threshold only where the centroids' cosine is high enough, so matrix products find the pairs
-worth scoring. Items are compared within cells. A small set lies whole in one cell, with others; each item of a large
-set is put in its nearest few cells of a k-means partition.
+`blend` can reach the threshold only where the centroids' cosine is high enough, so matrix products find the pairs worth
+scoring. Items are compared within cells. Small sets are packed whole into cells, and each item of a large set is put in
+its nearest few cells of a k-means partition.
 """
 
 import numpy as np
@@ -17,16 +17,18 @@ from nearsay.indexes.index import load_index
 from nearsay.jobs.registry import step_named
 from nearsay.jobs.step import Step
 
+# The first four are limits on work, which trade recall in a large set for time. No tuning of them is recorded.
 _ITEMS_PER_CELL = 1_000
 _CELLS_PER_ITEM = 4
 _SAMPLE_PER_CELL = 50
 _K_MEANS_ROUNDS = 8
+# Memory budgets: an item with more near items than this is a hub, whose pairs are not all saved; and a step's items.
 _HUB_PARTNERS = 64
 _ITEMS_PER_STEP = 100_000
 
 
 def add_steps(step: Step, search: Search, sets: Integers, *, long: bool) -> int:
-    """Returns how many parts of the pairs will be saved."""
+    """Add the steps that find the pairs, and return the number of parts in which they will save them."""
     sizes = np.bincount(sets)
     large = np.flatnonzero(sizes[sets] > PAIRED_TEXTS)
     centres = len(large) // _ITEMS_PER_CELL

@@ -1,4 +1,4 @@
-"""A text as the guards read it. They use the second analysis, whichever analysis the index has."""
+"""A text as the guards read it. They use version 2 of the analysis, whichever version the index has."""
 
 import re
 from collections.abc import Container, Iterable
@@ -12,7 +12,7 @@ from nearsay.analysis.analyser import Analyser
 from nearsay.analysis.markup import without_markup
 from nearsay.analysis.stop_words import ENGLISH
 
-# It leaves Chinese in single characters, so that the guards find a numeral or a negation inside a word.
+# This version leaves Chinese in single characters, so that the guards find a numeral or a negation inside a word.
 ANALYSER = Analyser(2)
 
 _COURTESIES = (

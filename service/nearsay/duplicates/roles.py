@@ -1,7 +1,7 @@
 """Whether texts have the same words in swapped roles, as "Leeds to Bristol" and "Bristol to Leeds" have.
 
-A relation is a word, a later word that links it, and the word right after that link. Two texts disagree if one has a
-relation that the other has only in reverse.
+A relation is a first term, a later word that is the link, and the term right after that, such as (leeds, to, bristol).
+Two texts disagree if one has a relation that the other has only in reverse.
 """
 
 import re
@@ -50,7 +50,7 @@ def _relations(text: Reading) -> set[_Relation]:
     found = set()
     for sentence in _SENTENCE_END.split(_ARROW.sub(" to ", text.plain)):
         earlier: list[str] = []
-        # A link and its second term stand in one field, so the fields of a title may come in any order.
+        # A link and its second term may not be parted by a comma or the like, so a title's parts may come in any order.
         for field in _BREAK.split(sentence):
             words = ANALYSER.tokens(field)
             terms = [_term(word, text) for word in words]

@@ -1,4 +1,4 @@
-"""Reading the texts, part by part, to learn which may be compared and by which of their words."""
+"""Reads the texts in parts, to find which may be compared with each other, and which of their words to leave out."""
 
 from dataclasses import dataclass
 from itertools import compress, pairwise
@@ -95,7 +95,7 @@ def survey(step: Step, search: Search, part: int, span: Span) -> None:
 
 
 def count_shingles(step: Step, search: Search, wordings: Integers) -> bool:
-    """Save the shingles that enough texts hold to be boilerplate, and say whether any is widespread.
+    """Save the shingles (runs of words) that enough texts hold to be boilerplate. Return whether any is widespread.
 
     Texts with the same words in the same order count once. Nothing is counted if the guard on boilerplate is off.
     """
@@ -143,10 +143,10 @@ def find_bodies(step: Step, search: Search, part: int, start: int) -> None:
 
 
 def _in_body(words: list[str], found: Bags, counts: Counts) -> Flags:
-    """Which words lie outside widespread passages.
+    """Flag the words that lie outside widespread passages.
 
-    If nearly nothing would be left of a text, its message is itself widespread. It is then tried again, with only the
-    passages cut out that eight times as many texts hold.
+    If nearly nothing would be left of a text, its message is itself widespread. That text is tried again, and a passage
+    is then cut out only if eight times as many texts hold it.
     """
     texts = Lists(hashed(words)[found.words], found.lengths)
     is_content = np.array([word not in ENGLISH and word not in COURTESIES for word in words], bool)[found.words]

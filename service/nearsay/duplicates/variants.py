@@ -1,7 +1,8 @@
 """Whether texts name different things of one kind: sizes, colours, units, names, places or opposites.
 
-Two texts are variants if each has a telling word for which the other has no counterpart, or if they are the same but
-for one word and that word is telling in either. A text that only adds words to another is not its variant.
+A word is telling if it names something specific. Two texts are variants if each has a telling word for which the other
+has no counterpart, or if they are the same but for one word and that word is telling in either. A text that only adds
+words to another is not its variant.
 """
 
 from collections import Counter, defaultdict
@@ -35,7 +36,10 @@ class _Word:
 
 @dataclass(frozen=True)
 class _Profile:
-    """What is compared of a text. `gaps` pairs each word with a hash of the rest of the text, in order."""
+    """The parts of a text that this guard compares. `choices` are the alternatives of contrasts.py that it uses.
+
+    `gaps` pairs each word with a hash of the rest of the text, so two texts that differ in one word share a gap.
+    """
 
     telling: list[_Word]
     gaps: list[tuple[int, _Word]]
@@ -50,13 +54,13 @@ _PROFILES = WeakKeyDictionary[Reading, dict[frozenset[str], _Profile]]()
 class Variants:
     """The texts admitted to one group, summed up so that a check takes no longer as the group grows.
 
-    Each telling word of a text fills a slot. Of any two admitted texts, one fills every slot that the other fills, so
-    there are no more distinct sets of slots than the longest text has words.
+    A slot is one thing that the texts name, and each telling word fills one. Of any two admitted texts, one fills every
+    slot that the other fills, so there are no more distinct sets of slots than the longest text has words.
     """
 
     def __init__(self, meanings: Meanings, vocabulary: set[str]) -> None:
         self._meanings, self._vocabulary = meanings, vocabulary
-        # A slot is one thing that the texts name. It lists the words that a new spelling must match to fill it.
+        # Each slot lists the words that a new spelling must match to fill it.
         self._slots: list[list[_Word]] = []
         self._slots_by_spelling = defaultdict[str, set[int]](set)
         self._choices: defaultdict[int | str, set[frozenset[object]]] = defaultdict(set)
@@ -121,7 +125,7 @@ class Variants:
 
 
 def _profile(text: Reading, compounds: frozenset[str], meanings: Meanings) -> _Profile:
-    """Numbers and negations are left to their own guards."""
+    """Make the text's profile. Numbers and negations are left out, since they have their own guards."""
     spellings, words = rejoined([*compress(text.words, ~text.is_courtesy)], compounds), []
     for before, word in pairwise(["", *spellings]):
         if not is_number(word) and not is_negator(word):
@@ -138,7 +142,7 @@ def _profile(text: Reading, compounds: frozenset[str], meanings: Meanings) -> _P
 
 
 def _listed_choices(words: list[str]) -> _Choices:
-    """Return which alternatives of each line the text uses. Repeats count, as in "turn on alerts on my phone"."""
+    """Return the text's words from each line of `SIDES`. Repeats count, as in "turn on alerts on my phone"."""
     chosen = defaultdict[int | str, set[object]](set)
     for (line, side), times in Counter(SIDES[word] for word in words if word in SIDES).items():
         chosen[line].update((side, time) for time in range(times))

@@ -26,7 +26,7 @@ _SYNONYM_COSINE = 0.55
 # In running text, two verbs in the past tense may be looser synonyms, as in "I ordered" and "I bought".
 _NARRATING_COSINE = 0.2
 
-# The space's lengths mean little outside English, so the commonest articles and pronouns of other languages are listed.
+# A vector's length means little outside English, so the commonest articles and pronouns of other languages are listed.
 FUNCTION_WORDS = ENGLISH | words_of(
     (
         "der die das den dem des ein eine einen einem einer ich mir mich wir uns mein meine meinen meinem meiner",

@@ -72,5 +72,5 @@ def warnings_about(items: Sequence[Item]) -> list[str]:
     if not conflicts:
         return []
     (one, first), (other, second) = conflicts[0]
-    more = f", and so it is with {len(conflicts) - 1:,} more" if len(conflicts) > 1 else ""
+    more = f", and {len(conflicts) - 1:,} other pairs of texts do too" if len(conflicts) > 1 else ""
     return [f"pairs {first} and {second} repeat two texts with different scores, {one:g} and {other:g}{more}"]

@@ -1,4 +1,4 @@
-"""How often `classify` is right, what it confuses, and what refusing gains."""
+"""Measures how often `classify` is right, which labels it confuses, and how much refusing unsure answers helps."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class _Answer:
         return self.found.label is not None and self.found.confidence >= min_confidence
 
     def succeeds(self, min_confidence: float) -> bool:
-        """A query whose label the index lacks must be refused, and any other answered rightly.
+        """Whether the query was answered rightly or, if the index lacks its label, refused.
 
         An answer of tags is right if it has all the wanted ones and no others.
         """

@@ -79,8 +79,10 @@ def interval(estimates: Numbers) -> tuple[float, float] | None:
 
 
 class Correlations:
-    """Computes a row of figures for each resample: pooled Pearson (ALL), pooled Spearman, ALLnrm and Mean, then each
-    subset's Pearson and Spearman."""
+    """Computes a row of figures for each resample.
+
+    A row has pooled Pearson (ALL), pooled Spearman, ALLnrm and Mean, and then each subset's Pearson and Spearman.
+    """
 
     def __init__(self, scores: Numbers, gold: Numbers, subsets: Sequence[Integers]) -> None:
         self._size = len(scores)

@@ -25,7 +25,7 @@ BUILT_IN = "lee"
 
 @dataclass(frozen=True)
 class DatasetInfo:
-    """A version of a dataset. `kind` is "pairs" or "queries", `size` counts them, and `subsets` has each subset's."""
+    """A version of a dataset. `kind` is "pairs" or "queries". `size` counts them, and `subsets` does so by subset."""
 
     name: str
     version: int

@@ -34,6 +34,7 @@ TASKS: dict[str, Callable[[Trial], Task]] = {
     "match": MatchQuality,
 }
 
+# A job that scores more pairs than this, or does as much work in searches, goes to the queue for long steps.
 _LONG_FROM_SCORES = 50_000
 # A search costs about as much as scoring this many pairs.
 _SEARCH_COST = 250
@@ -89,7 +90,7 @@ class Arguments(Method):
                 label_key(index, self.label)
 
     def chosen_measures(self, db: Database, tx: Transaction) -> list[str]:
-        """If none is named, a search is measured as each index searches by default."""
+        """Return the measures to evaluate. For a search with none named, those are the indexes' default measures."""
         if "measures" not in self.model_fields_set and self.searches(tx):
             return list(dict.fromkeys(find_index(db, tx, name).usual_measure for name in self.indexes))
         return list(dict.fromkeys(map(measure_name, self.measures)))

@@ -25,7 +25,7 @@ _RELEVANT_NAMES = (
     "label", "category",
 )  # fmt: skip
 _GRADE_NAMES = ("relevance", "grade", "score")
-# A limit. A file of queries holds those of every split, and all of them are kept in memory for the join.
+# A memory budget. A file of queries holds those of every split, and all of them are kept in memory for the join.
 _QUERIES_TO_JOIN = 4 * DATASET_ROWS
 
 

@@ -21,7 +21,7 @@ _FOLDS = 5
 
 
 class MatchQuality:
-    """A pair that has a verdict is scored by a model that has not learned it. One that is no candidate scores 0."""
+    """Measures `match`. A verdict is scored by a model that did not learn it, and a pair never compared scores 0."""
 
     def __init__(self, trial: Trial) -> None:
         self._trial, self._result = trial, MATCHES.find(trial.tx, trial.method.lists, None)
@@ -72,7 +72,7 @@ class MatchQuality:
         )
 
     def _probabilities(self, a: Integers, b: Integers, progress: Progress) -> tuple[Numbers, int]:
-        """Also return how many of the pairs are verdicts that the model learns."""
+        """Return each pair's probability, and how many of the pairs have verdicts that the model learns."""
         tx, comparison = self._trial.tx, self._comparison
         candidates = comparison.pairs(kept(tx, self._result))
         untaught = comparison.untaught(candidates)
@@ -109,6 +109,6 @@ def _threshold(point: refusing.CurvePoint | None) -> dict[str, float | None] | N
 
 
 def _figures(sums: Numbers) -> dict[str, Numbers]:
-    """The sums are those of `f1_terms`, of the pairs that are likely, and of those that are the same."""
+    """Return F1, precision and recall. `sums` has the two `f1_terms`, the pairs found, and the true pairs."""
     with np.errstate(invalid="ignore"):
         return {"f1": f1_of_sums(sums), "precision": sums[..., 0] / sums[..., 2], "recall": sums[..., 0] / sums[..., 3]}

@@ -89,8 +89,8 @@ class QuerySet:
 def choose_queries(trial: Trial, can_ask: Callable[[Query], bool], known: Known, *, by_tags: bool = False) -> QuerySet:
     """Take the dataset's queries or, with no dataset, a sample of the index's own texts.
 
-    A dataset's cell is split into several ids or labels if the index has `any` or `all` of them, as `known` says.
-    With `by_tags`, each item of a list counts as a label of its own.
+    A cell such as "a; b" may be one id or label, or a list. `known` is `any` or `all`: the cell is split if the index
+    has any, or all, of its parts. With `by_tags`, each item of a text's list of labels counts as a label of its own.
     """
     index, items, sample = trial.required_index(), trial.items, trial.method.sample if trial.items is None else None
     label = None if trial.method.label is None else label_key(index, trial.method.label)

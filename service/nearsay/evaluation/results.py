@@ -59,7 +59,7 @@ class Run:
 
     @property
     def subject(self) -> str:
-        """The version that was evaluated: the index if there is one, else the space. A match has its lists."""
+        """What was evaluated: the lists of a match, or else the index's version, or else the space's."""
         if self.matching:
             return f"match of {' and '.join(self.parameters['match'])}"
         return self.index or self.space

@@ -19,7 +19,7 @@ from nearsay.evaluation.correlation import draws, interval, moments, pearson_of_
 from nearsay.evaluation.results import Move, Run, RunDiff
 
 LEVEL = 0.05
-# F1 counts a pair as found from this probability.
+# For F1, a pair counts as found if it has at least this probability.
 LIKELY = 0.5
 _PERMUTATIONS = 1_999
 
@@ -52,7 +52,7 @@ def of_f1(before: Numbers, after: Numbers, gold: Numbers) -> Difference:
 
 
 def f1_terms(probabilities: Numbers, gold: NDArray[Any]) -> Numbers:
-    """Return for each pair whether it is a true positive, and what it adds to the pairs found plus the true pairs."""
+    """Return two terms for each pair. Summed, they are the true positives, and the pairs found plus the true pairs."""
     found = (probabilities >= LIKELY) * 1.0
     return np.column_stack([found * gold, found + gold])
 

@@ -1,4 +1,4 @@
-"""The client's half of adding a dataset: pairs or queries become parts of JSON, which the job reads."""
+"""Checks a dataset's pairs or queries in the client, and cuts them into parts of JSON for the job in adding.py."""
 
 import json
 import re

@@ -1,1 +1,1 @@
-"""Each text's counterpart in another corpus."""
+"""Finding the records that are the same thing, in two corpora or within one."""

@@ -13,7 +13,7 @@ from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
-# The largest are the left texts that claim one right text, which most of them then cannot be.
+# "largest" puts first the left texts that share their match with most others, since most of those are probably wrong.
 MATCHES = Listing(
     "match",
     Match,
@@ -87,7 +87,7 @@ class Matches:
         self, corpus: str, *, job: int | None = None, where: Filter | None = None, containing: str | None = None,
         sort: Sort | None = None, limit: int | None = None, offset: int = 0,
     ) -> Iterator[GroupMember]:  # fmt: skip
-        """Read the members of one list's groups. Pages go by whole groups, which pass if any member does."""
+        """Read the members of one list's groups. A page counts groups, and a group passes a filter if a member does."""
         return MEMBERS.read(self._service.db, (corpus, None), Choice(job, where, containing, sort, limit, offset))
 
     def ask(self, left: str, right: str | None = None, *, limit: int = 10) -> builtins.list[Question]:

@@ -1,4 +1,4 @@
-"""Two lists' stored matches as a reviewer needs them: each with its reasons for doubt, and counted by those."""
+"""Lists and counts the stored matches of two lists by their reasons for doubt, for the Matches page."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, cast, get_args
@@ -25,7 +25,7 @@ class Rival:
 
 @dataclass(frozen=True)
 class Doubted:
-    """A text and its match. `claims` counts the texts whose first choice that is, if it is this one's too."""
+    """A text and its match. For a first choice, `claims` counts all the texts with that first choice."""
 
     id: str
     text: str

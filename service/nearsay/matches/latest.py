@@ -1,4 +1,4 @@
-"""Using the latest result's model with no job: to choose questions, and to look up one new record."""
+"""Uses the latest result's model without running a job: to choose questions, and to look up one new record."""
 
 import json
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
-# A look-up compares this many more records than it returns, since some may have gone since the job.
+# A limit: a look-up compares this many more records than it returns, since some may have been removed since the job.
 _MORE_CANDIDATES = 60
 
 
@@ -43,7 +43,7 @@ def kept_comparison(db: Database, tx: Transaction, result: ResultInfo) -> Compar
 
 
 def questions(db: Database, tx: Transaction, result: ResultInfo, count: int) -> list[Question]:
-    """A pair is left out if it has been judged since the job, or if one of its records has changed."""
+    """List the job's questions, except those that have since been judged, or whose records have changed."""
     if not 1 <= count <= limits.QUESTIONS:
         raise InputError(f"{count:,} questions are asked for; give a number from 1 to {limits.QUESTIONS:,}")
     comparison, asked = kept_comparison(db, tx, result), load(kept(tx, result), "learned", Learned).asked
@@ -69,7 +69,10 @@ def open_questions(tx: Transaction, comparison: Comparison, rulings: Rulings, as
 
 @dataclass
 class _Loaded:
-    """A result's arrays, and the `added` right records that its job did not see, as of the corpus's `revision`."""
+    """The arrays of a result that a look-up needs.
+
+    `added` covers the right records that came after the job: the corpus's revision, their seqs and their postings.
+    """
 
     job: int
     comparison: Comparison
@@ -103,7 +106,7 @@ class _Loaded:
 def look_up(
     db: Database, tx: Transaction, result: ResultInfo, given: object, k: int, least: float, explain: bool
 ) -> list[Match]:
-    """A record with the id of a left record is held to its verdicts, and in one list does not find itself."""
+    """Find a record's matches. If it has a left record's id, its verdicts apply, and it does not match itself."""
     if not 1 <= k <= limits.MATCHES_A_TEXT or not 0 <= least <= 1:
         raise InputError(f"k is {k} and min_probability {least}; give 1 to {limits.MATCHES_A_TEXT}, and 0 to 1")
     if not isinstance(record := next(rows_of([given])), Row):
@@ -122,7 +125,7 @@ def look_up(
     seqs = np.array([each.seq for each in found])
     places = places_in(rows.seqs[rows.first_right :], seqs)
     best, second = np.where(places >= 0, loaded.learned.best[:, rows.first_right + places], NO_RIVAL)
-    # A right record's best pair is no rival if it is this very pair.
+    # If a right record's best pair in the job was this very pair, its rival is the second best.
     others = np.where(np.isclose(best, model.alone(pairs), atol=0.01), second, best)
     ruled = tx.mapping(str, float, SQL.rulings, ids=[each.id for each in found], **about) if record.id else {}
     verdicts = np.array([ruled.get(each.id) for each in found], float)
@@ -142,7 +145,7 @@ def look_up(
 
 
 def _loaded(db: Database, tx: Transaction, result: ResultInfo) -> _Loaded:
-    """A client holds one result for each pair of corpora, which a later result replaces."""
+    """Load the result's arrays. A client caches those of one result for each pair of corpora."""
     slot = db.cached(("match", result.corpus, result.match_corpus), dict[str, _Loaded])
     if (loaded := slot.get("latest")) is None or loaded.job != result.job:
         arrays = load(kept(tx, result), "postings", Postings), load(kept(tx, result), "learned", Learned)

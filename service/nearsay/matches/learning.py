@@ -18,15 +18,16 @@ from nearsay.limits import QUESTIONS
 from nearsay.matches.comparison import Comparison
 from nearsay.verdicts.stored import change_warnings
 
-# A group of one list needs this probability unless another is asked for.
+# The default of `min_probability` for the groups of one list.
 _LEAST_IN_GROUP = 0.5
-# One-to-one adds up probabilities whose log odds are divided by this, so that it tells unlikely pairs apart too.
+# One-to-one maximises a sum of probabilities. Their log odds are first divided by this, or those of all unlikely pairs
+# would be nearly 0 and count alike. No tuning of it is recorded.
 _FLATTENING = 4
 
 
 @dataclass(frozen=True)
 class Learned:
-    """`best` is the model's `best_two` of each record. `asked` has the questions."""
+    """What is kept with a result: its model, each record's `Model.best_two`, and the pairs worth asking about."""
 
     model: Model
     best: Numbers
@@ -82,7 +83,7 @@ def worth_asking(model: Model, pairs: Pairs, rivals: Numbers, ruled: Numbers, ve
 
 
 def _paired_off(step: Step, comparison: Comparison, model: Model, pairs: Pairs, rulings: Rulings) -> Links:
-    """Give the records that no verdict has paired a counterpart each."""
+    """Match one-to-one the records that no verdict has paired already."""
     rows, left_over = comparison.rows, list[tuple[Integers, Compared]]()
 
     def links_of(found: Pairs) -> Links:

@@ -7,7 +7,7 @@ from nearsay.search.results import WordMatch
 
 @dataclass(frozen=True)
 class FieldShare:
-    """One term of a pair's log odds: that of the text, of a field, or of a part that is named in brackets."""
+    """One term of a pair's log odds: that of the text, a field, "(whole record)", "(rivals)" or "(base rate)"."""
 
     field: str
     share: float

@@ -23,7 +23,7 @@ from nearsay.store.transaction import Transaction
 from nearsay.verdicts.stored import Verdict
 
 VERDICTS_A_ROUND = 10
-# The model is in doubt about a pair whose log odds are nearer to zero than this, which is from 20% to 80%.
+# A pair counts as doubtful if its log odds are nearer to zero than this, which is a probability from 20% to 80%.
 _DOUBTFUL_LOG_ODDS = 1.4
 # A memory budget.
 _KEPT_ROUNDS = 20
@@ -31,7 +31,7 @@ _KEPT_ROUNDS = 20
 
 @dataclass(frozen=True)
 class Estimate:
-    """After some `verdicts`, so many pairs are `likely` the same, of which the share `right` is expected to be."""
+    """After some `verdicts`: how many pairs are `likely` the same, and what share of those should be `right`."""
 
     verdicts: int
     calibrated: bool
@@ -77,7 +77,7 @@ class _Learner:
 
 
 def next_turn(db: Database, tx: Transaction, result: ResultInfo, skipped: Collection[int]) -> Turn:
-    """Choose a question by the verdicts of the finished rounds. Estimate for no verdict, and the last two rounds."""
+    """Choose a question with the model of the last full round. Estimates are for no verdict and the last two rounds."""
     learner = _learner(db, tx, result)
     comparison = learner.comparison
     verdicts = comparison.verdicts(tx)
@@ -85,7 +85,7 @@ def next_turn(db: Database, tx: Transaction, result: ResultInfo, skipped: Collec
     rounds = [learner.after(tx, verdicts[:n]) for n in sorted({0, max(learned - VERDICTS_A_ROUND, 0), learned})]
     asked, rulings = rounds[-1][1], comparison.rulings(tx, verdicts)
     asked = asked.take(~np.isin(pair_keys(asked.left, asked.right), list(skipped)))
-    # One of the first few is nearly always open, and that spares reading the records of the rest.
+    # One of the first few pairs nearly always still needs a verdict, so the others' records are read only if none does.
     found = open_questions(tx, comparison, rulings, asked.take(slice(2 * VERDICTS_A_ROUND)))
     found = found or open_questions(tx, comparison, rulings, asked)
     key = next(iter(found), None)

@@ -1,4 +1,4 @@
-"""Dataclasses of arrays as a job's scratch data, some of which is then kept with its result."""
+"""Saves and loads dataclasses of arrays as a job's scratch data. Some of them are then kept with its result."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
@@ -14,7 +14,7 @@ from nearsay.store.transaction import Transaction
 
 T = TypeVar("T")
 Arrays = Mapping[str, NDArray[Any]]
-# Gives the arrays of a name: `Step.load`, or `kept`.
+# Loads the arrays that were saved under a name. It is `Step.load`, or what `kept` returns.
 Source = Callable[[str], Arrays]
 
 # Raise this with any change to the kept arrays, or to the hashes, features or model that give them their meaning. The

@@ -37,7 +37,7 @@ def changes_of(tx: Transaction, runs: Sequence[Run]) -> list[Change]:
 
 
 def changes_from(tx: Transaction, baselines: Sequence[Run], run: Run, tolerance: float) -> list[Change]:
-    """Compare a run with each baseline that shares items with it. Those equal in version and figure count once."""
+    """Compare a run with each baseline that shares items with it. Baselines of one version and figure count once."""
     distinct = {(old.subject, getattr(old, old.metric)): old for old in reversed(baselines)}
     changes = []
     for before in reversed(distinct.values()):

@@ -24,6 +24,6 @@ def summaries(db: Database, reports: Sequence[int]) -> dict[int, Content]:
 
 
 def standing_flags(db: Database) -> list[Report]:
-    """Return those of the latest report and each schedule's latest that are flagged, as `report --check` does."""
+    """Return the flagged reports among the latest one and each schedule's latest, as `report --check` does."""
     with db.snapshot() as tx:
         return tx.rows(Report, SQL.standing_flags)

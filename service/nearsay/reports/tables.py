@@ -111,7 +111,7 @@ def lead(content: Content) -> str:
         return quality_in_words(content.runs[0]) if len(content.runs) == 1 else ""
     change, runs = least_good(content.changes), {run.run: run for run in content.runs}
     before, after = (runs[run] for run in change.diff.runs)
-    # The runs' own figures do not tell how the items that both have fared.
+    # If only the shared items were compared, the runs' own figures could contradict the verdict.
     return "" if is_narrowed(change.diff, before, after) else quality_in_words(after, before)
 
 

@@ -1,1 +1,1 @@
-"""The one store of what the tasks' jobs found."""
+"""Storing and reading the results of every task."""

@@ -94,7 +94,7 @@ class Listing(Generic[T]):
     as_json: str = "to_json(page)"
 
     def find(self, tx: Transaction, names: Names, job: int | None) -> ResultInfo:
-        """Find the result about one index or two corpora. A named job may have used any version of the index."""
+        """Find the latest result for one index or two corpora, or that of `job`, whichever index version it used."""
         if len(names) == 1:
             about, chosen, ids = f"index {names[0]!r}", SQL.of_index, [INDEXES.find(tx, str(names[0]))]
         else:
@@ -143,7 +143,7 @@ class Listing(Generic[T]):
 
 
 class IndexResults(Generic[T]):
-    """The verbs that read a task's stored results for an index."""
+    """The methods that read a task's stored results for an index."""
 
     _listing: ClassVar[Listing[Any]]
 

@@ -17,7 +17,7 @@ _MANY_ROWS = 5_000
 
 
 def begin(step: Step, about: Index | tuple[int, int | None], options: Mapping[str, object]) -> None:
-    """Start the result of a job on an index, or on one or two corpora. `options` join the job's arguments."""
+    """Start the result of a job on an index, or on one or two corpora. It stores the job's arguments and `options`."""
     row = about.row if isinstance(about, Index) else None
     corpus, other = (about.row.corpus_id, None) if isinstance(about, Index) else about
     subject = {"corpus": corpus, "other": other, "index": row and row.name, "version": row and row.version}

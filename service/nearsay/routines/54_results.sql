@@ -24,7 +24,8 @@ LEFT JOIN LATERAL (
 WHERE (r.id IS NULL OR (r.mark = _mark(t.text, t.metadata ->> (s.options ->> 'within'))) IS TRUE)
   AND (r.other_id IS NULL OR (r.other_mark = _mark(other.text, other.metadata ->> (s.options ->> 'within'))) IS TRUE);
 
--- A query for the members of a result's groups or topics: the texts `t` that still pass the job's filter, within a scope.
+-- Return a query for the members of a result's groups or topics: the texts `t` that still pass the job's filter.
+-- `scope` is a further condition, which keeps to the texts that the caller may see.
 CREATE OR REPLACE FUNCTION _members_query(job bigint, scope text DEFAULT NULL) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT format('SELECT * FROM _result_rows t WHERE job = %s AND rank > 0 AND %s',
                   job, coalesce(_both(scope, _predicate(options -> 'where')), 'true'))
@@ -77,8 +78,8 @@ END $$;
 CREATE OR REPLACE TRIGGER erase_results AFTER DELETE ON corpus_text REFERENCING OLD TABLE AS erased
 FOR EACH STATEMENT EXECUTE FUNCTION _erase_results();
 
--- Make a job's result visible. Of its task's results for that index or pair of corpora, the newest few are kept, so that
--- whoever started a job can still read it, and so is any that a version still shows.
+-- Make a job's result visible, and delete older results of its task for that index or pair of corpora. The newest few
+-- are kept, so that whoever started a job can still read it, and so is any that an index version still shows.
 CREATE OR REPLACE FUNCTION _publish_result(finished bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     own result;

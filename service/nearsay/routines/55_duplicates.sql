@@ -1,4 +1,4 @@
--- Stored duplicates. A part is a group. Its texts of rank 1 are those against which the others, of rank 2, were scored.
+-- Stored duplicates. In `result_row`, `part` is a group. Its texts of rank 2 were scored against those of rank 1.
 
 CREATE TYPE _duplicate AS (representative text, id text, score float8, text text, metadata jsonb);
 
@@ -30,8 +30,9 @@ BEGIN
     END LOOP;
 END $$;
 
--- The members of the groups that still have at least two. A group whose texts of rank 1 have all changed is left out,
--- as its scores mean nothing now. Within a scope those texts may be merely hidden, so the rest are grouped again.
+-- Return the members of the groups that still have at least two. A group whose texts of rank 1 have all changed is left
+-- out, as its scores mean nothing now. With a `scope`, those texts may be merely hidden from the caller, so the rest
+-- are grouped again.
 CREATE OR REPLACE FUNCTION _duplicate_members(job bigint, ix index_version DEFAULT NULL, scope text DEFAULT NULL)
 RETURNS TABLE (representative text, id text, score float8, text text, metadata jsonb) LANGUAGE plpgsql STABLE AS $$
 BEGIN

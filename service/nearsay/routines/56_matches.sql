@@ -1,6 +1,6 @@
--- Stored matches. A part is a left text, with a row for each of its matches, or one without `other_id` if it has none.
--- Rows of place 1 are spares: further candidates, kept for a role from which the better ones are hidden. A row of
--- place 2 is the rival of a close call, which only the pages show.
+-- Stored matches. In `result_row`, `part` is a left text, with a row for each match, or one without `other_id` if it
+-- has none. Those rows have place 0. Rows of place 1 are spares: further candidates, kept for a role from which the
+-- better ones are hidden. A row of place 2 is the runner-up of a close call, which only the Matches page shows.
 
 CREATE OR REPLACE VIEW _latest_match AS
 SELECT DISTINCT ON (corpus_id, other_id) job, corpus_id, other_id, options

@@ -1,7 +1,7 @@
--- People's verdicts on pairs of records. Those on one pair of corpora never contradict each other. One list is a pair of
--- the same corpus twice.
+-- People's verdicts on pairs of records. The verdicts on one pair of corpora never contradict each other. For verdicts
+-- within one list, both corpora are the same.
 
--- A hash of a record's text, under the empty key, and one of each value of its metadata. They are stored.
+-- Hash a record's text, under the empty key, and each value of its metadata. A verdict stores these, to notice edits.
 CREATE OR REPLACE FUNCTION _marks(text text, metadata jsonb) RETURNS jsonb LANGUAGE sql STABLE
 RETURN (SELECT coalesce(jsonb_object_agg(key, _mark(value, NULL)), '{}') FROM jsonb_each_text(metadata) WHERE value IS NOT NULL)
        || jsonb_build_object('', _mark(text, NULL));
@@ -56,7 +56,7 @@ DECLARE
     held record;
 BEGIN
     PERFORM pg_advisory_xact_lock(hashtextextended('nearsay verdicts ' || least(corpus, other), greatest(corpus, other)));
-    -- The locks keep the records from being erased before their verdict can be seen, and so erased with them.
+    -- Lock both records. Otherwise one could be erased before this verdict commits, and the verdict would outlive it.
     SELECT _marks(text, metadata) INTO ours FROM corpus_text WHERE corpus_id = corpus AND id = own AND removed IS NULL FOR KEY SHARE;
     SELECT _marks(text, metadata) INTO theirs FROM corpus_text WHERE corpus_id = other AND id = match AND removed IS NULL FOR KEY SHARE;
     IF ours IS NULL OR theirs IS NULL THEN

@@ -7,7 +7,8 @@ SELECT id, title, CASE WHEN split_part(verdict, ':', 1) IN (@failed_firing@, 'Th
                   THEN @failed_firing@ || '.' ELSE verdict END AS verdict, flagged, created_at, schedule
 FROM report;
 
--- Runs with the same `name` and `method` are comparable: they differ only in the version and the data evaluated.
+-- Each run, with what reports need to compare it. Runs with the same `name` and `method` differ only in the version and
+-- the data evaluated. `texts` changes whenever the searched texts or the match do.
 CREATE OR REPLACE VIEW _run_line AS
 SELECT id, subject, digest, created_at, coalesce(index, space) AS version,
        split_part(coalesce(index, space), '@', 1) AS name, measure,

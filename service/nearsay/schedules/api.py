@@ -25,7 +25,7 @@ SQL = Statements(__file__)
 
 @dataclass(frozen=True)
 class ScheduleInfo:
-    """`accepted` is the version that others are compared with. `report` and `flagged` describe the last firing."""
+    """`accepted` is the version that others are compared with. `report` and `flagged` are from the last run."""
 
     name: str
     cron: str
@@ -71,9 +71,9 @@ class Schedules:
     ) -> ScheduleInfo:
         """Add a schedule, or change the one of that name. The version that is current now counts as accepted.
 
-        With `rebuild`, a firing first rebuilds the space and the index if their corpus has changed; an index's fitted
-        space need not be named. With `match`, it runs the latest match again instead. A significant drop of more than
-        `tolerance` is flagged. The other arguments are those of `evaluate`.
+        With `rebuild`, each scheduled run first rebuilds the space and the index if their corpus has changed; an
+        index's fitted space need not be named. With `match`, it runs the latest match again instead. A significant drop
+        of more than `tolerance` is flagged. The other arguments are those of `evaluate`.
         """
         checked_name(name)
         time_zone = zone_name(time_zone)
@@ -120,11 +120,11 @@ class Schedules:
             return tx.rows(ScheduleInfo, SQL.describe, name=None)
 
     def run(self, name: str) -> Job:
-        """Fire the schedule now, in addition to its set times. The result has "report", "verdict" and "flagged"."""
+        """Run the schedule now, in addition to its set times. The result has "report", "verdict" and "flagged"."""
         return submit(self._service, "schedule.run", {"name": name})
 
     def remove(self, name: str) -> None:
-        """Delete the schedule and cancel any firing under way. Its runs and reports stay."""
+        """Delete the schedule, and cancel its job if one is under way. Its evaluations and reports stay."""
         with self._service.db.transaction() as tx:
             find_schedule(tx, name)
             tx.run(SQL.remove, name=name)

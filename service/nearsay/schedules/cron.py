@@ -40,7 +40,7 @@ def next_firing(cron: str, time_zone: str, after: datetime) -> datetime:
             f"{cron[:60]!r} is not a cron expression ({str(error).lower()}); "
             "give minute, hour, day, month and weekday in quotes, such as '30 2 * * *'"
         ) from None
-    raise InputError(f"{cron[:60]!r} never comes; give a day that exists")
+    raise InputError(f"{cron[:60]!r} names a date that never comes; give a day that exists")
 
 
 def first_firing(cron: str, time_zone: str, now: datetime) -> datetime:
@@ -50,7 +50,7 @@ def first_firing(cron: str, time_zone: str, now: datetime) -> datetime:
         for _ in range(2):
             firings.append(next_firing(cron, time_zone, firings[-1]))
         log.warning(
-            "%r has six fields, so the first is the second, and it fires at %s, and so on (%s); "
+            "%r has six fields, so the first one gives the seconds, and it runs at %s, and so on (%s); "
             "if the minute was meant to come first, give five",
             cron,
             ", ".join(f"{firing.astimezone(ZoneInfo(time_zone)):%Y-%m-%d %H:%M:%S}" for firing in firings),

@@ -20,7 +20,7 @@ class DueSchedule:
 
 
 def fire_due(db: Database) -> None:
-    """The next time is counted from the database's now, so all the times missed in an outage make one firing."""
+    """Submit a job for each due schedule. Its next time is counted from now, so an outage leads to only one job."""
     with db.autocommit() as tx:
         for due in tx.rows(DueSchedule, SQL.due):
             tx.run(SQL.claim, id=due.id, due=due.next_at, following=next_firing(due.cron, due.time_zone, due.now))

@@ -1,4 +1,4 @@
-"""The job of one firing: rebuild what is out of date and hold it back, evaluate, judge, and report.
+"""The job for one run of a schedule: rebuild what is out of date, evaluate it, promote or flag it, and report.
 
 Whatever goes wrong on the way still ends in a report, since silence would look like good news.
 """

@@ -10,7 +10,8 @@ SELECT concat(c.id, ' ', v.built_revision, ' ', v.space_id) AS built,
 FROM index_version v JOIN corpus c ON c.id = v.corpus_id WHERE v.id = %(id)s
 
 -- name: last_build
--- The last build from these sources is `held` back until someone promotes it, drops it or promotes a later version.
+-- Find the last build from these sources. It is `held` (waiting to become current) until someone promotes it, drops it
+-- or promotes a later version.
 SELECT b.token::text, EXISTS (
     SELECT FROM {noun}_version v JOIN {noun}_version now ON now.name = v.name AND now.is_current
     WHERE v.token = b.token AND NOT v.was_current AND v.version > now.version) AS held

@@ -1,4 +1,4 @@
-"""What a firing knows, as it passes from step to step."""
+"""The state that one run of a schedule, a firing, passes from step to step."""
 
 from pydantic import BaseModel, JsonValue
 

@@ -1,4 +1,4 @@
-"""The end of a firing: comparing its candidate with what was accepted, acting on that, and storing the report."""
+"""Ends a scheduled run: compares its candidate version with the accepted one, promotes or flags it, and reports."""
 
 import shlex
 from itertools import chain
@@ -15,7 +15,7 @@ from nearsay.store.statements import Statements
 from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
-# The view `reports` recognises a stored verdict of failure by these words. If they change, it must know the old ones too.
+# The view `reports` recognises the verdict of a failure by these words. If they change, it must keep the old ones too.
 FAILED_FIRING = "The scheduled run could not do all its work"
 
 
@@ -90,7 +90,7 @@ def _promote(step: Step, held: dict[str, Version]) -> list[str]:
 
 
 def _as_bad(changes: list[Change], in_use: list[Run]) -> Run | None:
-    """Return a fresh run of the version in use that the flagged candidate did not fall short of."""
+    """Return a new run of the version in use that is no better than the flagged candidate, if there is one."""
     flagged = {change.method for change in changes if change.flagged}
     matched = {change.diff.runs[0] for change in changes if change.method in flagged and not change.flagged}
     return next((run for run in in_use if run.run in matched), None)

@@ -53,7 +53,7 @@ TEXTS = Listing("topics", TopicText, SQL.texts, usual="part, rank, place", doubt
 
 
 class Topics(IndexResults[Topic]):
-    """`list` and `count` go by topics, and `texts` and `count_texts` by the texts in them."""
+    """`list` and `count` read the topics, and `texts` and `count_texts` read the texts in them."""
 
     _listing = TOPICS
 

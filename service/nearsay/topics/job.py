@@ -31,11 +31,13 @@ from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
 
+# Limits: the bags from which the topics are found, and the bags that one step then assigns to topics.
 SAMPLE_BAGS = 20_000
 BAGS_PER_STEP = 100_000
+# The steps for an index with more texts than this go to the queue for long steps.
 _LONG_FROM_TEXTS = 5_000
 _BAGS_AT_ONCE = 20_000  # a memory budget
-# This share of the sample's odds goes to recent texts, so that a new topic is not lost. It was set by judgement.
+# This share of the sample is drawn from the recent texts, so that a new topic is not lost. It was set by judgement.
 _RECENT_SHARE = 0.25
 
 

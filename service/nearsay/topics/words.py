@@ -22,7 +22,7 @@ SQL = Statements(__file__)
 _WORDS_PER_TOPIC = 8
 # This many of a topic's best words are tried, since most of them may be function words.
 _CANDIDATES = 60
-# A time budget: the texts that are read for all topics together, the least and most for one, and the length of each.
+# Limits on time: the texts read for all topics together, the fewest and most for one topic, and the characters of each.
 _READ_TEXTS = 20_000
 _TEXTS_A_TOPIC = (20, 300)
 _READ_CHARACTERS = 2_000
@@ -74,7 +74,7 @@ class _Usage:
 def topic_words(
     index: Index, uses: csr_array, bags: Integers, topics: Integers, passes: str, progress: Callable[[float], None]
 ) -> list[list[str]]:
-    """`uses` has each topic's count of bags for each word. `topics` numbers the bags' topics from 1."""
+    """Return each topic's words. `uses` counts the bags by topic and word, and `topics` has each bag's, from 1."""
     tx, count = index.tx, uses.shape[0]
     left_out = tx.column(int, index.sql(SQL.word_ids), words=sorted(index.space.says_little))
     sizes = np.maximum(np.bincount(topics, minlength=count + 1)[1:], 1)
@@ -92,7 +92,7 @@ def topic_words(
 
 
 def _content_words(words: list[str], usage: _Usage, analysis: int) -> Iterator[str]:
-    """A lone character is seldom a word, but before the third analysis Chinese had no others."""
+    """Yield the content words as spelled. A lone Chinese character counts only before version 3 of the analysis."""
     for word in words:
         is_fragment = analysis >= 3 and len(word) == 1 and is_unspaced(word)
         if not is_fragment and not says_little(word, usage.context(word)):

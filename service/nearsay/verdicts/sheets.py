@@ -35,7 +35,7 @@ class Line:
 
 
 def lines_of(sheet: Sheet, options: FileOptions, *, answered: bool) -> Iterator[Line]:
-    """Only an `answered` sheet needs the column `same`."""
+    """Read the rows of a sheet. It must have the column `same` only if it is meant to be `answered`."""
     needed = _COLUMNS[: 2 + answered]
     if isinstance(sheet, str | Path):
         with open_source(only_file(sheet), options) as source:

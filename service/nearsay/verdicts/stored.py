@@ -32,7 +32,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Ruling:
-    """A pair is the `same` or not, either by a verdict that `is_given` on it, or because that follows from others."""
+    """Whether a pair is the `same`. `is_given` is false if it has no verdict, and others imply the answer."""
 
     id: str
     match_id: str
@@ -59,9 +59,9 @@ def rulings_on(
 
 
 def rulings_of(verdicts: Sequence[Verdict], left: Mapping[str, int], right: Mapping[str, int], size: int) -> "Rulings":
-    """`left` and `right` give the rows of ids, among `size` rows. For one list, they are the same mapping.
+    """Turn verdicts on ids into verdicts on `size` rows. `left` and `right` map ids to rows, and are one for one list.
 
-    An id that has no row gets one after those, since a verdict on it can still join or part two others.
+    An id that has no row gets a new one at the end, since verdicts on it can still join or separate two other records.
     """
     import numpy as np
 

@@ -1,7 +1,7 @@
-"""For each word of two records, how well the other record accounts for it.
+"""Scores each word of two records by how well the other record matches it.
 
-A word is accounted for by the same word, by a run of words that spells it or has it as initials, by the same quantity
-in another unit, by an abbreviation either way, or by a typo. Many pairs of records are aligned at once.
+A word is matched by the same word, by a run of words that spells it or has it as initials, by the same quantity in
+another unit, by an abbreviation either way, or by a typo. Many pairs of records are aligned at once.
 """
 
 import operator
@@ -17,17 +17,17 @@ from nearsay.algorithms.hashing import BASE, Hashes, mixed
 from nearsay.algorithms.linkage.records import Records
 from nearsay.algorithms.linkage.words import Flags, Vocabulary
 
-# How much of a word each kind of likeness accounts for. These are set by judgement; the model learns their worth.
+# The likeness, from 0 to 1, that each kind of match gives a word. These are set by judgement, and are not tuned.
 _ABBREVIATION = 0.9
 _INITIAL = 0.8
 _PART_OF_WORD = 0.8
 _LONG_BEGINNING = 0.6
 _TYPO = 0.85
 _TYPO_IN_NUMBER = 0.4
-# Two words that differ as Maria and Mario do, or Jan and Jon, count this much more than two that are both common.
+# `other_word` has this value for names such as Maria and Mario, or Jan and Jon, and is 1 for other doubtful typos.
 _OTHER_NAME = 6
 
-# Limits on the work for one pair of cells: the words in a run, the words of a cell that can have an acronym, and the
+# Limits on the work for one field of a pair: the words in a run, the words of a value that can have an acronym, and the
 # pairs of words that are compared letter by letter.
 _LONGEST_RUN = 5
 _LONGEST_NAME = 12
@@ -40,10 +40,10 @@ _VOWEL_POINTS = [*map(ord, _VOWELS)]
 
 @dataclass(frozen=True)
 class Side:
-    """The words of one side of each pair, end to end. Field f of pair p is `cell` p · fields + f.
+    """The words of the left or of the right record of many pairs, in one array. A cell is one field of one pair.
 
-    `likeness` runs from 0 to 1. `other_word` is above zero for a word whose likest one is a letter away but may be no
-    typo, and the higher the less it looks like one.
+    Field f of pair p is `cell` p · fields + f, and `lengths` counts each cell's words. `likeness` runs from 0 to 1.
+    `other_word` is above zero where a word's closest match looks like a typo but may be a different word.
     """
 
     word: Integers
@@ -85,7 +85,7 @@ def _among(keys: Integers | Hashes, others: Integers | Hashes) -> Flags:
 
 
 def _same_words(vocabulary: Vocabulary, a: Side, b: Side, fields: int) -> None:
-    """A word in another field counts too, unless it is so short that it may be there by chance."""
+    """Match equal words. One in another field counts too, unless it is so short that it may be there by chance."""
     for ours, theirs in ((a, b), (b, a)):
         ours.likeness[_among(ours.cell << 32 | ours.word, theirs.cell << 32 | theirs.word)] = 1
         if fields > 1:
@@ -95,7 +95,7 @@ def _same_words(vocabulary: Vocabulary, a: Side, b: Side, fields: int) -> None:
 
 @dataclass(frozen=True)
 class _Runs:
-    """Runs of `size` words from the places `start`, each with a key that equal runs of one pair share."""
+    """Runs of `size` words that begin at the places `start`. Equal runs within one pair have the same `key`."""
 
     start: Integers
     size: int
@@ -103,6 +103,7 @@ class _Runs:
 
 
 def _same_runs(vocabulary: Vocabulary, a: Side, b: Side, pairs: int) -> None:
+    """Match runs of words that have the same letters, such as Wal Mart and Walmart, and acronyms with their words."""
     has_foreign = [np.bincount(side.pair[vocabulary.is_foreign[side.word]], minlength=pairs) > 0 for side in (a, b)]
     # Many Chinese characters share one Latin spelling, so two records that both have some are not transliterated.
     (ours, our_initials), (theirs, their_initials) = (
@@ -125,7 +126,7 @@ def _shared(ours: Hashes, theirs: Hashes) -> Hashes:
 
 
 def _runs(vocabulary: Vocabulary, side: Side, keeps_script: Flags) -> tuple[list[_Runs], list[_Runs]]:
-    """Return the runs of unmatched words by what they spell or measure, and then by their initials."""
+    """Return the runs of unmatched words twice: keyed by their letters or quantity, and by their initials."""
     hashes, factors = vocabulary.latin_hashes
 
     def spelling(start: Integers, word: Integers) -> Hashes:
@@ -159,7 +160,7 @@ def _runs(vocabulary: Vocabulary, side: Side, keeps_script: Flags) -> tuple[list
 
 
 def _quantities(vocabulary: Vocabulary, side: Side) -> list[_Runs]:
-    """Numbers by their values, so that 1.0 is 1, and numbers with units by what they measure, to three digits."""
+    """Key each number by its value, so that 1.0 is 1, and each with a unit by its size in base units, to 3 digits."""
     start = np.flatnonzero(~np.isnan(vocabulary.numbers[side.word]))
     values = vocabulary.numbers[side.word[start]]
     bare = _Runs(start, 1, mixed(values.view(np.uint64)) + mixed(side.cell[start]))
@@ -190,7 +191,7 @@ def _similar_words(vocabulary: Vocabulary, a: Side, b: Side, counts: Numbers) ->
 
 
 def word_likeness(vocabulary: Vocabulary, x: Integers, y: Integers, counts: Numbers) -> tuple[Numbers, Numbers]:
-    """Return how alike each two different words are, and their `Side.other_word`."""
+    """Return the likeness of the words `x[i]` and `y[i]`, which differ, and their `Side.other_word`."""
     is_shorter = vocabulary.lengths[x] <= vocabulary.lengths[y]
     x, y = np.where(is_shorter, x, y), np.where(is_shorter, y, x)
     short, long = vocabulary.latin[x], vocabulary.latin[y]
@@ -200,7 +201,7 @@ def word_likeness(vocabulary: Vocabulary, x: Integers, y: Integers, counts: Numb
 
     is_typo = (edits <= np.maximum(most // 4, 1)) & (most >= 3 + has_digit)
     likeness = is_typo * np.where(has_digit, _TYPO_IN_NUMBER, _TYPO * (1 - edits / most) ** np.where(most > 3, 1, 2))
-    # Maria and Mario, or Daniel and Daniela.
+    # A change in a final vowel often makes another name, as in Maria and Mario, or Daniel and Daniela.
     in_ending = (edits == 1) & (start == most - 1) & np.isin(vocabulary.finals[y], _VOWEL_POINTS)
     in_ending &= (least < most) | np.isin(vocabulary.finals[x], _VOWEL_POINTS)
     rarer, commoner = np.minimum(counts[x], counts[y]), np.maximum(counts[x], counts[y])

@@ -12,7 +12,8 @@ _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩]|[A-Z]{3})"
 _AMOUNT = re.compile(rf"\s*({_CURRENCY}?)\s*(-?(?:[0-9][0-9.,' \xa0\u202f]{{0,30}})?[0-9])\s*({_CURRENCY}?)\s*")
 _FRACTION = re.compile(r"[.,]([0-9]{1,2}|[0-9]{4,})$|(?<![0-9])0[.,][0-9]{3}$")
 _GROUPED = re.compile(r"-?(?:[0-9]+|[0-9]{1,3}(?:[.,' \xa0\u202f][0-9]{2,3})*[0-9]?)")
-# A field holds amounts if nearly all its values are numbers, and some have a fraction or a currency sign.
+# A field holds amounts if this share of its values are numbers, and this share of those have a fraction or a currency
+# sign. No tuning of the shares is recorded. `_SAMPLE` limits how many values are examined.
 _LEAST_NUMBERS = 0.9
 _LEAST_MARKED = 0.1
 _SAMPLE = 2_000

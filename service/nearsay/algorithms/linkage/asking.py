@@ -1,4 +1,4 @@
-"""Choosing the pairs whose verdicts would teach most."""
+"""Chooses the pairs to ask a person about: those from whose verdicts the model would learn most."""
 
 import numpy as np
 
@@ -8,18 +8,18 @@ from nearsay.algorithms.linkage.comparing import Pairs
 from nearsay.algorithms.linkage.model import LEAST_VERDICTS
 from nearsay.algorithms.linkage.words import Flags
 
-# One question in this many is about a likely pair, drawn at random, and so is every other one until the probabilities
-# count as calibrated. Without those, nothing would show how often the likely pairs are right. The other questions are
-# about the most doubtful pairs.
+# Most questions are about the most doubtful pairs. The others are checks: likely pairs drawn at random, which show how
+# often those are right. Every second question is a check until there are `LEAST_VERDICTS`, and then one in this many.
 _CHECK_EVERY = 10
 _LIKELY_LOG_ODDS = 1.4
+# A limit on work: only this many pairs are sorted for each question that is wanted.
 _POOL = 20
 
 
 def questions(pairs: Pairs, log_odds: Numbers, is_open: Flags, count: int, verdicts: int) -> Integers:
-    """Return the places of up to `count` open pairs, such that the first few are a good choice however few they are.
+    """Return the places of up to `count` pairs to ask about, in the order in which to ask.
 
-    `verdicts` is the number that have been given so far.
+    `is_open` flags the pairs that no verdict decides, and `verdicts` is the number that have been given so far.
     """
     places = np.flatnonzero(is_open)
     likely = places[log_odds[places] > _LIKELY_LOG_ODDS]
@@ -33,7 +33,7 @@ def questions(pairs: Pairs, log_odds: Numbers, is_open: Flags, count: int, verdi
 
 
 def _varied(pairs: Pairs, log_odds: Numbers, places: Integers, costs: Numbers | Integers, count: int) -> Integers:
-    """Return the places of least cost. A pair that only repeats an earlier one, as a pair of copies does, goes last."""
+    """Return the places of least cost. A pair with the same score and log odds as an earlier one goes last."""
     if len(places) > _POOL * count:
         cheapest = np.argpartition(costs, _POOL * count)[: _POOL * count]
         places, costs = places[cheapest], costs[cheapest]

@@ -1,4 +1,4 @@
-"""How sure the model may claim to be, given how often it was right about the verdicts."""
+"""Corrects the model's log odds by how often it was right about the verdicts. Users see these *stated* log odds."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nearsay.algorithms.bags import Numbers
 from nearsay.algorithms.confidence import logistic
 
-# Only a verdict gives a probability of 0 or 1.
+# A limit that keeps probabilities from 0.0001 to 0.9999, so that only a verdict gives 0 or 1.
 _MOST_LOG_ODDS = 9.21
 _KNOTS = np.arange(0, 16.0, 0.5)
 # The true probability may rise more slowly than the model's, and may level off below 1, as it does where the lists
@@ -30,7 +30,7 @@ def probability(log_odds: Numbers) -> Numbers:
 
 @dataclass(frozen=True)
 class Calibration:
-    """`stated` has the log odds to state where the model's are `_KNOTS`. Those below zero are stated as they are."""
+    """`stated` has the corrected log odds where the model's are `_KNOTS`. Negative log odds are only capped."""
 
     stated: Numbers
 
@@ -40,7 +40,7 @@ class Calibration:
 
     @classmethod
     def of(cls, held_out: Numbers, same: NDArray[np.bool_]) -> Self:
-        """`held_out` are the log odds of each verdict's pair by a model that had not learned it."""
+        """`held_out` has each judged pair's log odds under a model that did not learn its verdict."""
         signed, fits = np.where(same, held_out, -held_out)[held_out > 0], np.zeros(len(_SLOPES))
         for start in range(0, len(signed), _VERDICTS_AT_ONCE):
             fits += np.log(_curves(signed[start : start + _VERDICTS_AT_ONCE])).sum(axis=1)

@@ -18,7 +18,8 @@ from nearsay.algorithms.linkage.words import AFFIX
 from nearsay.algorithms.matching import Links, within_budget
 from nearsay.algorithms.top_products import top_products
 
-# Chosen on the lists of benchmarks/record_weights.py: each key's weight, by its kind, before its idf.
+# Tuned on the lists of benchmarks/record_weights.py. Before its idf, a key weighs this much if it is a word, a part or
+# another spelling of words, a field's whole value, or the whole record.
 _WORD, _PART, _VALUE, _RECORD = 1.0, 0.7, 1.0, 0.1
 # A long field, such as a description, weighs as much as one of this many words.
 _WORDS_OF_A_FIELD = 8
@@ -26,7 +27,7 @@ _WORDS_OF_A_FIELD = 8
 
 @dataclass(frozen=True)
 class Keys:
-    """Record `rows[i]` has the key `keys[i]`, with a weight. A key is of one group, so only that group can share it."""
+    """Record `rows[i]` has the key `keys[i]`, with a weight. Only records with one value of `within` share keys."""
 
     rows: Integers
     keys: Hashes
@@ -59,7 +60,7 @@ class Keys:
 
 
 def _joined(records: Records, hashes: Hashes, factors: Hashes) -> Hashes:
-    """The hash of each cell's words joined. Only short cells matter, so longer ones are hashed by their first words."""
+    """Hash each cell's words as if they had no spaces between them. Of a long cell, only the first words count."""
     cells = records.cells
     joined, rows = np.zeros(len(cells), np.uint64), np.arange(len(cells))
     for place in range(_WORDS_OF_A_FIELD):
@@ -71,7 +72,7 @@ def _joined(records: Records, hashes: Hashes, factors: Hashes) -> Hashes:
 
 @dataclass(frozen=True)
 class Postings:
-    """For each of the sorted `keys`, the `rows` that have it. Their `weights` make each row a unit vector."""
+    """A posting list of `rows` for each of the sorted `keys`. Each record's `weights` form a unit vector."""
 
     keys: Hashes
     offsets: Integers
@@ -81,7 +82,7 @@ class Postings:
 
     @classmethod
     def of(cls, records: Records, copies: int) -> Self:
-        """Only so many `copies` of a record are listed, since more would crowd out other candidates."""
+        """Index the records. At most `copies` of equal records are listed, since more would crowd out others."""
         order = np.argsort(records.fingerprints, kind="stable")
         is_listed = np.empty(len(records), bool)
         is_listed[order] = ranks_in_runs(records.fingerprints[order]) < copies

@@ -17,10 +17,12 @@ from nearsay.algorithms.linkage.records import Frequencies, Records, distinct_pa
 from nearsay.algorithms.match_scores import Rarities, Scorer
 from nearsay.algorithms.matching import Links, Matcher, TextList, is_thorough, postings_budget
 
-# These limits trade recall for time. Each record has up to this many candidates more than were asked for.
+# These limits trade recall for time. Beyond the candidates that were asked for, a record gets this many more by its
+# keys and, if the lists are short, this many more by its text.
 _MORE_CANDIDATES = 7
 _MORE_BY_TEXT = 4
-# In long lists, those further candidates must come this near to the best. In one list the best is the record itself.
+# In long lists, a further candidate must score this share of the best one's score. In one list the best is the record
+# itself, so the share is lower.
 _LEAST_SHARE_OF_BEST = 0.8
 _LEAST_SHARE_OF_SELF = 0.2
 # A memory budget.
@@ -53,7 +55,7 @@ class Pairs(Columns):
 
 @dataclass(frozen=True)
 class Statistics:
-    """How rare things are in the lists. It has only hashes and numbers."""
+    """How rare the lists' words and values are. It holds only hashes and numbers, and no text."""
 
     rarities: Rarities
     frequencies: Frequencies
@@ -67,7 +69,7 @@ class Statistics:
 
 @dataclass(frozen=True)
 class Compared:
-    """Some records and their `texts`, with the statistics of the lists that they are compared for."""
+    """Records that are ready to be compared, with the word weights and the frequencies of the whole lists."""
 
     records: Records
     tokens: list[str]
@@ -94,14 +96,14 @@ class Compared:
 
 
 def right_postings(records: Records, lefts: int, count: int) -> Postings:
-    """The rows after the first `lefts` are the right list. If there are none, the left list is compared with itself."""
+    """Index the right list, which is the rows after the first `lefts`. If there are none, index the left list."""
     return Postings.of(records.take(right_rows(len(records), lefts)), count if lefts < len(records) else 1)
 
 
 def candidates(
     lists: Compared, postings: Postings, lefts: int, rows: Integers, count: int, lookups: int
 ) -> tuple[Integers, Integers]:
-    """Return the pairs in which the left `rows` may find their `count` best. In one list, the lower row comes first.
+    """Return the pairs that should hold the `count` best matches of each of the left `rows`, with the lower row first.
 
     `lookups` is the number of records that the whole job looks up, which sets how much work each may take.
     """
@@ -129,9 +131,9 @@ def right_rows(size: int, lefts: int) -> Integers:
 
 
 def fingerprints(read: Read) -> Hashes:
-    """Equal for records of one group with the same words in each field, and in the same order in their texts.
+    """Hash each record, so that copies can be told: they have the same `within`, words in each field, and text order.
 
-    A record that has no group, or no value in any field, matches nothing and gets zero.
+    A record that lacks a value of `within`, or has no value in any field, matches nothing and gets zero.
     """
     records = read.records
     in_order = TextList(read.texts, np.zeros(len(records), np.int64)).fingerprints

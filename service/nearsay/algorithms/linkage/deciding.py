@@ -1,4 +1,4 @@
-"""From the pairs' probabilities to an answer: each left record's matches, or the groups of one list."""
+"""Turns the probabilities of pairs into a result: each left record's matches, or the groups of one list."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,15 +14,15 @@ from nearsay.algorithms.linkage.rulings import Rulings
 from nearsay.algorithms.linkage.words import Flags
 from nearsay.algorithms.matching import Links
 
-# A match is a close call if the next candidate is this likely. Where only texts are compared, it is enough that the
-# match itself is this likely and that the next one's score is within the margin.
+# A match is a close call if the next candidate has this probability. Where only texts are compared, it is also one if
+# the match itself has that probability and the next score is within the margin. No tuning of these is recorded.
 _LEAST_OF_RIVAL = 0.1
 _CLOSE_MARGIN = 0.05
 
 
 @dataclass(frozen=True)
 class Rated(Columns):
-    """Pairs with the model's `log_odds` and the `shares` of the stated ones. A verdict makes `probability` 1 or 0."""
+    """Pairs with the model's `log_odds` and their `Model.shares`. A verdict makes `probability` 1 or 0."""
 
     left: Integers
     right: Integers
@@ -36,7 +36,7 @@ class Rated(Columns):
 
     @classmethod
     def of(cls, model: Model, pairs: Pairs, rivals: Numbers, ruled: Numbers, explain: bool) -> Self:
-        """`ruled` is what `Rulings.on` gives."""
+        """`rivals` comes from `Model.rivals`, and `ruled` from `Rulings.on`. Without `explain`, `shares` is empty."""
         odds, shares = model.log_odds(pairs, rivals), model.shares(pairs, rivals) if explain else rivals[:, :0]
         probability = np.where(np.isnan(ruled), model.stated(odds), ruled)
         return cls(pairs.left, pairs.right, pairs.score, odds, probability, shares)
@@ -46,16 +46,16 @@ class Rated(Columns):
         return Links(self.left, self.right, self.score)
 
     def ranked(self, is_first: Flags, by: Numbers) -> Self:
-        """Sort each left record's pairs: those called the same, those that go first, and then the others `by` a value.
+        """Sort each left record's pairs: those judged the same, then those flagged `is_first`, then by descending `by`.
 
-        Pairs that were called different are left out.
+        Pairs that were judged different are left out.
         """
         # Rounding keeps the order of copies from depending on the last bits of a sum.
         order = np.lexsort((self.right, -self.score, -by.round(3), ~is_first, self.probability < 1, self.left))
         return self.take(order[self.probability[order] > 0])
 
     def shown(self, k: int, min_score: float, min_probability: float) -> Flags:
-        """Flag each left record's first k ranked pairs, up to one that falls short, and any called the same."""
+        """Flag each left record's first k pairs, stopping at one below a minimum, and any pair judged the same."""
         ranks, is_judged = ranks_in_runs(self.left), self.probability == 1
         short = np.cumsum(np.append(0, ~is_judged & ((self.score < min_score) | (self.probability < min_probability))))
         return np.asarray(is_judged | ((ranks < k) & (short[1:] == short[np.arange(len(self)) - ranks])))
@@ -71,7 +71,7 @@ class Rated(Columns):
 
 @dataclass(frozen=True)
 class Answer(Columns):
-    """The rows of a result. Each names a `record`, and the `other` record of its pair or else -1. NaN is no value."""
+    """The rows of a result. Each names a `record` and the `other` one of its pair, or -1. NaN is stored as NULL."""
 
     part: Integers
     rank: Integers
@@ -88,16 +88,17 @@ class Answer(Columns):
 
     @classmethod
     def of_matches(cls, ranked: Rated, shown: Flags, rivals: Flags, lefts: int, spares: int) -> Self:
-        """A part is a left record. Its pairs that are not shown, up to the rank `spares`, get the place 1.
+        """Make the rows for two lists, in which `part` is the left record. routines/56_matches.sql explains `place`.
 
-        The rival of a close call gets a further row, with the place 2.
+        It is 0 for a shown pair, 1 for another up to the rank `spares`, and 2 for a copy of a close call's second pair.
         """
         links = ranked.links
         of_pairs = links.left, links.right, links.score, links.margins, ranked.probability, ranked.shares
         every = cls(links.left, links.ranks + 1, np.where(shown, 0, 1), *of_pairs)
         found = every.take(shown | (links.ranks < spares))
         close = replace(every.take(rivals), place=np.full(np.count_nonzero(rivals), 2))
-        # With spares every record has a row without a match, so that it stays listed whichever of its pairs are erased.
+        # If spares are stored, every record also gets a row with no match, so that it stays listed when its pairs are
+        # erased.
         is_matched = np.bincount(links.left[shown], minlength=lefts) > 0
         alone = np.flatnonzero(~is_matched | (spares > 0))
         place, none = np.where(is_matched[alone], 1, 0), np.full((len(alone), 1 + ranked.shares.shape[1]), np.nan)
@@ -107,14 +108,15 @@ class Answer(Columns):
 
     @classmethod
     def of_groups(cls, rated: Rated, size: int, least: float, rulings: Rulings) -> Self:
-        """A part is a group, numbered from 1 in the order of the records. Each member has its likeliest pair in it."""
+        """Make the rows for one list: each member with its likeliest pair. `part` numbers the groups from 1."""
         group = grouped(rated.left, rated.right, rated.probability, least, rulings)[:size]
         members = np.flatnonzero(np.bincount(group)[group] > 1)
         _, firsts, numbers = np.unique(group[members], return_index=True, return_inverse=True)
         inside = rated.take(group[rated.left] == group[rated.right])
         ends = np.append(inside.left, inside.right)
         order = np.argsort(np.tile(inside.log_odds + 1e3 * inside.probability, 2))
-        # The last of a record's pairs is its likeliest. One with none was joined by verdicts on an absent record.
+        # The pairs are sorted, so each record keeps its likeliest. A member has none if it was joined only through
+        # verdicts on a record that the job did not read.
         best = np.full(size, 2 * len(inside))
         best[ends[order]] = order
         best, none = best[members], np.full(len(members), np.nan)

@@ -1,4 +1,4 @@
-"""What the model knows of a pair of records: the same few numbers for each field, and for the whole record."""
+"""The model's inputs for a pair of records: the same few features for each field, and for the whole record."""
 
 from collections.abc import Callable
 
@@ -16,19 +16,19 @@ Features = NDArray[np.float16]
 
 # Each is zero where either record lacks the field, so a missing value counts neither for nor against a pair.
 FEATURES = (
-    "present",  # 1
+    "present",  # 1 if both records have the field
     "equal",  # whether the values are the same, but for spacing, word order and the way that they are written
     "spelling",  # the share of their letters that the values have in common; for amounts, how near they are
-    "less_covered",  # the idf-weighted share of a side's words that the other accounts for, where that is less
-    "more_covered",  # the same where it is more
-    "rarity",  # how rare what they share is
-    "shared",  # the root of the total rarity of the words that they share
-    "unshared",  # the same for the words that are not accounted for, on the side where that is less
-    "conflict",  # the rarity of the rarest word that is not accounted for, on the side where that is less
-    "surplus",  # the same where it is more
+    "less_covered",  # the idf-weighted share of a record's words that the other matches; the lower of the two
+    "more_covered",  # the higher of those two shares
+    "rarity",  # the rarity of the shared words, capped by that of the whole values
+    "shared",  # the square root of the total rarity of the words that they share
+    "unshared",  # the square root of the total rarity of a record's unmatched words; the lower of the two
+    "conflict",  # the rarity of a record's rarest unmatched word; the lower of the two
+    "surplus",  # the higher of those two rarities
     "other_word",  # how much two words that are a letter apart look like different words
     "other_number",  # whether each has a number that the other lacks
-    "other_code",  # the same for model numbers
+    "other_code",  # whether each has a model number that the other lacks
     "same_code",  # the rarity of the rarest model number that they share
     "second_conflict",  # for a field, its conflict times the text's: one may be a slip, but two seldom are
     "score",  # for the text, `match`'s score
@@ -36,11 +36,12 @@ FEATURES = (
 _SPELLING, _CONFLICT, _OTHER_WORD, _SECOND, _SCORE = map(
     FEATURES.index, ("spelling", "conflict", "other_word", "second_conflict", "score")
 )
-# A second conflict is rare but telling. It is this much larger, so that the penalty on its weight holds it back less.
+# A second conflict is rare but strong evidence. It is scaled up by this, so that the penalty on weights shrinks it
+# less. No tuning of the factor is recorded, and weights.json must be learned again if it changes.
 _EMPHASIS = 3
-# A word that is accounted for less than this is lacking.
+# A word with a lower likeness than this counts as missing from the other record.
 _LACKING = 0.5
-# Rarity is totalled up to this, so that the length of a description cannot decide a pair.
+# A limit on a sum of rarities, so that the length of a description cannot decide a pair.
 _MOST_RARITY = 9
 # A memory budget.
 _WORDS_AT_ONCE = 200_000
@@ -94,7 +95,12 @@ class Comparer:
         return np.moveaxis(found, 0, 2)
 
     def _totals(self, side: Side, present: NDArray[np.bool_]) -> Numbers:
-        """Return two sums and five maxima over the words of each cell, in the order in which `_compared` takes them."""
+        """Return seven figures for each cell, which `_compared` takes by their numbers.
+
+        They are (0) the total rarity of its words, (1) that of its matched words, (2) the rarity of its rarest
+        unmatched word, (3) its highest `other_word`, whether it has (4) an unmatched number or (5) an unmatched model
+        number, and (6) the rarity of its rarest matched model number.
+        """
         vocabulary, rarity, likeness = self._records.vocabulary, self._rarity[side.word], side.likeness
         is_lacking, is_code = likeness < _LACKING, vocabulary.is_code[side.word]
         totals = np.zeros((7, present.size), np.float32)
@@ -112,7 +118,7 @@ class Comparer:
 
 
 def _compared(ours: Numbers, theirs: Numbers, rarest: Numbers) -> Numbers:
-    """Agreement is no rarer than `rarest`, the commoner of the two whole values, however many rare words they have."""
+    """Turn two sides' `_totals` into `FEATURES`. "rarity" is capped by `rarest`, that of the commoner whole value."""
     covered = [side[1] / np.maximum(side[0], 1e-6) for side in (ours, theirs)]
     less, more = np.minimum(ours, theirs), np.maximum(ours, theirs)
     none = np.zeros_like(less[0])
@@ -127,7 +133,7 @@ def _compared(ours: Numbers, theirs: Numbers, rarest: Numbers) -> Numbers:
 
 
 def _of_amounts(ours: Numbers, theirs: Numbers, rarest: Numbers) -> Numbers:
-    """Nearness falls from 1 with the root of the logarithm of the ratio, and is 0 from a ratio of about 50."""
+    """Return the features of amounts. "spelling" falls from 1 for equal amounts to 0 at a ratio of about 50."""
     small, large = np.minimum(abs(ours), abs(theirs)), np.maximum(abs(ours), abs(theirs))
     ratio = np.where(ours * theirs > 0, small / np.maximum(large, 1e-300), ours == theirs)
     found = np.zeros((len(FEATURES), len(ours)), np.float32)

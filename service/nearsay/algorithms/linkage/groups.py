@@ -1,4 +1,4 @@
-"""Grouping the records of one list, so that groups do not chain and people's verdicts hold."""
+"""Groups the records of one list, so that one stray pair seldom joins two groups, and people's verdicts hold."""
 
 from collections import defaultdict
 
@@ -27,7 +27,8 @@ def grouped(left: Integers, right: Integers, probability: Numbers, least: float,
     may_join = np.zeros(size, bool)
     may_join[np.concatenate([left[is_likely], right[is_likely], np.array(same, np.int64).ravel()])] = True
     kept = may_join[left] & may_join[right]
-    # For two groups, how far their pairs' probabilities are above `least`, in total. A verdict of different is -∞.
+    # `surplus[a][b]` sums `probability - least` over the pairs between two groups. It is -∞ if one was judged
+    # different.
     surplus: defaultdict[int, dict[int, float]] = defaultdict(dict)
     above = (probability[kept] - least).tolist()
     for a, b, value in zip(left[kept].tolist(), right[kept].tolist(), above, strict=True):

@@ -1,7 +1,7 @@
-"""The probability that a pair of records is one thing: a logistic regression on its features, in two stages.
+"""The probability that two records are the same thing: a logistic regression on their features, in two stages.
 
-The first stage looks at the pair alone. The second also sees how the first rates the pair's rivals. Both start from
-built-in weights, adapt them to the lists, and are then pulled by people's verdicts.
+The first stage looks at the pair alone. The second also sees how the first rates the pair's rivals, which are the other
+pairs of its two records. Both start from built-in weights, adapt them to the lists, and then learn from verdicts.
 """
 
 import json
@@ -20,8 +20,8 @@ from nearsay.algorithms.linkage.calibration import Calibration, probability
 from nearsay.algorithms.linkage.comparing import Pairs
 from nearsay.algorithms.linkage.features import FEATURES
 
-# How far a pair is behind the best rival of each of its records, on two scales, and how far it is ahead. In one list
-# neither record is the left one, so the first of each two is for the record where the pair stands worse.
+# The second stage's further features: how far a pair's log odds are behind each record's best rival, on two scales, and
+# how far ahead. One list has no left and right, so "left" is then the record with the stronger rival.
 RIVALS = (
     "left_behind",
     "right_behind",
@@ -36,21 +36,22 @@ DECIMALS = 6
 # With fewer verdicts than this, or with too few of either answer, a probability is only a guess.
 LEAST_VERDICTS, LEAST_OF_EACH = 20, 3
 
-# These were chosen on the lists of benchmarks/record_weights.py. The first two say how firmly a weight, and the
-# intercept, keep to where they start: each is the inverse of the variance of a normal prior.
+# The weights from here on were tuned on the lists of benchmarks/record_weights.py. These two say how firmly a weight,
+# and the intercept, keep to their starting values: each is the inverse of the variance of a normal prior.
 _FIRMNESS, _FIRMNESS_OF_INTERCEPT = 1.5, 0.3
 # This share of verdicts is taken to have a cause that no field shows, or to be a slip. Without that allowance, a few
 # surprising verdicts would undo the built-in weights. It was compared with none on the same lists, and on
 # Abt-Buy and Amazon-Google.
 _UNEXPLAINED, _REWEIGHINGS = 0.1, 3
-# Self-training takes the model's own sharpened answers for a sample of the pairs as if they were this many verdicts.
+# Self-training runs for `_ROUNDS`. Each labels up to `_SAMPLE` pairs by the model's own log odds times `_SHARPENING`,
+# and learns from those labels, scaled down so that the matches among them weigh at most `_SELF_TAUGHT` verdicts.
 _ROUNDS, _SHARPENING, _SELF_TAUGHT, _SAMPLE = 3, 3, 100, 5_000
 _FEATURES_AT_ONCE = 1_000_000  # a memory budget
 
 
 @dataclass(frozen=True)
 class Judged:
-    """The places of some pairs, and whether each is one thing."""
+    """The places of the pairs that have verdicts, and whether each was judged the same."""
 
     places: Integers
     same: NDArray[np.bool_]
@@ -109,7 +110,7 @@ class Model:
         return np.asarray(found * self.calibration.scale(found.sum(axis=1))[:, None])
 
     def adapted(self, pairs: Pairs) -> "Model":
-        """Move the boundary towards the gap between these lists' likely and unlikely pairs, with no verdict."""
+        """Self-train with no verdict, which moves the boundary into the gap between the likely and unlikely pairs."""
         if not len(pairs):
             return self
         model, sample = self, np.arange(0, len(pairs), 1 + len(pairs) // _SAMPLE)
@@ -121,6 +122,7 @@ class Model:
         return model
 
     def taught(self, pairs: Pairs, judged: Judged) -> "Model":
+        """Learn from the verdicts and, if there are enough, calibrate the probabilities on them."""
         if not len(judged.places):
             return self
         model, held_out = self._fitted(pairs, judged.places, judged.same * 1.0, 1, _tolerant_regression)
@@ -140,14 +142,14 @@ class Model:
         model = replace(self, first=fit(inputs, answers, weight, self.first, firmness[: len(self.first)]).weights)
         inputs = np.column_stack([inputs, model.rivals(pairs)[places]])
         second, curvature, answers = fit(inputs, answers, weight, self.second, firmness)
-        # One step of Newton's method undoes each pair's own pull.
+        # One step of Newton's method estimates each pair's log odds without its own answer, so nothing is fitted again.
         odds, variances = inputs @ second, np.einsum("ij,ij->i", inputs @ np.linalg.inv(curvature), inputs)
         p = probability(odds)
         return replace(model, second=second), odds + variances * (p - answers) / (1 - weight * p * (1 - p) * variances)
 
 
 def built_in(of_amounts: Sequence[bool], is_one_list: bool, weights: dict[str, Any] | None = None) -> Model:
-    """`of_amounts` says of the text and of each field whether it holds amounts. `weights` replace the built-in ones."""
+    """Make the starting model, from `weights` if given. `of_amounts` flags the fields, text first, that are amounts."""
     stages = (weights or _built_in_weights())[setting_of(len(of_amounts), is_one_list)]
     first, second = (
         [stage[kind][name] for kind in kinds_of(of_amounts) for name in FEATURES] + [stage["intercept"]]

@@ -1,4 +1,4 @@
-"""From the values of records' fields to `Records`."""
+"""Turns the values of records' fields into `Records`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _VALUES_AT_ONCE = 250_000
 
 @dataclass(frozen=True)
 class Read:
-    """Some records, and their `texts` as numbers into `tokens`, which is how the score takes them."""
+    """Some records, and their `texts` as numbers into `tokens`, which are not respelled. Texts are scored by those."""
 
     records: Records
     tokens: list[str]

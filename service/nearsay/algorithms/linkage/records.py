@@ -22,9 +22,9 @@ _MOST_LETTERS = 256
 
 @dataclass(frozen=True)
 class Records:
-    """Field f of record r is cell r · `fields` + f. Field 0 is the text.
+    """Records as arrays. A cell is one field of one record: field f of record r is cell r · `fields` + f.
 
-    `cells` has each cell's words, and `amounts` its value where the field is a price or the like, and otherwise NaN.
+    Field 0 is the text. `cells` has each cell's words, and `amounts` its value if it is a price or the like, else NaN.
     `groups` are hashes of the records' values of `within`, and 0 for a record that has none and so matches nothing.
     """
 
@@ -57,7 +57,7 @@ class Records:
 
     @cached_property
     def beginnings(self) -> NDArray[np.object_]:
-        """The same for each cell, as far as its letters are compared one by one."""
+        """Each cell's first `_MOST_LETTERS` letters, written as in `letters`."""
         letters, ends = self._letters
         if self.fields == 1 and np.diff(ends).max(initial=0) <= _MOST_LETTERS:
             return self.letters[:, None]
@@ -71,14 +71,14 @@ class Records:
 
     @cached_property
     def values(self) -> Hashes:
-        """A hash of each cell, which takes notice of its field but not of the order of its words."""
+        """A hash of each cell, which depends on its field and its words, but not on their order."""
         sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(mixed(self.vocabulary.hashes)[self.cells.words])])
         of_words = np.diff(sums[self.cells.offsets]).reshape(-1, self.fields)
         return mixed(of_words + np.nan_to_num(self.amounts).view(np.uint64) + mixed(np.arange(self.fields)))
 
     @cached_property
     def fingerprints(self) -> Hashes:
-        """Equal for records of one group that have the same words in each field."""
+        """A hash that is equal for records with the same value of `within` and the same words in each field."""
         return np.asarray(self.values.sum(axis=1) + self.groups)
 
     def take(self, rows: Integers) -> "Records":
@@ -104,7 +104,7 @@ class Frequencies:
         return self.counts.get(keys, 1)
 
     def rarity(self, keys: Hashes) -> Numbers:
-        """idf, scaled to run from 0 to 1. What only two records share is as rare as can be."""
+        """Return each key's idf, scaled to run from 0 to 1. It is 1 for a key that only one or two records have."""
         size = np.float32(self.size + _UNSEEN_RECORDS)
         return np.asarray(1 - np.log(np.maximum(self.count(keys) - 1, 1)) / np.log(size))
 

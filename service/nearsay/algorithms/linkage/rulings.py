@@ -25,7 +25,7 @@ class Rulings:
         return [*zip(self.left[self.same == same].tolist(), self.right[self.same == same].tolist(), strict=True)]
 
     def on(self, a: Integers, b: Integers) -> Numbers:
-        """Return 1 for each pair that the verdicts make one thing, 0 for each that they part, and otherwise NaN."""
+        """Return 1 for each pair that the verdicts imply is the same, 0 if they imply it is different, and else NaN."""
         if not len(self.same):
             return np.full(len(a), np.nan)
         apart = self._of_things(self.left[~self.same], self.right[~self.same])
@@ -34,7 +34,7 @@ class Rulings:
 
     @cached_property
     def _things(self) -> Integers:
-        """Records that are called the same, directly or through others, have one number."""
+        """Number the records, so that those judged the same, directly or through others, share a number."""
         graph = coo_array((self.same[self.same], (self.left[self.same], self.right[self.same])), (self.size, self.size))
         return np.asarray(connected_components(graph, directed=False)[1], np.int64)
 

@@ -14,7 +14,7 @@ from nearsay.algorithms.hashing import Hashes, hashed
 
 Flags = NDArray[np.bool_]
 
-# The letters of a word's beginning and of its end. A typo spares one of them, and an abbreviation often the first.
+# How many letters of a word's beginning, and of its end, make a key. A typo usually leaves one of the two intact.
 AFFIX = 4
 
 _CARDINALS = (
@@ -43,7 +43,7 @@ _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 def plain(word: str) -> list[str]:
     """Return the words that one token stands for: 500ml is two, and 3rd and third are both 3."""
     if word == "and":
-        # The analysis drops &.
+        # The analysis drops &, so "and" is dropped too, and "A & B" equals "A and B".
         return []
     if word.isalpha():
         return [_IN_DIGITS.get(word) or _SPELLED_UMLAUT.sub("", word)]
@@ -131,7 +131,7 @@ class Vocabulary:
 
     @cached_property
     def letter_sets(self) -> Hashes:
-        """A bit for each character that the word has. Words whose sets differ much are no typo of each other."""
+        """A bit for each character that the word has. Two words whose bits differ much cannot be one typo apart."""
         return np.asarray(np.bitwise_or.reduceat(np.uint64(1) << self._points % np.uint64(64), self._starts))
 
     @cached_property
@@ -155,7 +155,7 @@ class Vocabulary:
 
     @cached_property
     def units(self) -> tuple[Integers, Numbers]:
-        """For each word that is a unit, the number of its dimension, from 1, and its size. Others have zeros."""
+        """For each unit, what it measures (1 is length, 2 is mass, and so on) and its size. Other words get 0."""
         known, none = _units(), (0, 0.0)
         found = np.array([known.get(word, none) for word in self.words]).reshape(-1, 2)
         return found[:, 0].astype(np.int64), found[:, 1]
