@@ -92,7 +92,7 @@ def test_a_claimed_record_lists_its_claimants_and_the_link_back_keeps_the_page(t
     listed = tab.url
     follow(tab, tab.get_by_role("link", name="Also claimed by"))
     assert firsts(tab) == [LEFT[2]]
-    follow(tab, tab.get_by_role("link", name="Next"))
+    follow(tab, tab.get_by_role("link", name="Next", exact=True))
     assert firsts(tab) == [LEFT[3]]
     follow(tab, tab.get_by_role("link", name="Back to the list"))
     assert tab.url == f"{listed}#at-1"
