@@ -112,17 +112,18 @@ def test_the_cells_answer_a_batch_alike_whatever_its_blocks_loops_and_memory(liv
         assert [result.hits for result in client.search_many(index, [""] * 30)] == [[]] * 30
 
 
-def test_an_index_that_is_read_ahead_gives_the_same_hits(live, index, monkeypatch, loops):
+@pytest.mark.parametrize(("measure", "reader"), [("blend", "searched.StoredBags"), ("sts-query", "searched._Segments")])
+def test_an_index_that_is_read_ahead_gives_the_same_hits(live, index, monkeypatch, loops, measure, reader):
     queries = [*QUERIES, OLD[3] + "x"]
-    singles = [live.client.search(index, query) for query in queries]
+    singles = [live.client.search(index, query, measure=measure) for query in queries]
     monkeypatch.setattr(warming, "_LEAST_TEXTS", 0)
     monkeypatch.setattr("nearsay.search.searched._BAGS_AT_ONCE", 3_000)
     with nearsay.Client(live.database_url) as for_batch, nearsay.Client(live.database_url) as for_singles:
-        assert for_batch.search_many(index, queries) == singles
-        assert [for_singles.search(index, query) for query in queries[:3]] == singles[:3]
+        assert for_batch.search_many(index, queries, measure=measure) == singles
+        assert [for_singles.search(index, query, measure=measure) for query in queries[:3]] == singles[:3]
         eventually(lambda: not any(thread.name == "nearsay read-ahead" for thread in threading.enumerate()))
-        monkeypatch.setattr("nearsay.search.searched.StoredBags", None)
-        assert [for_singles.search(index, query) for query in queries] == singles
+        monkeypatch.setattr(f"nearsay.search.{reader}", None)
+        assert [for_singles.search(index, query, measure=measure) for query in queries] == singles
 
 
 def test_a_text_gets_the_same_label_alone_in_a_batch_and_in_sql(live, index):

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from nearsay.algorithms.arrays import Columns, ranks_in_runs
+from nearsay.algorithms.arrays import Columns, places_in, ranks_in_runs
 from nearsay.algorithms.bags import Integers, Numbers
 
 
@@ -66,5 +66,5 @@ class Scored(Columns):
         if not len(self) or not len(others):
             return self
         span = max(int(self.bags.max()), int(others.bags.max())) + 1
-        theirs, own = np.sort(others.queries * span + others.bags), self.queries * span + self.bags
-        return self.take(np.flatnonzero(theirs.take(np.searchsorted(theirs, own), mode="clip") != own))
+        theirs = np.sort(others.queries * span + others.bags)
+        return self.take(np.flatnonzero(places_in(theirs, self.queries * span + self.bags) < 0))

@@ -71,7 +71,9 @@ class Decider:
             searched, size = IndexBags(self._index, self._voters.condition), len(queries.worded)
             theirs = None if without is None else without[queries.places][queries.worded]
             near = neighbourhood.nearest(searched, queries.block, size, theirs, progress)
-            labels = neighbourhood.Labels(searched, self._voters, near.bags, with_names=looks_twice)
+            # With so many neighbours, most of the voters are among them, and all their labels are worth keeping.
+            bags = None if 4 * len(near) > self._index.row.passages else near.bags
+            labels = neighbourhood.Labels(searched, self._voters, bags, with_names=looks_twice)
             use = partial(self._decisions, queries, labels)
             for some in neighbourhood.scored(searched, queries.block, size, near, use, with_centroids=looks_twice):
                 found |= some

@@ -10,9 +10,10 @@ import numpy as np
 from psycopg import sql
 
 from nearsay.algorithms import second_look, tagging, voting
+from nearsay.algorithms.arrays import distinct
 from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers
 from nearsay.algorithms.postings import bag_lengths
-from nearsay.algorithms.retrieval import BLEND, Centroid, Nearest, main_centroid
+from nearsay.algorithms.retrieval import BLEND, BY_CENTROID, Centroid, main_centroid
 from nearsay.algorithms.scored import Scored
 from nearsay.algorithms.scoring import Asked, as_probes, pair_scores
 from nearsay.indexes.index import Index
@@ -27,8 +28,6 @@ SQL = Statements(__file__)
 
 T = TypeVar("T")
 
-_BY_CENTROID = Nearest(align=0, cosine=1)
-
 # Makes a block of some of the queries, with the named centroids.
 Blocks = Callable[[slice, Collection[Centroid]], Block]
 
@@ -38,12 +37,6 @@ class _Share:
     bag: int
     label: str
     share: float
-
-
-@dataclass(frozen=True)
-class _List:
-    label: str
-    tags: list[str]
 
 
 @dataclass(frozen=True)
@@ -73,7 +66,7 @@ def nearest(
 
     def work(run: slice) -> Scored:
         block, source = blocks(run, [main_centroid(searched.weights)]), engine.planned(searched)
-        near = engine.best_bags(searched, source, block, _BY_CENTROID, k + (without is not None), wanted)
+        near = engine.best_bags(searched, source, block, BY_CENTROID, k + (without is not None), wanted)
         if without is not None:
             near = near.take(np.flatnonzero(near.bags != without[run][near.queries]))
         near = near.best(k, len(block))
@@ -130,25 +123,45 @@ def own_bags(searched: IndexBags, bags: Integers) -> Blocks:
     return blocks
 
 
-class Labels:
-    """Those of some bags' texts. They are numbered in order of their spelling, which settles a tied vote.
+@dataclass(frozen=True)
+class _Shares:
+    """For each of some bags, `rows` lists its places in `numbers`, which are those of its labels, and in `shares`."""
 
-    `lists` has the tags of each label that is a list. `merits` needs the labels' names to be read, `with_names`.
+    bags: Integers
+    rows: Lists
+    numbers: Integers
+    shares: Numbers
+    names: list[str]
+    lists: dict[str, list[str]]
+
+    @staticmethod
+    def read(index: Index, voters: Voters, bags: Integers) -> "_Shares":
+        statement = SQL.labels.format(voters=voters.query.replace("%", "%%"))
+        rows = index.tx.rows(_Share, statement, ids=binary.array(bags, ">i8"))
+        names = sorted({row.label for row in rows})
+        number = {name: at for at, name in enumerate(names)}
+        counts = np.bincount(np.searchsorted(bags, [row.bag for row in rows]), minlength=len(bags))
+        numbers, shares = np.array([number[row.label] for row in rows], np.int64), np.array([row.share for row in rows])
+        bracketed = [name for name in names if name.startswith("[")]
+        lists = index.tx.mapping(str, list[str], SQL.lists, labels=bracketed) if bracketed else {}
+        return _Shares(bags, Lists(np.arange(len(rows)), counts), numbers, shares, names, lists)
+
+
+class Labels:
+    """The labels of some bags' texts. They are numbered in order of their spelling, which settles a tied vote.
+
+    With no `bags`, they are those of all the voters, which the process keeps until the index changes. `lists` has the
+    tags of each label that is a list. `merits` needs the labels' names to be read, `with_names`.
     """
 
-    def __init__(self, searched: IndexBags, voters: Voters, bags: Integers, *, with_names: bool = False) -> None:
-        self._searched, self._ids, index = searched, np.unique(bags), searched.index
-        statement = SQL.labels.format(voters=voters.query.replace("%", "%%"))
-        rows = index.tx.rows(_Share, statement, ids=binary.array(self._ids, ">i8"))
-        self.names = sorted({row.label for row in rows})
-        number = {name: at for at, name in enumerate(self.names)}
-        counts = np.bincount(np.searchsorted(self._ids, [row.bag for row in rows]), minlength=len(self._ids))
-        self._rows = Lists(np.arange(len(rows)), counts)
-        self._numbers = np.array([number[row.label] for row in rows], np.int64)
-        self._shares = np.array([row.share for row in rows])
-        bracketed = [name for name in self.names if name.startswith("[")]
-        lists = index.tx.rows(_List, SQL.lists, labels=bracketed) if bracketed else []
-        self.lists = {row.label: row.tags for row in lists}
+    def __init__(self, searched: IndexBags, voters: Voters, bags: Integers | None, *, with_names: bool = False) -> None:
+        self._searched, index = searched, searched.index
+        if bags is None:
+            key = (index.row.revision, voters)
+            self._found = index.memory().recent(key, lambda: _Shares.read(index, voters, searched.listed()))
+        else:
+            self._found = _Shares.read(index, voters, distinct(bags))
+        self.names, self.lists = self._found.names, self._found.lists
         if with_names:
             found = index.space.analyse(index.tx, map(second_look.spaced_name, self.names))
             self._read_names = second_look.Names(found.bags, index.words(found.words).lexicon)
@@ -168,8 +181,9 @@ class Labels:
 
     def of(self, bags: Integers) -> tuple[Lists, Numbers]:
         """Each bag's labels, and the share of its texts that has each."""
-        rows = self._rows.take(np.searchsorted(self._ids, bags))
-        return Lists(self._numbers[rows.values], rows.lengths), self._shares[rows.values]
+        found = self._found
+        rows = found.rows.take(np.searchsorted(found.bags, bags))
+        return Lists(found.numbers[rows.values], rows.lengths), found.shares[rows.values]
 
     def votes(self, neighbours: voting.Neighbours) -> voting.Votes:
         return voting.votes(neighbours, *self.of(neighbours.pairs.bags))

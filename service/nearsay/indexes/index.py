@@ -78,6 +78,7 @@ _COLUMNS = ", ".join(field.name for field in fields(IndexRow)[:-1])
 _COLUMNS += ", (SELECT c.id FROM index_version c WHERE c.companion_of = i.id) AS companion"
 # A generous guess at the bytes that each word of a text takes in memory: in its bag, the postings and the cells.
 _BYTES_PER_WORD = 24
+_MOST_WORDS_KEPT = 100_000  # a memory budget
 
 
 class Index:
@@ -138,11 +139,16 @@ class Index:
 
     def look_up(self, words: Sequence[str], *, cached: bool = True) -> Integers:
         """Return three rows: the words' ids or -1, their document frequencies, and 1 for those that the space holds."""
-        known = self._looked_up if cached else {}
+        known, kept = (self._looked_up, self.memory().words) if cached else ({}, {})
+        if len(kept) > _MOST_WORDS_KEPT:
+            kept.clear()
+        # A later snapshot may have kept a word that this one cannot see yet.
+        known.update((word, each) for word in words if (each := kept.get(word)) and each[0] < self.row.next_word)
         if new := [word for word in words if word not in known]:
             packed = self.tx.row(_PackedWords, self.sql(SQL.look_up), words=new, space=self.space.id)
             columns = (binary.read_array(column, ">i4").tolist() for column in vars(packed).values())
             known.update(zip(new, zip(*columns, strict=True), strict=True))
+            kept.update((word, known[word]) for word in new if known[word][0] >= 0)
         return np.array([known[word] for word in words], np.int64).reshape(-1, 3).T.copy()
 
     def words(self, words: list[str], *, cached: bool = True) -> Words:

@@ -43,21 +43,26 @@ class _Page:
     def __init__(self, like: Array, room: int, keys: int) -> None:
         self.values = aligned_zeros((room, *like.shape[1:]), like.dtype)
         # Place 0 is left unused, so that a start of 0 marks a list that has not been read.
-        self.starts, self.lengths, self._used = np.zeros(keys, np.int64), np.zeros(keys, np.int32), 1
+        self.starts, self.lengths, self._used = np.zeros(keys, np.min_scalar_type(room)), np.zeros(keys, np.int32), 1
         self._lock = threading.Lock()
 
-    def fill(self, ids: Integers, shift: int, read: Read, turn: Turn, at_once: int) -> bool:
-        """Return whether all the lists fit."""
-        if ids.max(initial=0) >> shift >= len(self.starts):
-            return False
-        missing = distinct(ids[self.starts[ids >> shift] == 0])
-        for run in slices(len(missing), at_once):
-            with turn:
-                # Another thread may have read some while this one waited.
-                some = missing[run][self.starts[missing[run] >> shift] == 0]
-                if len(some) and not self._keep(some >> shift, *read(some)):
-                    return False
-        return True
+    def fill(self, ids: Integers, shift: int, read: Read, turn: Turn, at_once: int) -> Spans | None:
+        """Return the lists, or None if those that are missing do not fit."""
+        keys = ids >> shift
+        if keys.max(initial=0) >= len(self.starts):
+            return None
+        if not (starts := self.starts.take(keys)).all():
+            missing = distinct(ids[starts == 0])
+            for run in slices(len(missing), at_once):
+                with turn:
+                    # Another thread may have read some while this one waited.
+                    some = missing[run][self.starts[missing[run] >> shift] == 0]
+                    if len(some) and not self._keep(some >> shift, *read(some)):
+                        return None
+            starts = self.starts.take(keys)
+        # In a table, each list is one row.
+        lengths = self.lengths.take(keys) if self.values.ndim == 1 else np.ones(len(keys), np.int32)
+        return Spans(self.values, starts.astype(np.int64), lengths)
 
     def _keep(self, keys: Integers, values: Array, lengths: Integers) -> bool:
         with self._lock:
@@ -85,7 +90,7 @@ class Shelf:
         key is below `bound`.
         """
         page, is_kept = self._page, True
-        while not page.fill(ids, shift, read, turn, self._at_once):
+        while not (found := page.fill(ids, shift, read, turn, self._at_once)):
             full, page = page, _Page(page.values, room, 2 * bound + 1)
             if is_kept and self._page is full:
                 self._page = page
@@ -94,8 +99,7 @@ class Shelf:
                 page = self._page
             # Lists that do not fit an empty array either get a larger one, which is not kept.
             room, is_kept = 4 * room, False
-        keys = ids >> shift
-        return Spans(page.values, page.starts[keys], page.lengths[keys])
+        return found
 
 
 class Vocabulary:
@@ -134,13 +138,16 @@ class Memory:
     shelves: dict[str, Shelf] = field(default_factory=dict)
     # A part of a cell only ever grows, so its cell, its first bag and its size say what is in it. This numbers them.
     part_numbers: dict[tuple[int, int, int], int] = field(default_factory=dict)
-    # The nearest words to some words, by their ids.
-    neighbours: dict[int, dict[int, float]] = field(default_factory=dict)
-    # How many queries have searched it, and whether a thread has been started to read all of it.
+    # What `Index.look_up` found for some of the index's own words, by their spellings.
+    words: dict[str, tuple[int, int, int]] = field(default_factory=dict)
+    # How many queries have searched it, and the kinds of search for which it has been read ahead, or is being.
     queries: int = 0
-    is_read_ahead: bool = False
+    read_ahead: set[Hashable] = field(default_factory=set)
     lock: threading.Lock = field(default_factory=threading.Lock)
     _recent: OrderedDict[Hashable, object] = field(default_factory=OrderedDict)
+
+    def shelf(self, name: str, like: Array, *, long: bool = False) -> Shelf:
+        return self.shelves.get(name) or self.shelves.setdefault(name, Shelf(like, long=long))
 
     def recent(self, key: Hashable, make: Callable[[], T]) -> T:
         """Keep the last few values that hold for one revision only, such as which bags pass a filter."""

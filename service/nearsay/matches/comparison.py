@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from nearsay.algorithms.arrays import places_in
 from nearsay.algorithms.bags import Integers
 from nearsay.algorithms.hashing import Hashes
 from nearsay.algorithms.linkage.comparing import Compared, Pairs, Statistics
@@ -120,8 +121,8 @@ class Comparison:
 
         def among(corpus: int, first: int, last: int, wanted: set[str]) -> dict[str, int]:
             found = tx.mapping(int, str, SQL.seqs, corpus=corpus, ids=list(wanted))
-            places = np.minimum(first + np.searchsorted(rows.seqs[first:last], [*found]), last - 1).tolist()
-            return {id: row for (seq, id), row in zip(found.items(), places, strict=True) if rows.seqs[row] == seq}
+            places = places_in(rows.seqs[first:last], np.array([*found], np.int64)).tolist()
+            return {id: first + place for id, place in zip(found.values(), places, strict=True) if place >= 0}
 
         ours, theirs = ({pair[side] for pair in ids} for side in (0, 1))
         if not rows.first_right:

@@ -12,6 +12,7 @@ import numpy as np
 from nearsay.algorithms import kernels, retrieval
 from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Numbers, Vectors, products
+from nearsay.algorithms.kernels import Spans
 from nearsay.algorithms.postings import afforded
 from nearsay.algorithms.probing import ENOUGH_PER_CANDIDATE, Effort, likeliest
 from nearsay.algorithms.retrieval import Centroid, Nearest, main_centroid
@@ -111,6 +112,15 @@ def with_cosines(searched: Searched, probes: Numbers, pairs: Scored, column: Cen
     return replace(pairs, scores=kernels.cosines(centroids.values, centroids.starts, pairs.queries, probes))
 
 
+def summed(tiers: list[Spans], queries: Integers, terms: Integers, fractions: Numbers, most: int) -> Scored:
+    """Do `kernels.summed_postings` for postings that come in tiers."""
+    found = Scored.joined([kernels.summed_postings(tier, queries, terms, fractions, most) for tier in tiers])
+    if len(tiers) == 1:
+        return found
+    least = found.kth_scores(most, queries.max(initial=0) + 1) - kernels.SLACK
+    return found.take(np.flatnonzero(found.scores >= least[found.queries]))
+
+
 def shortlists(searched: IndexBags, probes: Numbers, wanted: int, reach: float) -> Scored:
     """Return the bags whose sign bits agree best with each probe. Some may be removed, or fail the filter."""
     row, cells = searched.index.row, searched.index.cells()
@@ -161,9 +171,7 @@ def _sharing_words(searched: Searched, block: Block, need: Need) -> Scored:
         [block.asked.importances(searched.weights)[read], words.lengths[queries], np.ones(len(read))]
     )
     most = (retrieval.SHARING_PER_CANDIDATE if searched.is_filtered else 2) * wanted
-    found = kernels.summed_postings(searched.postings(ids[read]), queries, read, fractions, most).first(
-        most, len(block)
-    )
+    found = summed(searched.postings(ids[read]), queries, read, fractions, most).first(most, len(block))
     return _kept(searched, found).first(2 * wanted, len(block)) if searched.is_filtered else found
 
 

@@ -1,18 +1,21 @@
 """Which of an index's words each query word matches under `sts-query` and `relevance`."""
 
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from nearsay.algorithms.alignment import Side
-from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers
+from nearsay.algorithms.arrays import Array
+from nearsay.algorithms.bags import Bags, Integers, Lists, Numbers, Vectors
 from nearsay.algorithms.measures import SAME_WORD_COSINE, SOFT_POWER
-from nearsay.algorithms.neighbours import neighbours
+from nearsay.algorithms.neighbours import MOST_NEIGHBOURS, neighbours
 from nearsay.indexes.index import Index, Words
 
 _LISTED = "SELECT word, words, cosines FROM {i}_neighbour WHERE word = ANY (%(words)s::integer[])"
-_MOST_KEPT = 20_000  # a memory budget, in words
+_MATCH = np.dtype([("word", np.int32), ("cosine", np.float32)])
+_RARE_WORDS_KEPT = 20_000  # a memory budget
 
 
 @dataclass(frozen=True)
@@ -22,52 +25,71 @@ class Listed:
     cosines: list[float]
 
 
-def neighbours_of(index: Index, words: Words, rows: Integers) -> list[dict[int, float]]:
-    """For each of `rows` of `words`: the ids of its neighbours, with their cosines."""
-    common, kept, ids = index.row.common_words, index.memory().neighbours, words.ids[rows]
-    known = {word: each for word in ids.tolist() if (each := kept.get(word)) is not None}
-    if unread := [word for word in ids.tolist() if 0 <= word < common and word not in known]:
-        listed = index.tx.rows(Listed, index.sql(_LISTED), words=unread)
-        known |= {word: {} for word in unread}
-        known |= {row.word: dict(zip(row.words, row.cosines, strict=True)) for row in listed}
-    found = [known.get(word, {}) for word in ids.tolist()]
-    if len(rare := np.flatnonzero([word not in known for word in ids.tolist()])):
-        unit = words.lexicon.unit[rows[rare]].astype(np.float32)
-        table = index.lexicon(np.arange(common)).unit[:common]
-        for at, (near, cosines) in zip(rare, neighbours(unit, ids[rare], table), strict=True):
-            found[at] = dict(zip(near.tolist(), cosines.tolist(), strict=True))
-    if len(kept) > _MOST_KEPT:
-        kept.clear()
-    kept.update((word, near) for word, near in zip(ids.tolist(), found, strict=True) if word >= 0)
-    return found
+def matches_of(index: Index, words: Words, rows: Integers) -> tuple[Lists, Numbers]:
+    """For each of `rows` of `words`, return the ids that it matches and their cosines, the best first.
+
+    A word matches its neighbours, and also itself if the index has it.
+    """
+    ids = words.ids[rows]
+    met, unmet = np.flatnonzero(ids >= 0), np.flatnonzero(ids < 0)
+    found = kept_matches(index, ids[met])
+    if len(unmet):
+        others = _worked_out(index, words.lexicon.unit[rows[unmet]].astype(np.float32), ids[unmet])
+        lengths = np.concatenate([found.lengths, [*map(len, others)]])
+        found = Lists(np.concatenate([found.values, *others]), lengths).take(np.argsort(np.append(met, unmet)))
+    matches: Array = found.values
+    return Lists(matches["word"].astype(np.int64), found.lengths.astype(np.int64)), matches["cosine"].astype(float)
+
+
+def kept_matches(index: Index, ids: Integers) -> Lists:
+    """Return the matches of the index's own words, through the process's memory. A build lists only common words'."""
+    common = index.row.common_words
+
+    def read(some: Integers) -> tuple[Array, Integers]:
+        usual, rare = some[some < common].tolist(), some[some >= common]
+        rows = index.tx.rows(Listed, index.sql(_LISTED), words=usual) if usual else []
+        listed = {row.word: (row.words, row.cosines) for row in rows}
+        found = [_best_first(word, *listed.get(word, ([], []))) for word in usual]
+        found += _worked_out(index, index.lexicon(rare).unit[rare], rare) if len(rare) else []
+        return np.concatenate(found), np.array([*map(len, found)])
+
+    shelf, room = index.memory().shelf("matches", np.zeros(0, _MATCH)), (common + _RARE_WORDS_KEPT) * MOST_NEIGHBOURS
+    return shelf.get(ids, read, nullcontext(), room, index.row.next_word).lists()
+
+
+def _worked_out(index: Index, unit: Vectors, ids: Integers) -> list[Array]:
+    common = index.lexicon(np.arange(index.row.common_words)).unit[: index.row.common_words]
+    found = zip(ids.tolist(), neighbours(unit, ids, common), strict=True)
+    return [_best_first(word, near.tolist(), cosines.tolist()) for word, (near, cosines) in found]
+
+
+def _best_first(word: int, near: list[int], cosines: list[float]) -> Array:
+    itself = [(word, 1.0)] if word >= 0 else []
+    return np.array(itself + sorted(zip(near, cosines, strict=True), key=lambda match: -match[1]), _MATCH)
 
 
 def neighbour_matches(index: Index, words: Words, queries: Bags, texts: Bags) -> Side:
     """Each word of query i against text i, where it can match only itself or a neighbour."""
-    rows = np.unique(queries.words)
-    near = dict(zip(rows.tolist(), neighbours_of(index, words, rows), strict=True))
+    rows, places = np.unique(queries.words, return_inverse=True)
+    near, cosines = matches_of(index, words, rows)
+    matches = [*zip(near.values.tolist(), cosines.tolist(), strict=True)]
     side, ids = Side.unmatched(queries), words.ids.tolist()
     for pair in range(len(queries)):
         in_text = set(texts.words[texts.offsets[pair] : texts.offsets[pair + 1]].tolist())
         row_of = {ids[row]: row for row in in_text}
         for at in range(queries.offsets[pair], queries.offsets[pair + 1]):
-            word = int(queries.words[at])
-            choices = [(cosine, row_of[other]) for other, cosine in near[word].items() if other in row_of]
+            word, own = int(queries.words[at]), matches[near.offsets[places[at]] : near.offsets[places[at] + 1]]
+            choices = [(cosine, row_of[other]) for other, cosine in own if other in row_of]
             side.sem[at], side.match[at] = (1, word) if word in in_text else max(choices, default=(0, -1))
     return side
 
 
 def soft_matches(index: Index, words: Words, rows: Integers) -> tuple[Lists, Numbers, Numbers]:
-    """For each of `rows` of `words`, return the ids that it matches, their cosines, and its idf under `relevance`.
+    """Return what `matches_of` does, and each word's idf under `relevance`.
 
-    A word that the index has matches itself. Its idf is that of the commonest word that is nearly the same.
+    That is the idf of the commonest word that is nearly the same.
     """
-    found = zip(words.ids[rows].tolist(), neighbours_of(index, words, rows), strict=True)
-    matched = [({word: 1.0} if word >= 0 else {}) | near for word, near in found]
-    ids = Lists(
-        np.array([word for each in matched for word in each], np.int64), np.array([*map(len, matched)], np.int64)
-    )
-    cosines, idf = np.array([cosine for each in matched for cosine in each.values()]), words.lexicon.idf[rows].copy()
+    (ids, cosines), idf = matches_of(index, words, rows), words.lexicon.idf[rows].copy()
     same = ids.values[is_same := cosines >= SAME_WORD_COSINE]
     np.minimum.at(idf, ids.owners[is_same], index.lexicon(same).idf[same])
     return ids, cosines, idf

@@ -45,8 +45,8 @@ def search_all(index: Index, texts: Sequence[str], options: SearchOptions) -> li
     results: dict[int, SearchResult] = {}
     for condition, places in groups.items():
         searched = IndexBags(index, condition)
-        if type(MEASURES[options.measure_in(index)].retrieval) not in (Postings, Relevant):
-            warming.prepare(searched, len(places))
+        if not isinstance(plan := MEASURES[options.measure_in(index)].retrieval, Relevant):
+            warming.prepare(searched, len(places), warming.for_postings if plan == Postings() else IndexBags.loaders)
         for queries in analysed(index, scored, places, correct=options.correct):
             results.update(_results(_Ranker(searched, queries, options), texts))
     return [results[place] for place in range(len(texts))]

@@ -82,11 +82,12 @@ def _candidates(
     words = np.bincount(block.asked.words.owners[np.unique(matches.terms)], minlength=len(block))
     budgets = wanted * np.minimum(retrieval.RELEVANT_POSTINGS_A_WORD * words, retrieval.RELEVANT_POSTINGS)
     read, parts = order[before < budgets[matches.queries]], []
-    postings = searched.postings(matches.ids[read])
+    tiers = searched.postings(matches.ids[read])
     for run in equal_runs(matches.queries[read]):
-        lists, own = postings.take(run), read[run]
-        bags, owners = np.unique(np.concatenate(lists.views()), return_inverse=True)
-        scores = _summed(matches, np.repeat(own, lists.lengths), owners, bag_lengths(bags), row.avgtl, constants)
+        lists, own = [tier.take(run) for tier in tiers], read[run]
+        bags, owners = np.unique(np.concatenate([view for each in lists for view in each.views()]), return_inverse=True)
+        rows = np.concatenate([np.repeat(own, each.lengths) for each in lists])
+        scores = _summed(matches, rows, owners, bag_lengths(bags), row.avgtl, constants)
         best = _first_passing(searched, bags[np.argsort(-scores, kind="stable")], wanted)
         parts.append(Scored(np.full(len(best), matches.queries[own[0]]), best, np.zeros(len(best))))
     yield (found := Scored.joined(parts))

@@ -52,8 +52,8 @@ class Searched(Protocol):
     def words(self, ids: Integers) -> tuple[Spans, Lexicon]:
         """Return the words of bags that have some."""
 
-    def postings(self, words: Integers) -> Spans:
-        """Return the bags that hold each word, in order."""
+    def postings(self, words: Integers) -> list[Spans]:
+        """Return the bags that hold each word, in order. They come in tiers, of which no two have the same bag."""
 
 
 @dataclass
@@ -176,8 +176,8 @@ class IndexBags:
         found[np.searchsorted(ids, stored.ids)] = stored.centroids()
         return found, np.ones(len(ids), np.int64)
 
-    def postings(self, words: Integers) -> Spans:
-        def read(some: Integers, segments: str = "segment < 0") -> tuple[Array, Integers]:
+    def postings(self, words: Integers) -> list[Spans]:
+        def read(segments: str, some: Integers) -> tuple[Array, Integers]:
             statement = self.index.sql(SQL.postings).format(segments=segments)
             packed = self.index.tx.row(_Segments, statement, words=binary.array(some, ">i4"))
             places = np.searchsorted(some, binary.read_array(packed.words, ">i4"))
@@ -185,15 +185,15 @@ class IndexBags:
             return Lists(binary.read_elements(packed.bags, ">i8"), lengths).sorted().values, lengths
 
         row, like = self.index.row, np.zeros(0, np.int64)
-        built = self._shelf("postings", like).get(words, read, self._reading, self._room(row.avgtl), row.next_word)
-        if row.next_bag == row.built_passages:
-            return built
-        # A refresh rewrites its segments, so they are read each time.
-        each, places = np.unique(words, return_index=True)
-        fresh, built = Spans.of(Lists(*read(each, "segment >= 0"))), built.take(places)
-        both = [part for pair in zip(built.views(), fresh.views(), strict=True) for part in pair]
-        joined = Lists(np.concatenate([like, *both]), built.lengths + fresh.lengths)
-        return Spans.of(joined).take(np.searchsorted(each, words))
+        tiers = [(self._memory.shelf("postings", like, long=True), "segment < 0", self._room(row.avgtl))]
+        if added := row.next_bag - row.built_passages:
+            # A refresh rewrites the segments of the bags that refreshes have added, so those are kept only until then.
+            shelf = self._memory.recent(("postings", row.next_bag), lambda: memory.Shelf(like, long=False))
+            tiers.append((shelf, "segment >= 0", self._room(row.avgtl * added / max(row.passages, 1))))
+        return [
+            shelf.get(words, partial(read, segments), self._reading, room, row.next_word)
+            for shelf, segments, room in tiers
+        ]
 
     def parts(self) -> Parts:
         """Return the parts of all the cells."""
@@ -207,7 +207,8 @@ class IndexBags:
             return read_entries(self.index.tables, parts, row_of[some])
 
         room = self._room(height * parts.sizes.sum() / max(self.index.row.passages, 1))
-        return self._shelf("entries", np.zeros(0, np.uint64)).get(numbers[rows], read, self._reading, room, len(row_of))
+        shelf = self._memory.shelf("entries", np.zeros(0, np.uint64), long=True)
+        return shelf.get(numbers[rows], read, self._reading, room, len(row_of))
 
     def _numbered_parts(self) -> tuple[Parts, Integers, Integers]:
         """Return the parts, the number under which each is kept, and the part that has each number."""
@@ -235,11 +236,7 @@ class IndexBags:
     ) -> Spans:
         """Get a list for each bag from a shelf, where it lies under the bag's serial number."""
         room, bound = self._room(values_each), self.index.row.next_bag
-        return self._shelf(name, like).get(ids, read, turn, room, bound, LENGTH_BITS)
-
-    def _shelf(self, name: str, like: Array) -> memory.Shelf:
-        shelves = self._memory.shelves
-        return shelves.get(name) or shelves.setdefault(name, memory.Shelf(like, long=name in ("postings", "entries")))
+        return self._memory.shelf(name, like).get(ids, read, turn, room, bound, LENGTH_BITS)
 
     def _room(self, values_each: float) -> int:
         """In an index that is over the memory budget, every shelf holds the same share of it."""
@@ -275,5 +272,5 @@ class LooseBags:
     def words(self, ids: Integers) -> tuple[Spans, Lexicon]:
         return self._words.take(ids >> LENGTH_BITS), self._lexicon
 
-    def postings(self, words: Integers) -> Spans:
-        return self._postings.take(np.searchsorted(self._held, words))
+    def postings(self, words: Integers) -> list[Spans]:
+        return [self._postings.take(np.searchsorted(self._held, words))]

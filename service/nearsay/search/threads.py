@@ -44,7 +44,9 @@ def side_by_side(work: Callable[[S], T], parts: Sequence[S]) -> Iterator[T]:
     if len(parts) <= 1:
         yield from map(work, parts)
         return
-    with _ONE_BLAS_THREAD, ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+    # One thread more than there are cores keeps them busy while a thread waits for Postgres.
+    threads_wanted = min((os.cpu_count() or 1) + 1, _MOST_THREADS)
+    with _ONE_BLAS_THREAD, ThreadPoolExecutor(threads_wanted) as threads:
         futures = [threads.submit(work, part) for part in parts]
         try:
             for future in futures:

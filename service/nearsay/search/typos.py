@@ -39,21 +39,18 @@ def corrections_of(index: Index, words: Sequence[str], bags: Bags) -> list[dict[
     unknown = [words[at] for at in np.flatnonzero((ids < 0) & (held == 0)).tolist()]
     if not unknown:
         return [{place: {} for place in range(len(bags))}]
-    if len(bags) == 1 and not index.memory().is_read_ahead:
+    if len(bags) == 1 and not index.memory().read_ahead:
         return [{0: index.tx.mapping(str, str, SQL.corrections, index=index.id, words=unknown, slice=len(unknown))}]
     typos = set(index.tx.column(str, SQL.typos, index=index.id, words=unknown))
-    of_text: list[dict[str, None]] = [{} for _ in range(len(bags))]
+    of_text: dict[int, dict[str, None]] = {}
     at = np.flatnonzero(np.array([word in typos for word in words], bool)[bags.words])
     for place, word in zip(bags.owners[at].tolist(), bags.words[at].tolist(), strict=True):
-        of_text[place][words[word]] = None
-    firsts = [[*each][:MOST_TYPOS] for each in of_text]
-    nearest = _nearest_words(index, {typo for each in firsts for typo in each})
-    usual = [place for place, each in enumerate(of_text) if len(each) <= MOST_TYPOS]
-    crowded = [[place] for place, each in enumerate(of_text) if len(each) > MOST_TYPOS]
-    return [
-        {place: {typo: nearest[typo] for typo in firsts[place] if typo in nearest} for place in group}
-        for group in (usual, *crowded)
-    ]
+        of_text.setdefault(place, {})[words[word]] = None
+    firsts = {place: [*each][:MOST_TYPOS] for place, each in of_text.items()}
+    nearest = _nearest_words(index, {typo for each in firsts.values() for typo in each})
+    usual: dict[int, dict[str, str]] = {place: {} for place in range(len(bags))}
+    usual |= {place: {typo: nearest[typo] for typo in each if typo in nearest} for place, each in firsts.items()}
+    return [usual, *({place: usual.pop(place)} for place, each in of_text.items() if len(each) > MOST_TYPOS)]
 
 
 def _nearest_words(index: Index, typos: Collection[str]) -> dict[str, str]:
@@ -61,7 +58,7 @@ def _nearest_words(index: Index, typos: Collection[str]) -> dict[str, str]:
     if not typos:
         return {}
     # A process that keeps the whole index keeps its spellings too, until a refresh adds some.
-    if len(typos) <= _MOST_SCANS and not (index.memory().is_read_ahead and not index.row.changes):
+    if len(typos) <= _MOST_SCANS and not (index.memory().read_ahead and not index.row.changes):
         return index.tx.mapping(str, str, SQL.corrections, index=index.id, words=[*typos], slice=MOST_TYPOS)
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import extractOne

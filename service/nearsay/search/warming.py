@@ -1,30 +1,53 @@
-"""Reading all of a large index into memory, once its searches are sure to need most of it.
+"""Reading a large index into memory, once its searches are sure to need most of it.
 
 Reading it in order takes a third of the time that searches would spend reading it bit by bit.
 """
 
 import logging
 import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import count
 from operator import call
 
+import numpy as np
+
+from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.kernels import COMPILED
 from nearsay.algorithms.probing import KEPT
 from nearsay.indexes import memory
 from nearsay.indexes.index import load_index
+from nearsay.search.neighbours import kept_matches
 from nearsay.search.searched import IndexBags
 from nearsay.search.threads import side_by_side
 from nearsay.store.database import Database
+
+# Returns calls that between them read all that one kind of search needs.
+Loaders = Callable[[IndexBags], list[Callable[[], object]]]
 
 # In an index of up to this many texts, a few searches read most bags anyway.
 _LEAST_TEXTS = 50_000
 # A process whose searches have come upon this share of the bags is taken to be a server, which will go on searching.
 _SERVER_SHARE = 0.1
+# While searches go on, the thread that reads ahead rests this many times as long as it has worked.
+_REST = 3
 # Roughly what the compiled loops save on each query of an index with cells.
 _QUERY_SECONDS = 0.002
+_WORDS_AT_ONCE = 10_000
 
 
-def prepare(searched: IndexBags, queries: int) -> None:
-    """Get ready to find so many queries' nearest bags. A long batch waits for the reading, and a short one does not."""
+def for_postings(searched: IndexBags) -> list[Callable[[], object]]:
+    """Return the loaders for `sts-query`, which reads the words' neighbours and their postings."""
+    index, words = searched.index, np.arange(searched.index.row.next_word)
+    return [
+        *(partial(kept_matches, index, words[run]) for run in slices(index.row.common_words, _WORDS_AT_ONCE)),
+        *(partial(searched.postings, words[run]) for run in slices(len(words), _WORDS_AT_ONCE)),
+    ]
+
+
+def prepare(searched: IndexBags, queries: int, loaders: Loaders = IndexBags.loaders) -> None:
+    """Get ready to search for so many queries. A long batch waits for the reading, and a short one does not."""
     index, row, kept = searched.index, searched.index.row, searched.index.memory()
     COMPILED.expect(queries * _QUERY_SECONDS if row.cells else 0)
     if (
@@ -36,18 +59,25 @@ def prepare(searched: IndexBags, queries: int) -> None:
         return
     kept.queries += queries
     if queries * KEPT >= row.passages:
-        kept.is_read_ahead = True
-        list(side_by_side(call, searched.loaders()))
-    elif kept.queries * KEPT >= _SERVER_SHARE * row.passages and not kept.is_read_ahead:
-        kept.is_read_ahead = True
-        threading.Thread(target=_read_ahead, args=(index.db, index.id), name="nearsay read-ahead", daemon=True).start()
+        kept.read_ahead.add(loaders)
+        list(side_by_side(call, loaders(searched)))
+    elif kept.queries * KEPT >= _SERVER_SHARE * row.passages and loaders not in kept.read_ahead:
+        kept.read_ahead.add(loaders)
+        reader = partial(_read_ahead, index.db, index.id, kept, loaders)
+        threading.Thread(target=reader, name="nearsay read-ahead", daemon=True).start()
 
 
-def _read_ahead(db: Database, index: int) -> None:
+def _read_ahead(db: Database, index: int, kept: memory.Memory, loaders: Loaders) -> None:
+    """Each part is read in a transaction of its own, so that none is open while the thread rests."""
     try:
-        with db.snapshot() as tx:
-            for load in IndexBags(load_index(db, tx, index), None).loaders():
-                load()
+        for part in count():
+            began, queries = time.monotonic(), kept.queries
+            with db.snapshot() as tx:
+                if part >= len(calls := loaders(IndexBags(load_index(db, tx, index), None))):
+                    return
+                calls[part]()
+            if kept.queries > queries:
+                time.sleep(_REST * (time.monotonic() - began))
     except Exception:
         # The index may have been dropped, or the connection lost. Searches go on reading what they need.
         logging.getLogger(__name__).debug("reading an index ahead failed", exc_info=True)

@@ -101,7 +101,8 @@ def _rows_as(kind: type[T]) -> BaseRowFactory[T]:
     """Columns that come in the order of the fields are passed by position, which takes half as long as by name."""
 
     def factory(cursor: Any) -> RowMaker[T]:
-        names = tuple(column.name for column in cursor.description or ())
+        result = cursor.pgresult
+        names = tuple(result.fname(at).decode() for at in range(result.nfields)) if result else ()
         return (args_row if names == getattr(kind, "__match_args__", None) else class_row)(kind)(cursor)
 
     return factory
