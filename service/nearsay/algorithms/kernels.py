@@ -10,12 +10,15 @@ import logging
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import wraps
 from importlib import import_module
 from itertools import pairwise
 from types import ModuleType
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,14 +28,17 @@ from nearsay.algorithms.bags import Integers, Lists, Numbers, products
 from nearsay.algorithms.postings import LENGTH_BITS, bag_lengths
 from nearsay.algorithms.scored import Scored
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 # A Hamming distance and a bag's id share one number, which sorts faster than two. The id has this many bits.
 ID_BITS = 51
 # A sum that is this close to the last one kept is kept too, since the two may be equal once they are rounded.
 SLACK = 1e-6
 
 _COMPILED = "nearsay.algorithms.compiled"
-# Loading the compiled loops pays once they would have saved about this long.
-_WORTH_SECONDS = 2.0
+# Loading the compiled loops takes about as long as this, so it pays once NumPy's forms have taken that long.
+_WORTH_SECONDS = 1.2
 # A memory budget, which keeps NumPy's temporary arrays in the processor's cache.
 _NUMBERS_AT_ONCE = 200_000
 # Up to this many cosines, one table for all a block's words is quicker in NumPy than a table for each query.
@@ -50,7 +56,7 @@ class _Loader:
         self._compiler: subprocess.Popen[bytes] | None = None
 
     def expect(self, seconds: float) -> None:
-        """Announce work on which the compiled loops would save about this long."""
+        """Count work that takes NumPy this long, which has been done or is sure to come."""
         self._seconds += seconds
         is_compiling = self._compiler is not None and self._compiler.poll() is None
         if self._seconds >= _WORTH_SECONDS and not is_compiling and self._turn.acquire(blocking=False):
@@ -89,6 +95,19 @@ class _Loader:
 COMPILED = _Loader()
 
 
+def _counted(loop: Callable[P, T]) -> Callable[P, T]:
+    """Tell the loader how long a loop takes in NumPy."""
+
+    @wraps(loop)
+    def counting(*arguments: P.args, **options: P.kwargs) -> T:
+        began, found = time.thread_time(), loop(*arguments, **options)
+        if not COMPILED.loops:
+            COMPILED.expect(time.thread_time() - began)
+        return found
+
+    return counting
+
+
 @dataclass(frozen=True)
 class Spans:
     """Lists that lie anywhere in one array. List i is the `lengths[i]` values from `starts[i]` on."""
@@ -114,6 +133,7 @@ class Spans:
         return Lists(self.values[np.repeat(shift, self.lengths) + np.arange(self.lengths.sum())], self.lengths)
 
 
+@_counted
 def nearest_entries(parts: Spans, offsets: Integers, planes: NDArray[np.uint64], kept: int) -> list[Integers]:
     """For each query, return the `kept` entries of its parts that are nearest, and perhaps a few more.
 
@@ -138,6 +158,7 @@ def nearest_entries(parts: Spans, offsets: Integers, planes: NDArray[np.uint64],
     return found
 
 
+@_counted
 def cosines(table: NDArray[np.float16], rows: Integers, queries: Integers, probes: Numbers) -> Numbers:
     """Return the cosine of `table[rows[i]]` with the unit vector `probes[queries[i]]`, or 0 for a row of zeros.
 
@@ -155,6 +176,7 @@ def cosines(table: NDArray[np.float16], rows: Integers, queries: Integers, probe
     return found
 
 
+@_counted
 def alignments(
     asked: Lists, asked_unit: Numbers, shares: Numbers, queries: Integers, texts: Spans, unit: Numbers, g: Numbers,
     matches: Numbers,
@@ -217,6 +239,7 @@ def _similarities(asked_unit: Numbers, unit: Numbers, tokens: Integers) -> Calla
     return lambda rows, span: table.take(rows, 0).take(repeats[span], 1)
 
 
+@_counted
 def summed_postings(postings: Spans, queries: Integers, terms: Integers, fractions: Numbers, most: int) -> Scored:
     """Add up posting lists, and return each query's `most` best bags, with any that come within `SLACK` of the last.
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from nearsay.algorithms.arrays import slices
 from nearsay.algorithms.bags import Integers, Numbers
-from nearsay.algorithms.kernels import COMPILED, Spans
+from nearsay.algorithms.kernels import Spans
 from nearsay.algorithms.measures import Saturation
 from nearsay.algorithms.retrieval import BLEND
 from nearsay.algorithms.scoring import Asked, pair_scores
@@ -13,14 +13,11 @@ from nearsay.indexes.index import Index
 from nearsay.search.pairs import PairScorer
 
 _PAIRS_AT_ONCE = 5_000  # a memory budget
-# About how long NumPy takes to score a pair, which decides whether the compiled loops are worth loading.
-_PAIR_SECONDS = 2e-5
 
 
 def blend(index: Index, live: LiveBags, a: Integers, b: Integers) -> Numbers:
     """Score row `a[i]` of the bags against row `b[i]`."""
     scores, order, texts = np.zeros(len(a)), np.argsort(a, kind="stable"), Spans.of(live.bags)
-    COMPILED.expect(len(a) * _PAIR_SECONDS)
     for rows in (order[run] for run in slices(len(a), _PAIRS_AT_ONCE)):
         firsts, queries = np.unique(a[rows], return_inverse=True)
         lexicon = index.lexicon(live.bags.take(np.union1d(firsts, b[rows])).words)

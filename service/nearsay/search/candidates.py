@@ -30,8 +30,6 @@ _COSINES_AT_ONCE = 1_600_000
 _BAGS_AT_ONCE = 16_000
 # An exact search scores this many bags first. Their best scores then rule out most of the others.
 _FIRST_BAGS = 1_000
-# Roughly what the compiled loops save on scoring one bag for one query.
-_PAIR_SECONDS = 5e-6
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,6 @@ def everything(searched: Searched, block: Block, need: Need) -> Iterator[Scored]
             least = np.array([need.plan.least_cosine(floor) for floor in need.floors.tolist()])
             is_near = _products(searched, block.asked.probes[column], slice(start, end), column) >= least[:, None]
         queries, places = np.nonzero(is_near)
-        kernels.COMPILED.expect(len(places) * _PAIR_SECONDS)
         yield Scored(queries, ids[start + places], np.zeros(len(places)))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from nearsay.algorithms import retrieval
 from nearsay.algorithms.arrays import slices, slices_within
 from nearsay.algorithms.bags import Integers, Numbers
-from nearsay.algorithms.kernels import COMPILED, Spans
+from nearsay.algorithms.kernels import Spans
 from nearsay.algorithms.postings import bag_lengths
 from nearsay.algorithms.retrieval import Centroid, Nearest, main_centroid
 from nearsay.algorithms.scored import Scored
@@ -34,8 +34,6 @@ QUERIES = 4_096
 # Memory budgets: the candidates of one block of queries, and the words of the bags that are scored at once.
 _CANDIDATES_AT_ONCE = 12_800
 _WORDS_AT_ONCE = 2_000_000
-# Roughly what the compiled loops save on a batch, and on each of its queries.
-_BLOCK_SECONDS, _QUERY_SECONDS = 0.03, 0.0001
 
 
 def planned(searched: IndexBags, *, exact: bool = False) -> Source:
@@ -109,5 +107,4 @@ def _scored(
 
 def in_blocks(queries: int, wanted: int, work: Callable[[slice], T]) -> Iterator[T]:
     """Cut the queries, which have about `wanted` candidates each, into blocks. Yield what `work` makes of each."""
-    COMPILED.expect(_BLOCK_SECONDS + queries * _QUERY_SECONDS)
     return side_by_side(work, slices(queries, _CANDIDATES_AT_ONCE // max(wanted, retrieval.CANDIDATES)))

@@ -32,7 +32,7 @@ _LEAST_TEXTS = 50_000
 _SERVER_SHARE = 0.1
 # While searches go on, the thread that reads ahead rests this many times as long as it has worked.
 _REST = 3
-# Roughly what the compiled loops save on each query of an index with cells.
+# Roughly what NumPy's loops take for each query of an index with cells. A long batch is thus known to need Numba's.
 _QUERY_SECONDS = 0.002
 _WORDS_AT_ONCE = 10_000
 
