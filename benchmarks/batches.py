@@ -17,7 +17,10 @@ with nearsay.Client() as client:
     results = getattr(client, method)(index, texts, **options)
 seconds = time.perf_counter() - began
 assert len(results) == len(texts)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+if sys.platform == "linux":
+    # There, that figure starts from the parent's.
+    peak = 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 print(json.dumps([len(texts) / seconds, peak]))
 """
 

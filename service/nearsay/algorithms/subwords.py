@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import pairwise, repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearsay.algorithms.bags import Vectors, directions, numbered, weighted_sums
 
@@ -91,12 +92,16 @@ def byte_pieces(piece: str) -> list[str]:
 
 
 def hashed(words: Sequence[str], dimensions: int) -> Vectors:
-    """Unit vectors of ±1/√d, from the bits of SHA-256(word, block number)."""
+    """Return unit vectors of ±1/√d, whose signs are each word's `_hash_bits`."""
+    return (_hash_bits(words, dimensions) * np.float32(2) - np.float32(1)) * np.float32(dimensions**-0.5)
+
+
+def _hash_bits(words: Sequence[str], dimensions: int) -> NDArray[np.uint8]:
+    """Return the bits of SHA-256(word, block number), for as many blocks as it takes."""
     blocks = [block.to_bytes(4, "big") for block in range(-(-dimensions // 256))]
     digests = b"".join(hashlib.sha256(word.encode() + block).digest() for word in words for block in blocks)
     octets = np.frombuffer(digests, np.uint8).reshape(len(words), 32 * len(blocks))
-    bits = np.unpackbits(octets, axis=1, count=dimensions, bitorder="little")
-    return (bits * np.float32(2) - np.float32(1)) * np.float32(dimensions**-0.5)
+    return np.unpackbits(octets, axis=1, count=dimensions, bitorder="little")
 
 
 def spelled(codes: Sequence[str], dimensions: int) -> Vectors:
@@ -123,8 +128,10 @@ def _grams(word: str) -> list[str]:
 
 
 def _of_grams(lists: Sequence[Sequence[str]], dimensions: int) -> Vectors:
+    """Return the direction of the sum of each list's `hashed` vectors. Counting their set bits is the quicker way."""
     grams, bags = numbered(lists)
-    return directions(weighted_sums(bags, hashed(grams, dimensions), np.ones(len(grams), np.float32)))[0]
+    ones = weighted_sums(bags, _hash_bits(grams, dimensions).astype(np.float32), np.ones(len(grams), np.float32))
+    return directions(2 * ones - bags.lengths[:, None].astype(np.float32))[0]
 
 
 def _turned(vectors: Vectors, towards: Vectors, share: float) -> Vectors:
