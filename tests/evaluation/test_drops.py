@@ -47,6 +47,22 @@ def test_a_rebuild_on_wrongly_labelled_texts_is_flagged_and_blamed_on_them_until
     client.schedules.remove(name)
 
 
+@pytest.mark.parametrize("change", ["texts", "space"])
+def test_going_back_from_a_current_version_is_advised_only_where_it_can_help(live, client, name, change):
+    indexed(live, name)
+    client.schedules.add(name, NEVER_SOON, index=name, rebuild=True, **METHOD)
+    client.schedules.run(name).wait(90)
+    if change == "texts":
+        client.corpora.add(name, graded.mislabelled(80)).wait(60)
+        client.indexes.build(name).wait(60)
+    else:
+        client.indexes.build(name, space=graded.import_space(live, name, spoiled=1)).wait(60)
+    report = client.reports.render(client.schedules.run(name).wait(90)["report"], "markdown")
+    client.schedules.remove(name)
+    assert "is current, and so in use" in report
+    assert ("at the new texts" in report, "To go back" in report) == (change == "texts", change == "space")
+
+
 def test_drops_that_are_each_within_the_tolerance_cannot_add_up_unseen(live, client, name):
     indexed(live, name)
     client.schedules.add(name, NEVER_SOON, index=name, rebuild=True, tolerance=0.2, **METHOD)

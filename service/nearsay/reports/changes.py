@@ -53,6 +53,11 @@ def changes_from(tx: Transaction, baselines: Sequence[Run], run: Run, tolerance:
     return changes
 
 
+def blames_texts(change: Change, *, alone: bool = False) -> bool:
+    """Whether `_cause` found that the texts had a part in the drop or, with `alone`, that nothing else had."""
+    return (change.cause or "").startswith("The texts caused" if alone else "The texts")
+
+
 def _texts(run: Run) -> tuple[str, int] | None:
     """Return the corpus and revision that the run searched, or None for pairs, which do not search the texts."""
     index = run.provenance.get("index")

@@ -7,7 +7,7 @@ from nearsay.evaluation.lookup import find_run
 from nearsay.evaluation.results import Run
 from nearsay.jobs.step import Step
 from nearsay.reports import compose
-from nearsay.reports.changes import changes_from
+from nearsay.reports.changes import blames_texts, changes_from
 from nearsay.reports.content import Change, Report
 from nearsay.reports.tables import quality_in_words
 from nearsay.schedules.state import VERSIONS, Firing, Version, pinned
@@ -17,6 +17,7 @@ from nearsay.store.transaction import Transaction
 SQL = Statements(__file__)
 # The view `reports` recognises the verdict of a failure by these words. If they change, it must keep the old ones too.
 FAILED_FIRING = "The scheduled run could not do all its work"
+_NEW_TEXTS = "the new texts and their labels, beginning with the worst pairs"
 
 
 def judge(step: Step, firing: Firing, run_ids: list[int]) -> tuple[Report, list[str]]:
@@ -41,7 +42,7 @@ def judge(step: Step, firing: Firing, run_ids: list[int]) -> tuple[Report, list[
     if dropped or uncleared:
         tx.run(SQL.flag, schedule=schedule.id, token=firing.candidate.token)
         in_use = [run for run in others if tokens[run.run] == firing.current[schedule.judged].token]
-        notes += _about_drop(firing, held, _as_bad(changes, in_use))
+        notes += _about_drop(firing, held, [each for each in changes if each.flagged], _as_bad(changes, in_use))
     elif judged:
         if held and not firing.problems and _still_current(step, firing):
             promoted = _promote(step, held)
@@ -74,7 +75,7 @@ def _changes(tx: Transaction, firing: Firing, run: Run, others: list[Run], recor
 
 
 def _still_current(step: Step, firing: Firing) -> bool:
-    """Return False if someone made another version current while the firing ran, since that choice must stand."""
+    """Return False if someone made another version current during the scheduled run, since that choice must stand."""
     for noun, name in firing.schedule.names.items():
         # Pinning takes the lock on the name, which holds until the promotion is committed.
         now = pinned(step, noun, name)
@@ -96,22 +97,26 @@ def _as_bad(changes: list[Change], in_use: list[Run]) -> Run | None:
     return next((run for run in in_use if run.run in matched), None)
 
 
-def _about_drop(firing: Firing, held: dict[str, Version], as_bad: Run | None) -> list[str]:
+def _about_drop(firing: Firing, held: dict[str, Version], drops: list[Change], as_bad: Run | None) -> list[str]:
     noun, candidate = firing.schedule.judged, firing.candidate
     if firing.schedule.method.get("match"):
         return ["Every scheduled run flags it until it recovers. To accept it, remove the schedule and add it again."]
-    notes = []
+    notes, only_texts = [], bool(drops) and all(blames_texts(each, alone=True) for each in drops)
     if as_bad:
         notes.append(
             f"The version in use, {as_bad.subject}, is as bad on the present texts. {quality_in_words(as_bad)} "
-            "Keeping it mends nothing, so look at the new texts and their labels, beginning with the worst pairs."
+            f"Keeping it mends nothing, so look at {_NEW_TEXTS}."
         )
+    elif only_texts:
+        notes.append(f"Any version would index the same texts, so look at {_NEW_TEXTS}.")
+    elif any(map(blames_texts, drops)):
+        notes.append(f"Look at {_NEW_TEXTS}.")
     if held:
         staying = {each: firing.current[each] for each in held}
         notes.append(f"Held back: {', '.join(_named(held))}. Still current: {', '.join(_named(staying))}.")
     if noun not in held:
         notes.append(f"{candidate.reference} is current, and so in use.")
-        if firing.accepted and firing.accepted != candidate:
+        if firing.accepted and firing.accepted != candidate and not only_texts:
             notes[-1] += f" To go back: nearsay {noun} promote {shlex.quote(firing.accepted.reference)}"
     accepting = {**held, noun: candidate}
     commands = (f"nearsay {n} promote {shlex.quote(accepting[n].reference)}" for n in VERSIONS if n in accepting)
