@@ -155,6 +155,12 @@ MAIL = [
 ]
 
 
+def test_a_message_id_that_is_too_long_loses_no_message(write, caplog):
+    box = "".join(f"From a Wed Jan 31 00:30:00 2024\nMessage-ID: <{id}>\n\nHello\n" for id in ("x" * 501, "short"))
+    assert read(write("a.mbox", box)) == [(None, "Hello", {}), ("short", "Hello", {})]
+    assert "a.mbox line 1: the Message-ID is over 500" in caplog.text
+
+
 def test_mail_gives_a_text_for_each_message(write):
     box = mailbox.mbox("a.mbox")
     for number, message in enumerate(messages()):

@@ -453,3 +453,14 @@ def test_parquet_values_keep_their_types_less_missing_ones(write):
 )
 def test_records_come_as_typed_with_their_lists(write, name, content):
     assert [(row.id, row.vector) for row in read_embeddings(write(name, content))] == [("01", [0.5, 1])]
+
+
+@pytest.mark.parametrize(
+    ("column", "second", "is_mentioned"),
+    [("Ticket ID", 8, True), ("ticketId", 8, True), ("Issue key", 8, True), ("user_id", 7, False), ("Paid", 8, False)],
+)
+def test_a_column_that_looks_like_an_id_is_mentioned_but_not_used(write, caplog, column, second, is_mentioned):
+    path = write("a.csv", f"{column},text\n7,lost card\n{second},refund\n")
+    assert read(path, id_column=column)[0] == ("7", "lost card", {}) and not caplog.messages
+    assert read(path)[0] == (None, "lost card", {column: "7"})
+    assert [column in each and "--id-column" in each for each in caplog.messages] == [True] * is_mentioned

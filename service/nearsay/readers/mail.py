@@ -11,7 +11,7 @@ from email.utils import parsedate_to_datetime
 from nearsay import limits
 from nearsay.errors import InputError
 from nearsay.readers.html_text import page_text
-from nearsay.readers.rows import Row, Skipped, too_long_to_store
+from nearsay.readers.rows import Row, Skipped, notify, too_long_to_store
 from nearsay.readers.sources import Source
 
 MESSAGE_BYTES = 128 * 2**20  # a limit, with attachments
@@ -60,6 +60,9 @@ def _row(where: str, message: EmailMessage, encoding: str) -> Row | Skipped:
     if len(text) > limits.STORED_CHARACTERS:
         return too_long_to_store(where, text)
     id = written.get("message-id", "").strip().strip("<>") or None
+    if id and len(id) > limits.ID_CHARACTERS:
+        notify("%s: the Message-ID is over %d characters, so it is not used as the id", where, limits.ID_CHARACTERS)
+        id = None
     return Row(where, text, id, {name: value for name, value in metadata.items() if value})
 
 

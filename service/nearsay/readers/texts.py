@@ -1,6 +1,7 @@
 """Files of texts, for a corpus or as queries."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -20,6 +21,8 @@ _TEXT_NAMES = (
     "text", "texts", "sentence", "question", "query", "body", "content", "message", "comment", "description",
     "review", "tweet", "utterance", "paragraph", "passage", "abstract", "title", "headline", "subject",
 )  # fmt: skip
+# This matches names such as Ticket ID, ticket_id, ticketId and Issue key, but not Paid.
+_LIKE_AN_ID = re.compile(r"(?:(?:^|[\W_])(?i:id|uuid|key)|[a-z]I[dD])$")
 # These match a delimiter between cells. Prose has a space after a comma, or in Chinese and Japanese a letter each side.
 _PARTED = [re.compile(rf"[!-~]{mark}[^ ]|[^ ]{mark}[!-~]") for mark in (",", ";", r"\|")]
 
@@ -96,6 +99,8 @@ def table_rows(table: Table, text_columns: Sequence[str], id_column: str | None)
     ids = table.column(id_column, "--id-column") if id_column else table.find("id") or "id"
     texts = [table.column(name, "--text-column") for name in text_columns] or [_text_column(table, ids)]
     taken = {ids, *texts}
+    if not id_column and ids not in table.columns:
+        _mention_likely_id(table, taken)
     for where, record in table.records:
         if EXACT in record and texts == ["text"]:
             yield checked(_exact_row(where, record))
@@ -108,6 +113,18 @@ def table_rows(table: Table, text_columns: Sequence[str], id_column: str | None)
             if column not in taken
         }
         yield checked(Row(where, " ".join(filter(None, parts)), as_text(record.get(ids), ids, where) or None, metadata))
+
+
+def _mention_likely_id(table: Table, taken: set[str]) -> None:
+    """Such a column is never used unasked, since a wrong id would make different texts replace each other."""
+    for column in table.columns:
+        if column not in taken and _LIKE_AN_ID.search(column) and len({*table.values(column)}) == len(table.sample):
+            notify(
+                "%s: %r looks like an id, but is read as metadata; to use it, give --id-column %s "
+                "(and first drop a corpus that was added without it, or each text will be there twice)",
+                table.name, column, shlex.quote(column),
+            )  # fmt: skip
+            return
 
 
 def _exact_row(where: str, record: dict[str, object]) -> Row:
