@@ -95,6 +95,27 @@ def test_wrong_labels_come_first_and_leave_as_they_are_corrected(live, client, n
     assert live.json("labels", "suspects", name, "--stored", "--count")["count"] == 1
 
 
+def test_labels_spelled_two_ways_are_named_and_the_summary_counts_only_likely_mistakes(live, client, name):
+    rows = tickets(60)
+    rows[0]["queue"], rows[1]["queue"] = "SHIPPING", "billing "
+    mixed = {
+        "parcel courier refund": "billing",
+        "invoice refund login": "account",
+        "password login parcel": "shipping",
+        "courier invoice": "account",
+    }
+    rows += [{"text": text, "queue": queue} for text, queue in mixed.items()]
+    client.corpora.add(name, rows)
+    (warning,) = client.indexes.build(name, corpus=name).wait(120)["warnings"]
+    assert "'queue' differ only in case or spaces ('SHIPPING' and 'shipping'; 'billing' and 'billing ')" in warning
+    said = live.run("labels", "suspects", name, "--label", "queue").stderr
+    chances = [each["confidence"] for each in live.json("labels", "suspects", name, "--label", "Queue", "--stored")]
+    likely = sum(chance >= 0.5 for chance in chances)
+    assert 0 < likely < len(chances) and said.count(warning) == 1
+    assert f"{likely} of 64 labels are probably wrong; {len(chances)} are in some doubt" in said
+    assert "is for --label 'queue'" in live.refusal("labels", "suspects", name, "--label", "odd", "--stored")
+
+
 def test_a_suggestion_is_erased_with_the_last_text_that_has_it(live, client, name):
     rows = tickets(30)
     live.indexed(name, [rows[0] | {"queue": "billing"}, *rows[1:]])

@@ -1,7 +1,7 @@
 """The job of `labels suspects`, in which the other texts vote on each labelled text, in parts side by side."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
 import numpy as np
@@ -19,6 +19,7 @@ from nearsay.classification import neighbourhood, tags
 from nearsay.classification.classifier import StoredCalibration, stored_calibration
 from nearsay.corpora.keys import label_key, require_passing
 from nearsay.indexes.index import Index, load_index
+from nearsay.indexes.labels import spelling_warnings
 from nearsay.indexes.passages import refuse_passages
 from nearsay.jobs.kinds import JobArguments
 from nearsay.jobs.registry import step_named
@@ -60,9 +61,13 @@ class Arguments(JobArguments):
 
 @dataclass(frozen=True)
 class Checked:
+    """`likely` counts the `suspects` whose label is more likely wrong than right."""
+
     index: str
     labelled: int
     suspects: int
+    likely: int
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -118,7 +123,8 @@ def check(step: Step, index: int, key: str, passes: str, first: int) -> None:
 def publish(step: Step, index: int, key: str, passes: str) -> None:
     opened = load_index(step.db, step.tx, index)
     statement = opened.sql(SQL.counts).format(passes=passes)
-    step.report(step.tx.row(Checked, statement, index=opened.reference, key=key, job=step.job))
+    checked = step.tx.row(Checked, statement, index=opened.reference, key=key, job=step.job)
+    step.report(replace(checked, warnings=spelling_warnings(opened, key)))
     writing.publish(step)
 
 

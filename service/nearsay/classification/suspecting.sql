@@ -17,5 +17,6 @@ FROM jsonb_to_recordset(%(doubts)s::jsonb) d (bag bigint, label text, suggested 
 
 -- name: counts
 SELECT %(index)s::text AS index, count(_label(metadata, %(key)s)) AS labelled,
-       (SELECT count(*) FROM result_row WHERE job = %(job)s) AS suspects
+       (SELECT count(*) FROM result_row WHERE job = %(job)s) AS suspects,
+       (SELECT count(*) FROM result_row WHERE job = %(job)s AND score >= 0.5) AS likely
 FROM {i}_text t WHERE {passes}

@@ -31,8 +31,8 @@ _USUAL_NEXT = 100
 def suspects(
     context: Context, index: o.Index, label: Key = None, where: Listed = None, *, shared: results.Shared
 ) -> None:
-    """List the texts whose label is probably wrong, worst first."""
-    summary = "index {index}: {suspects:,} of {labelled:,} labelled texts look like another label's"
+    """List the texts whose label may be wrong, worst first."""
+    summary = "index {index}: {likely:,} of {labelled:,} labels are probably wrong; {suspects:,} are in some doubt"
     command = _Command(context, index, label, where, shared)
     command.run(o.client().labels.suspects, summary, ("confidence", "label", "suggested"), ("suggested", "confidence"))
 
@@ -52,7 +52,7 @@ class _Command:
     def __init__(
         self, context: Context, index: str, key: str | None, where: str | None, shared: results.Shared
     ) -> None:
-        self._request = results.Request(context, shared, where)
+        self._request = results.Request(context, shared, where, also_reading=["label"])
         self._index, self._key, self._shared = index, key, shared
         if key is None and not self._request.is_stored:
             raise InputError("--label is missing; name the metadata key that holds the labels, as in --label category")
@@ -62,6 +62,10 @@ class _Command:
     ) -> None:
         """A table has the `printed` fields before each text, and a sheet has the `written` ones after its label."""
         request, index = self._request, self._index
+        if request.is_stored and self._key is not None:
+            stored = api.show(index, job=self._shared.job).options["label"]
+            if stored.casefold() != self._key.strip().casefold():
+                raise InputError(f"the stored list is for --label {stored!r}; leave out --stored to make another")
         start = partial(api.find, index, label=str(self._key), where=request.where)
         if (chosen := request.choose(api, (index,), start, summary)) is None:
             return

@@ -378,6 +378,7 @@ def publish(step: Step, index: int, promote: bool, replaces: str | None = None) 
             "these texts are long, and a search finds them better and sooner by their passages; "
             f"run `nearsay index build {shlex.quote(row.name)} --passages`"
         )
+    warnings += labels.spelling_warnings(built)
     step.report(Built(reference, built.space.reference, row.texts, round(row.coverage, 4), composed, warnings))
 
 

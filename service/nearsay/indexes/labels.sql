@@ -10,3 +10,10 @@ WHERE t.corpus_id = %(corpus)s AND t.added > %(since)s AND t.removed IS NULL AND
   AND (m.key IN (TABLE known) OR (SELECT count(*) FROM known) < %(most)s)
 GROUP BY m.key ORDER BY 3 DESC LIMIT %(most)s
 ON CONFLICT (index_id, key) DO UPDATE SET changes = c.changes + excluded.changes
+
+-- name: calibrated_keys
+SELECT key FROM calibration WHERE index_id = %(index)s AND held_out > 0 ORDER BY key
+
+-- name: labels
+SELECT DISTINCT unnest(_tags(label))
+FROM (SELECT DISTINCT _label(metadata, %(key)s) AS label FROM {i}_text TABLESAMPLE SYSTEM (%(percent)s::real) REPEATABLE (0)) t
