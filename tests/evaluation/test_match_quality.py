@@ -59,6 +59,15 @@ def test_a_verdict_is_scored_by_a_model_that_has_not_learned_it_unless_the_run_s
     assert "had not learned it" in runs[0].warnings[0] and "may score higher" in runs[1].warnings[0]
 
 
+def test_verdicts_that_all_say_the_same_give_no_threshold_and_what_is_missing_is_said(live, client, lists):
+    client.verdicts.add(*lists, verdicts=JUDGED[:40:2])
+    run = evaluated(client, match=lists)
+    assert "no pair is judged different" in run.warnings[0] and not run.matching["thresholds"]
+    said = live.run("match", *lists, "--field", "born").stderr
+    assert "of each answer, which takes 3 more “different”;" in said
+    assert "leaves out 'street', which job" in said and "--field street --field born -k 5`" in said
+
+
 def test_a_schedule_matches_again_and_flags_a_drop(client, lists):
     name = lists[0]
     client.schedules.add(name, "0 0 1 1 *", dataset=name, match=lists, rebuild=True)

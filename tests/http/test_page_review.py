@@ -169,6 +169,21 @@ def test_one_key_answers_skips_or_undoes(judge, client, members):
     assert len(given(client, members)) == 1
 
 
+def test_undo_takes_back_each_step_in_turn_but_not_another_persons_verdict(judge, client, members):
+    client.verdicts.add(members, verdicts=[theirs := ("p0", "p0b", True)])
+    judge.goto(f"/matches?left={members}")
+    expect(judge.locator("main")).to_contain_text("which takes 19 more, with 2 more “same” and 3 more “different”.")
+    judge.goto(f"/review?left={members}")
+    seen = []
+    for key in "skds":
+        seen.append(asked(judge))
+        press(judge, key)
+    for pair in reversed(seen):
+        press(judge, "u")
+        assert asked(judge) == pair
+    assert given(client, members) == [theirs] and judge.locator("[aria-keyshortcuts=U]").count() == 0
+
+
 def test_the_screen_learns_in_rounds_as_a_job_would_but_starts_none(judge, client, members):
     jobs = client.jobs.list(limit=1)[0].id
     judge.goto(f"/review?left={members}")

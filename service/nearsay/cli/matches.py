@@ -1,6 +1,7 @@
 """`nearsay match`."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,12 +11,13 @@ from nearsay.cli import options as o
 from nearsay.cli import results
 from nearsay.cli.output import clipped, note, print_json_list, print_table
 from nearsay.cli.query import print_explanation
-from nearsay.errors import InputError
+from nearsay.errors import InputError, NotFoundError
 from nearsay.limits import QUESTIONS
 from nearsay.writers.output import STANDARD_OUTPUT
 from nearsay.writers.table import Row, as_text, with_metadata
 
 if TYPE_CHECKING:
+    from nearsay.jobs.job import Job
     from nearsay.matches.results import GroupMember, Match, Question
 
 app = Typer()
@@ -51,21 +53,36 @@ def match(
     shared: results.Shared,
 ) -> None:
     """Say which records are the same thing, in two corpora or in one: products, people, firms, addresses."""
+    from nearsay.matches.advice import command_of, until_calibrated
+
     request, api = results.Request(context, shared, where, also_reading=["explain", "ask"]), o.client().matches
     if ask and (given := request.given([*results.SHOWING, "job", "detach", *["where"] * request.is_stored])):
         raise InputError(f"--ask chooses its own pairs, so {given[0]} would be ignored; leave out one of the two")
     find = partial(api.find, left, right, k=k, one_to_one=one_to_one, min_score=min_score, within=within, space=space)
-    start = partial(find, explain=explain, where=request.where, fields=field or (), min_probability=min_probability)
+
+    def start() -> "Job":
+        earlier = None
+        with suppress(NotFoundError):
+            earlier = api.show(left, right)
+        job = find(explain=explain, where=request.where, fields=field or (), min_probability=min_probability)
+        if earlier and (dropped := [key for key in earlier.options.get("fields", ()) if key not in (field or ())]):
+            note(
+                f"this match leaves out {', '.join(map(repr, dropped))}, which job {earlier.job} compared, and becomes "
+                f"the latest result; to compare as before, run `{command_of(earlier)}`"
+            )
+        return job
+
     summary = "{matched:,} of {texts:,} texts of {left} " + (
         "have a match in {right}" if right else "are in {groups:,} groups"
     )
     if (chosen := request.choose(api, (left, right), start, summary)) is None:
         return
-    found_with = api.show(left, right, job=chosen["job"]).options
+    result = api.show(left, right, job=chosen["job"])
+    found_with = result.options
     if explain and not ask and not found_with["explain"]:
         raise InputError("the stored matches have no explanations; leave out --stored")
-    if found_with.get("calibrated") is False and not ask:
-        note("the probabilities are only a guess until there are 20 verdicts, with 3 of each answer; see --ask")
+    if not ask and (until := until_calibrated(o.service().db, result)):
+        note(f"the probabilities are only a guess {until}; see --ask")
     prints_json = shared.json and shared.output != STANDARD_OUTPUT
 
     if ask:

@@ -18,6 +18,10 @@ from nearsay.matches.latest import kept_comparison
 from nearsay.matches.saving import kept
 
 _FOLDS = 5
+_NONE_DIFFERENT = (
+    "no pair is judged different, so a wrong match cannot show: only the recall means anything, not the precision, "
+    "F1 or their intervals, and no threshold is given; add some pairs that are different"
+)
 
 
 class MatchQuality:
@@ -53,7 +57,8 @@ class MatchQuality:
         terms = np.column_stack([f1_terms(p, same), p >= LIKELY, same])
         observed, resampled = _figures(terms.sum(axis=0)), [_figures(each @ terms) for each in resamples(len(terms))]
         points = refusing.curve(p[p > 0], same[p > 0], int(same.sum()))
-        thresholds = {f"{target:g}": _threshold(refusing.reaching(points, target)) for target in TARGETS}
+        targets = () if same.all() else TARGETS
+        thresholds = {f"{target:g}": _threshold(refusing.reaching(points, target)) for target in targets}
         matching = {"job": self._result.job, "fields": self._comparison.arguments.fields, "learned": learned}
         return Outcome(
             kind="match",
@@ -64,7 +69,7 @@ class MatchQuality:
             intervals={name: interval(np.concatenate([each[name] for each in resampled])) for name in observed},
             scored=len(p),
             coverage=round(float(np.mean(p[same] > 0)), 6),
-            warnings=self._warnings(learned, len(p)),
+            warnings=[_NONE_DIFFERENT] * bool(same.all()) + self._warnings(learned, len(p)),
             worst=[],
             keys=keys_of(self._ids),
             scores=[*map(figure, scores)],

@@ -20,6 +20,7 @@ from nearsay.http.rendering import page
 from nearsay.http.results import FromJob
 from nearsay.http.tokens import Tokens
 from nearsay.matches import doubts
+from nearsay.matches.advice import until_calibrated
 from nearsay.matches.api import MATCHES, MEMBERS
 from nearsay.matches.results import GroupMember
 from nearsay.results.reading import Choice, Listing, Names, ResultInfo, latest_results
@@ -116,10 +117,11 @@ def add_pages(router: APIRouter, service: Service, tokens: Tokens) -> None:
         names = (left, right or None) if left or right else (matched[0].corpus, matched[0].match_corpus)
         with service.db.snapshot() as tx:
             result = MATCHES.find(tx, names, view.job)
+        values = {"matched": matched, "until": until_calibrated(service.db, result)}
         if result.match_corpus is None:
             read = partial(_groups, service.db, view, MEMBERS, names, result.job, "group", "probability")
-            return shown("groups", view, result, read, matched=matched)
-        return shown("matches", view, result, partial(_matches, service.db, view, result), matched=matched)
+            return shown("groups", view, result, read, **values)
+        return shown("matches", view, result, partial(_matches, service.db, view, result), **values)
 
 
 def _matches(db: Database, view: View, result: ResultInfo) -> Found:

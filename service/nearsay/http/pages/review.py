@@ -1,6 +1,6 @@
 """Giving verdicts: the screen that asks about one pair after another, and the form that every page sends them by."""
 
-import shlex
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
@@ -18,6 +18,7 @@ from nearsay.http.differences import differences
 from nearsay.http.refusals import refusal
 from nearsay.http.rendering import page
 from nearsay.http.tokens import Tokens
+from nearsay.matches.advice import command_of
 from nearsay.matches.api import MATCHES
 from nearsay.results.reading import ResultInfo
 from nearsay.service import Service
@@ -26,9 +27,11 @@ from nearsay.verdicts.stored import Ruling, rulings_on
 _LATEST_VERDICTS = 5
 # The address holds the skipped pairs. Beyond this many, the earliest may be asked about again.
 _MOST_SKIPPED = 200
-_JOB_OPTIONS = ("k", "one_to_one", "min_score", "min_probability", "within", "where", "explain", "space")
+# The address also holds this many of the latest steps, which U takes back. Each is a pair's `_mark`, or else a skip.
+_MOST_STEPS, _SKIP = 30, "skip"
 
 Skipped = Annotated[list[Annotated[int, Field(ge=0, lt=2**63)]], Query(default_factory=list)]
+Steps = Annotated[list[str], Query(default_factory=list)]
 Answer = Annotated[Literal["same", "different", "undo"], Form()]
 Name = Annotated[str, Form(max_length=limits.ID_CHARACTERS)]
 
@@ -64,22 +67,22 @@ def add_pages(router: APIRouter, service: Service, tokens: Tokens) -> None:
     verdicts = client_of(service).verdicts
 
     @router.get("/review")
-    def ask(
-        request: Request, left: str, skipped: Skipped, right: str = "", id: str = "", match_id: str = "", by: str = ""
-    ) -> Response:
-        """`id` and `match_id` name the pair that was judged last, which can be undone with one key."""
+    def ask(request: Request, left: str, skipped: Skipped, done: Steps, right: str = "", by: str = "") -> Response:
+        """`done` has the steps that led here, so that undoing never reaches someone else's verdicts."""
         from nearsay.matches.rounds import VERDICTS_A_ROUND, next_turn
 
         with service.db.snapshot() as tx:
             result = MATCHES.find(tx, (left, right or None), None)
             turn = next_turn(service.db, tx, result, skipped)
-        onwards = {"id": None, "match_id": None}
+        judged = {_mark(each.id, each.match_id): each for each in turn.verdicts}
+        done = [step for step in done if step == _SKIP or step in judged][-_MOST_STEPS:]
         return page(
             "review", result=result, turn=turn, judging=Judging.of(service, tokens, request, result, []), by=by,
-            latest=turn.verdicts[::-1][:_LATEST_VERDICTS], round=VERDICTS_A_ROUND, command=_command(result),
-            last=next((each for each in turn.verdicts if (each.id, each.match_id) == (id, match_id)), None),
-            skip=changed(request, skipped=[*skipped, turn.key][-_MOST_SKIPPED:], **onwards),
-            unskip=skipped and changed(request, skipped=skipped[:-1], **onwards),
+            latest=turn.verdicts[::-1][:_LATEST_VERDICTS], round=VERDICTS_A_ROUND, command=command_of(result),
+            last=judged.get(done[-1]) if done else None,
+            answered=turn.question and [*done, _mark(turn.question.id, turn.question.match_id)],
+            skip=changed(request, skipped=[*skipped, turn.key][-_MOST_SKIPPED:], done=[*done, _SKIP]),
+            unskip=skipped and changed(request, skipped=skipped[:-1], done=done[:-1]),
             differences=differences,
         )  # fmt: skip
 
@@ -102,13 +105,6 @@ def add_pages(router: APIRouter, service: Service, tokens: Tokens) -> None:
         return RedirectResponse(own(next), 303)
 
 
-def _command(result: ResultInfo) -> str:
-    """Return the command that would run the result's job again."""
-    words = ["nearsay", "match", result.corpus, *filter(None, [result.match_corpus])]
-    words += [word for key in result.options["fields"] for word in ("--field", key)]
-    for name in _JOB_OPTIONS:
-        value = result.options.get(name)
-        if value is not None and value is not False and (name, value) != ("k", 1):
-            words.append("-k" if name == "k" else f"--{name.replace('_', '-')}")
-            words += [] if value is True else [value if isinstance(value, str) else to_json(value).decode()]
-    return shlex.join(words)
+def _mark(id: str, match_id: str) -> str:
+    """Name a pair briefly, since ids can be long."""
+    return hashlib.blake2b(to_json([id, match_id]), digest_size=6).hexdigest()
