@@ -51,6 +51,12 @@ def test_the_best_predicted_key_is_offered_and_the_form_survives_a_change_of_ind
     expect(tab.get_by_role("status").first).to_have_text("These texts have no queue, so this predicts topic.")
 
 
+def test_a_key_with_two_values_is_not_offered_just_because_it_is_easiest(tab, live, name):
+    rows = [{"text": row["body"], "queue": row["queue"], "paid": row["queue"] == "billing"} for row in ROWS]
+    tab.goto(f"/label?index={live.indexed(name, rows)}")
+    expect(tab.get_by_label("Predict")).to_have_value("queue")
+
+
 def test_a_thread_too_long_for_an_address_is_labelled(tab, desk):
     tab.goto(f"/label?index={desk}")
     ask(tab, MAIL + "> " + "Your refund was sent. " * 3500)

@@ -14,9 +14,9 @@ CREATE TABLE boilerplate (
 
 ALTER TYPE classification ADD ATTRIBUTE message text, ADD ATTRIBUTE unmatched jsonb, ADD ATTRIBUTE tags jsonb;
 
--- `skill` is how well the key is predicted, from 0 for no better than by its commonest label to 1. `second_look` has
--- the weights of nearsay.algorithms.second_look, if that helps. A key that holds lists has `tag_curves`, as in
--- nearsay.algorithms.tagging, and perhaps a regression for some `tags`.
+-- `skill` is how well the key is predicted, from 0 for no better than by its commonest label to 1, and is
+-- scaled down for a key with few labels. `second_look` has the weights of nearsay.algorithms.second_look, if that helps.
+-- A key that holds lists has `tag_curves`, as in nearsay.algorithms.tagging, and perhaps a regression for some `tags`.
 ALTER TABLE calibration ADD skill float8, ADD second_look float8[], ADD tag_curves float8[], ADD tags text[];
 UPDATE calibration SET changes = labelled + 1;
 

@@ -34,6 +34,8 @@ _MOST_HELD_OUT = 2_000
 _MOST_KEYS = 32
 # A key that holds lists takes much longer, since it gets a regression too.
 _MOST_LIST_KEYS = 3
+# A key's skill counts in full from this many evenly used labels. It was set by judgement.
+_ENOUGH_LABELS = 10
 
 
 class Arguments(JobArguments):
@@ -185,13 +187,23 @@ def _tried(index: Index, keys: list[_Key], progress: Callable[[float], None]) ->
 
     done, found = [*neighbourhood.scored(searched, blocks, len(bags), near, trials, with_centroids=any(are_few))], {}
     for at, key in enumerate(keys):
-        commonest = max(Counter(each[at] for each in truth.values()).values(), default=0)
+        counts = [*Counter(each[at] for each in truth.values()).values()]
+        commonest = max(counts, default=0)
         own = _judged(_Trial.joined([each[at] for each in done]), commonest) if done else _Found([*astuple(USUAL)])
         if labels[at].lists:
             learned = tags.learn(index, key.key, bags, progress)
             own = replace(own, skill=learned.skill, tags=learned)
-        found[key.key] = own
+        found[key.key] = replace(own, skill=own.skill and own.skill * _informativeness(counts))
     return found
+
+
+def _informativeness(counts: list[int]) -> float:
+    """Return the entropy of labels with these counts, scaled to at most 1.
+
+    Without this factor, a key with two values, such as a language, would nearly always rank as the best predicted.
+    """
+    shares = np.array(counts) / sum(counts)
+    return min(float(-shares @ np.log(shares) / np.log(_ENOUGH_LABELS)), 1)
 
 
 def _judged(trial: _Trial, commonest: int) -> _Found:
