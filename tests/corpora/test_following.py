@@ -83,6 +83,8 @@ def test_a_busy_table_is_refused_rather_than_blocked(live, name):
     ("table", "options", "cause"),
     [
         ("nowhere", {}, "no table"),
+        ("public.Cases", {}, """give --table 'public."Cases"'"""),
+        ("Cases", {}, """give --table 'public."Cases"'"""),
         ("a.b.c.d", {}, "not a table's name"),
         ("nearsay.jobs", {}, "is not a table,"),
         ("loose", {}, "primary key"),
@@ -91,6 +93,7 @@ def test_a_busy_table_is_refused_rather_than_blocked(live, name):
     ],
 )
 def test_a_table_that_cannot_be_followed_says_why(live, name, table, options, cause):
+    live.sql('CREATE TABLE IF NOT EXISTS "Cases" (id int PRIMARY KEY, text text)')
     live.sql("CREATE TABLE IF NOT EXISTS loose (id int, text text)")
     live.sql("CREATE TABLE IF NOT EXISTS keyed (id int PRIMARY KEY, body text)")
     with pytest.raises(nearsay.NearsayError, match=cause):

@@ -1,5 +1,6 @@
 """Starting and ending the following of a table: its triggers, and the record of which columns to read."""
 
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -118,6 +119,10 @@ def _find_table(tx: Transaction, table: str) -> Table:
     except (errors.SyntaxError, errors.InvalidName):
         raise InputError(f"{table!r} is not a table's name; write it as in SQL, such as public.tickets") from None
     tx.run("SELECT set_config('search_path', %(path)s, true)", path=former_path)
+    if found is None and (quoted := tx.optional(str, SQL.in_another_case, table=table)):
+        raise NotFoundError(
+            f"there is no table {table!r}, since SQL keeps capitals only in quotes; give --table {shlex.quote(quoted)}"
+        )
     if found is None:
         raise NotFoundError(
             f"there is no table {table!r} in nearsay's database; for another, use corpus add --from-url"

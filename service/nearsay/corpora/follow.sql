@@ -2,6 +2,12 @@
 SELECT c.oid, format('%%I.%%I', n.nspname, c.relname) AS name, c.relkind IN ('r', 'p') AS is_table
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = to_regclass(%(table)s)
 
+-- name: in_another_case
+SELECT format('%%I.%%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p') AND lower(replace(%(table)s, '"', '')) IN (lower(c.relname), lower(n.nspname || '.' || c.relname))
+  AND (n.nspname || c.relname) <> lower(n.nspname || c.relname)
+ORDER BY 1 LIMIT 1
+
 -- name: columns
 -- The primary key comes first.
 SELECT a.attname::text AS name, a.attnotnull AND count(i.*) > 0 AS is_key
