@@ -160,6 +160,7 @@ def test_a_comparison_warns_of_words_that_the_space_cannot_judge(tab, first, sec
     expect(tab.get_by_role("status")).to_contain_text(f"cannot judge what these texts mean. It does not know {unknown}")
     expect(tab.get_by_role("status")).to_contain_text("judge by the space multilingual")
     expect(tab.locator(".answer h1")).to_contain_text("Cannot tell")
+    expect(tab.locator(".answer")).not_to_contain_text("Related in meaning")
     compare(tab, "My parcel was not delivered", "Nigella's parcel hasn't arrived")
     expect(tab.get_by_role("status")).to_have_count(0)
     assert ". Related in meaning" in tab.locator(".answer").inner_text()
