@@ -44,6 +44,8 @@ def test_verdicts_are_read_from_the_sheet_that_is_named(live, name, tmp_path):
     book.save(tmp_path / "sheets.xlsx")
     live.run("verdicts", "add", name, "--file", tmp_path / "sheets.xlsx", "--sheet", "Checked")
     assert [verdict.same for verdict in live.client.verdicts.list(name)] == [True]
+    withdrawn = live.json("verdicts", "withdraw", name, "--file", tmp_path / "sheets.xlsx", "--sheet", "Checked")
+    assert withdrawn == {"withdrawn": 1}
 
 
 def test_a_runs_scores_are_exported_as_json_by_subset(live, name):
@@ -51,7 +53,7 @@ def test_a_runs_scores_are_exported_as_json_by_subset(live, name):
     live.json("dataset", "add", name, "-", "--columns", "x, y, gold, part", "--header", input=rows)
     (run,) = live.client.evaluate(name).wait(120)["runs"]
     assert [row["gold"] for row in live.json("runs", "export", run, "--subset", "b")] == [1, 5]
-    assert "no subset 'c'" in live.refusal("runs", "export", run, "--subset", "c", "--json")
+    assert "no subset 'c'; choose from a, b" in live.refusal("runs", "export", run, "--subset", "c", "--json")
 
 
 def test_sql_as_json_keeps_every_column_of_a_repeated_name(live):

@@ -59,7 +59,7 @@ def test_the_fitting_page_runs(readme):
 
 def test_the_evaluation_page_runs(readme):
     live, _ = readme
-    assert "schedule nightly fires next" in run(live, "bash", "-ec", blocks("docs/evaluation.md", "sh")[0])
+    assert "schedule nightly runs next" in run(live, "bash", "-ec", blocks("docs/evaluation.md", "sh")[0])
     assert "Worst pairs" in (live.folder / "nearsay-report.html").read_text()
 
 

@@ -92,8 +92,11 @@ def test_markdown_shows_markup_as_text(client, report):
 
 def test_check_fails_on_a_flagged_report_and_writes_only_where_asked(live, report):
     done = live.run("report", report.id, "--check", "--output", "flagged.md")
-    assert (done.returncode, done.stdout) == (3, f"report {report.id}, FLAGGED: {report.verdict}\n")
+    assert (done.returncode, done.stdout) == (3, f"report {report.id}, FLAGGED: {LEAD} {report.verdict}\n")
     assert (live.folder / "flagged.md").read_text() == live.client.reports.render(report.id, "markdown")
+    with (live.folder / "flagged.md").open() as being_read:
+        live.run("report", report.id, "--format", "json", "--output", "flagged.md")
+        assert being_read.read(1) == "#" and json.loads((live.folder / "flagged.md").read_text())["id"] == report.id
     assert "cannot write" in live.refusal("report", report.id, "--output", "no/folder.json")
 
 

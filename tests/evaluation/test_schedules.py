@@ -72,7 +72,8 @@ def test_report_works_with_no_earlier_step(fresh):
     site.start_worker()
     done = site.run("report")
     space = f"default@{site.client.spaces.show('default').version}"
-    assert done.stdout.startswith(f"report 1, nothing flagged: {space} with blend has pooled Pearson 0.6")
+    assert done.stdout.startswith("report 1, nothing flagged: The scores agree with people’s at 0.")
+    assert f"{space} with blend has pooled Pearson 0.6" in done.stdout
     assert "Worst pairs" in (site.folder / "nearsay-report.html").read_text()
 
 

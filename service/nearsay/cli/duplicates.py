@@ -9,6 +9,7 @@ from typer import Context, Option, Typer
 from nearsay.cli import options as o
 from nearsay.cli import results
 from nearsay.cli.output import print_json, print_table
+from nearsay.writers.output import STANDARD_OUTPUT
 from nearsay.writers.table import with_metadata
 
 app = Typer()
@@ -37,18 +38,18 @@ def duplicates(
     start = partial(find, score_only=score_only, ignore=ignore or ())
     if (chosen := request.choose(api, (index,), start, "index {index}: {texts:,} texts in {groups:,} groups")) is None:
         return
-    members = api.list(index, **chosen)
+    members = partial(api.list, index, **chosen)
     if file := request.file:
         file.write(
-            _COLUMNS, (with_metadata({name: getattr(m, name) for name in _COLUMNS}, m.metadata) for m in members)
+            _COLUMNS, (with_metadata({name: getattr(m, name) for name in _COLUMNS}, m.metadata) for m in members())
         )
-    elif shared.json:
+    if shared.json and shared.output != STANDARD_OUTPUT:
         groups = [
             {"representative": leader, "members": [{"id": m.id, "score": m.score, "text": m.text} for m in group]}
-            for leader, group in groupby(members, lambda member: member.representative)
+            for leader, group in groupby(members(), lambda member: member.representative)
         ]
         print_json(
             {"index": index if request.is_stored else api.show(index, job=chosen["job"]).index, "groups": groups}
         )
-    else:
-        print_table(list(_COLUMNS), ((m.representative, m.id, m.score, m.text) for m in members))
+    elif not file:
+        print_table(list(_COLUMNS), ((m.representative, m.id, m.score, m.text) for m in members()))

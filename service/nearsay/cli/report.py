@@ -33,7 +33,7 @@ def report(
     listing: Annotated[bool, Option("--list", help="List the stored reports instead.")] = False,
     json: o.Json = False,
 ) -> None:
-    """Write a report on the newest runs or firing. HTML goes to nearsay-report.html, unless told otherwise."""
+    """Write a report on the newest runs. HTML goes to nearsay-report.html, unless told otherwise."""
     client = o.client()
     if listing:
         reports = client.reports.list(schedule=schedule)
@@ -65,7 +65,12 @@ def report(
 
 
 def verdict_line(report: int, flagged: bool, verdict: str) -> str:
-    return f"report {report}, {'FLAGGED' if flagged else 'nothing flagged'}: {verdict}"
+    """The line leads with the same plain sentence as the report does."""
+    from nearsay.reports.overview import summaries
+    from nearsay.reports.tables import lead
+
+    said = f"{lead(summaries(o.service().db, [report])[report])} {verdict}".lstrip()
+    return f"report {report}, {'FLAGGED' if flagged else 'nothing flagged'}: {said}"
 
 
 def _chosen(id: int | None, runs: list[int] | None, schedule: str | None) -> "Report":
@@ -77,7 +82,7 @@ def _chosen(id: int | None, runs: list[int] | None, schedule: str | None) -> "Re
     if schedule is not None:
         for latest in client.reports.list(limit=1, schedule=schedule):
             return latest
-        raise NotFoundError(f"no schedule named {schedule!r} has a report yet; `nearsay schedule run` fires one now")
+        raise NotFoundError(f"no schedule named {schedule!r} has a report yet; `nearsay schedule run` makes one now")
     if found := client.reports.latest():
         return found
     note("nothing has been evaluated yet, so this evaluates the default space on the built-in dataset, lee")

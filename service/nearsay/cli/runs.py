@@ -1,6 +1,7 @@
 """`nearsay runs`."""
 
 import sys
+from contextlib import nullcontext
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,8 @@ from typer import Argument, Option
 from nearsay.cli import options as o
 from nearsay.cli.evaluate import print_runs, print_warnings
 from nearsay.cli.output import json_text, note, print_json, print_table, say, visible
-from nearsay.errors import InputError, NotFoundError
+from nearsay.errors import InputError
+from nearsay.writers.output import replacing
 
 app = o.group("Look at recorded evaluations.")
 
@@ -77,14 +79,13 @@ def export(
     json: o.Json = False,
 ) -> None:
     """Print each pair's score."""
+    from nearsay.evaluation.runs import of_subset
+
     runs = o.client().runs
-    if not json:
+    if json:
+        write(json_text(of_subset(id, runs.scores(id), subset)) + "\n", output)
+    else:
         write(runs.export(id, format, subset=subset), output)
-        return
-    scores = [score for score in runs.scores(id) if subset in (None, score.subset)]
-    if subset is not None and not scores:
-        raise NotFoundError(f"run {id} has no subset {subset!r}; leave out --subset to see those that it has")
-    write(json_text(scores) + "\n", output)
 
 
 def write(text: str, path: Path | None) -> None:
@@ -93,7 +94,9 @@ def write(text: str, path: Path | None) -> None:
         sys.stdout.write("\n".join(map(visible, text.splitlines())) + "\n" if sys.stdout.isatty() else text)
         return
     try:
-        path.write_text(text, encoding="utf-8", newline="")
+        # A pipe or a device is written to in place.
+        with replacing(path) if path.is_file() or not path.exists() else nullcontext(path) as place:
+            place.write_text(text, encoding="utf-8", newline="")
     except OSError as error:
         raise InputError(f"cannot write {path} ({error.strerror}); choose another place with --output") from None
     note(f"wrote {path}")

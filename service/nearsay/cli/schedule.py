@@ -39,7 +39,7 @@ def add(
         print_json(added)
     else:
         when = f"{added.next_at.astimezone(ZoneInfo(added.time_zone)):%Y-%m-%d %H:%M} {added.time_zone}"
-        say(f"schedule {name} fires next at {when}, and compares with {added.accepted or 'the next current version'}")
+        say(f"schedule {name} runs next at {when}, and compares with {added.accepted or 'the next current version'}")
 
 
 @app.command("list")
@@ -51,7 +51,7 @@ def list_schedules(json: o.Json = False) -> None:
 
 @app.command()
 def run(name: o.Name, detach: o.Detach = False, json: o.Json = False) -> None:
-    """Fire a schedule now, besides its set times."""
+    """Run a schedule now, besides its set times."""
     finish(o.client().schedules.run(name), detach, json, _fired)
 
 

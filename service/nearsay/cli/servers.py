@@ -121,7 +121,7 @@ def worker(
 
 @app.command()
 def beat() -> None:
-    """Run the clock that fires schedules and follows tables. More than one does no harm."""
+    """Run the clock that starts schedules and follows tables. More than one does no harm."""
     _refuse_windows("beat")
     from nearsay_workers.processes import run_beat
 

@@ -62,10 +62,15 @@ def withdraw(
     right: Right = None,
     file: File = None,
     pair: Annotated[tuple[str, str] | None, Option(metavar="ID MATCH_ID", help="One pair.")] = None,
+    format: o.Format = None,
+    encoding: o.Encoding = None,
+    delimiter: o.Delimiter = None,
+    sheet: o.Sheet = None,
     json: o.Json = False,
 ) -> None:
     """Delete the verdicts on some pairs."""
-    if not (count := o.client().verdicts.withdraw(left, right, pairs=_sheet(file, pair))):
+    options = FileOptions(format, encoding, delimiter, sheet=sheet)
+    if not (count := o.client().verdicts.withdraw(left, right, pairs=_sheet(file, pair), options=options)):
         raise NotFoundError("none of those pairs has a verdict; `nearsay verdicts list` shows the ones that do")
     print_json({"withdrawn": count}) if json else say(f"verdicts: {count:,} withdrawn")
 

@@ -42,13 +42,7 @@ class Runs:
         """The scores as "csv", or as "semeval": a line for each pair, with its score × 5 kept within 0 to 5."""
         if format.lower() not in ("csv", "semeval"):
             raise InputError(f"{format!r} is not a format for scores; choose csv or semeval")
-        run, scores = self.show(id), self.scores(id)
-        if subset is not None:
-            names = dict.fromkeys(row.subset for row in scores if row.subset)
-            if subset not in names:
-                remedy = f"choose from {', '.join(names)}" if names else "leave it out, or add its dataset again"
-                raise NotFoundError(f"run {id} has no subset {subset!r}; {remedy}")
-            scores = [row for row in scores if row.subset == subset]
+        run, scores = self.show(id), of_subset(id, self.scores(id), subset)
         if format.lower() == "csv":
             stream = io.StringIO()
             write_csv(stream, [field.name for field in fields(RunScore)], map(astuple, scores))
@@ -56,3 +50,12 @@ class Runs:
         if run.kind != "pairs" or (run.measure in MEASURES and MEASURES[run.measure].unbounded):
             raise InputError(f"SemEval's format is for pairs scored from 0 to 1, and run {id}'s are not; export as csv")
         return "".join(f"{min(max(0.0, 5 * (row.score or 0)), 5):.6f}\n" for row in scores)
+
+
+def of_subset(run: int, scores: list[RunScore], subset: str | None) -> list[RunScore]:
+    """Keep the scores of one subset, or all of them if none is named."""
+    names = dict.fromkeys(row.subset for row in scores if row.subset)
+    if subset is not None and subset not in names:
+        remedy = f"choose from {', '.join(names)}" if names else "leave it out, or add its dataset again"
+        raise NotFoundError(f"run {run} has no subset {subset!r}; {remedy}")
+    return [row for row in scores if subset in (None, row.subset)]
