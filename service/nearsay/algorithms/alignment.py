@@ -1,4 +1,4 @@
-"""sem(w, t), Babić eq. 5: each word's best match in the other text, never below zero."""
+"""Finding each word's best cosine in the other text, never below zero. That is sem(w, t) in Babić eq. 5."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ _COSINES_AT_ONCE = 8_000_000  # a memory budget
 
 @dataclass(frozen=True)
 class Side:
-    """One text of each pair. `sem` and `match` run parallel to `bags.words`; no match is -1."""
+    """One text of each pair. For each of `bags.words`, `match` has its best match or -1, and `sem` their cosine."""
 
     bags: Bags
     sem: Numbers

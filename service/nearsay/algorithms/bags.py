@@ -18,6 +18,7 @@ Integers = NDArray[np.integer[Any]]
 
 # OpenBLAS keeps a product of up to this many terms on the calling thread.
 _SMALL_PRODUCT = 2**18
+# `products` cuts a product into small ones only if its first matrix has at most this many rows.
 _FEW = 64
 # Up to these sizes, NumPy adds up lists quickly enough that a batch need not wait a third of a second to import SciPy.
 _FEW_TERMS, _SHORT_LIST = 4_096, 128
@@ -48,7 +49,7 @@ class Lists:
         return np.asarray(np.arange(len(self.values)) - self.offsets[self.owners])
 
     def total(self, values: Numbers) -> Numbers:
-        """Each list's sum of a number given per value."""
+        """Given one number for each of the lists' values, return each list's sum of those numbers."""
         return np.bincount(self.owners, values, minlength=len(self)).astype(np.float64, copy=False)
 
     def sorted(self) -> Self:
@@ -116,14 +117,14 @@ class Lexicon(Columns):
 
 
 def directions(vectors: Numbers) -> tuple[Vectors, Numbers]:
-    """Unit rows and their former lengths. A zero row stays zero."""
+    """Return the rows scaled to unit length, and their former lengths. A zero row stays zero."""
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
     scale = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
     return np.multiply(vectors, scale[:, None], dtype=np.float32), lengths
 
 
 def products(few: NDArray[Any], many: NDArray[Any]) -> NDArray[Any]:
-    """`few @ many.T`, in small pieces. A whole one would wake threads that then spin, at Postgres's expense."""
+    """Return `few @ many.T`. It is done in small pieces, or BLAS would start threads that take Postgres's cores."""
     if not 0 < len(few) <= _FEW:
         return np.asarray(few @ many.T)
     size = max(1, _SMALL_PRODUCT // few.size)
@@ -133,7 +134,7 @@ def products(few: NDArray[Any], many: NDArray[Any]) -> NDArray[Any]:
 
 
 def weighted_sums(lists: Lists, vectors: Vectors, weights: Numbers) -> Vectors:
-    """Each list's sum of `weights[i] * vectors[i]`."""
+    """Return each list's sum of `weights[i] * vectors[i]` over its values i."""
     if len(lists) <= 2:
         # A query shouldn't wait for SciPy's import.
         sums = [weights[rows] @ vectors[rows] for rows in np.split(lists.values, lists.offsets[1:-1])[: len(lists)]]
@@ -156,9 +157,9 @@ def _sums_by_place(lists: Lists, terms: Vectors) -> Vectors:
 
 
 def centroids(bags: Bags, lexicon: Lexicon, *, by_idf: bool, pairs: Vectors | None = None) -> tuple[Vectors, Numbers]:
-    """Babić eq. 1, or eq. 2 with `by_idf`, as directions and lengths of the sums.
+    """Return each bag's unit centroid and its length before scaling. This is Babić eq. 1, or eq. 2 with `by_idf`.
 
-    `pairs` has each text's sum of its word pairs' vectors, which have no idf and so count only in the first.
+    `pairs` has each text's sum of its word pairs' vectors, which have no idf and so count only in eq. 1.
     """
     sums = weighted_sums(bags, lexicon.unit, centroid_weights(lexicon, by_idf=by_idf))
     return directions(sums if pairs is None or by_idf else sums + pairs)

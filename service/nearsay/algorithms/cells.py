@@ -17,8 +17,10 @@ from nearsay.algorithms.retrieval import SCANNED_BAGS
 
 Bytes = NDArray[np.uint8]
 
-# Set by judgement. With fewer dimensions, sign bits say little and centroids are quick to scan, so there are no cells.
+# An index with fewer dimensions gets no cells, since its sign bits say little and its centroids are quick to scan. The
+# number was set by judgement.
 LEAST_DIMENSIONS = 16
+# A limit on the entries that a build puts in one part of a cell. A search reads a part whole or not at all.
 PART_ENTRIES = 512
 
 # The settings below were chosen on queries from Wikipedia and Banking77's train split (docs/benchmarks.md).
@@ -27,12 +29,12 @@ _MOST_CELLS = 8_192
 _CELLS_PER_ROOT = 8
 _ROUNDS = 2
 _LEAST_SIGNS, _MOST_SIGNS = 256, 512
-# A word's second cell is nearest to what is left of it, once this much of the first is taken away.
+# A word's second cell is the one nearest to its vector, once this share of its projection on the first is subtracted.
 _SHARE_TAKEN = np.float32(0.8)
-# A bag is filed in proportion to the root of its length, so one of 18 words is filed five times.
+# A bag is filed in a number of cells that grows with the square root of its length. With 18 words, that is five.
 _ENTRIES_PER_ROOT, _MOST_ENTRIES = 1.2, 16
 _LEAST_AFFINITY = 1e-3
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE = 512  # a memory budget
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Entries(Columns):
     signs: Bytes
 
     def parts(self) -> Lists:
-        """Each cell's entries, the nearest first, in runs that a search can read or leave. Its values are rows."""
+        """Sort each cell's entries, the nearest first, and cut them into parts. Return each part's row numbers."""
         order = np.lexsort((-self.affinities, self.cells))
         starts = np.flatnonzero(ranks_in_runs(self.cells[order]) % PART_ENTRIES == 0)
         return Lists(order, np.diff(starts, append=len(order)))
@@ -61,7 +63,7 @@ class Entries(Columns):
 
 @dataclass(frozen=True)
 class Cells:
-    """Their centres, and the axes along which a centroid's signs are taken. Both are as stored, in half precision."""
+    """The cells' centres, and the axes along which a centroid's signs are taken. Both are rounded to half precision."""
 
     centres: Vectors
     axes: Vectors
@@ -75,12 +77,12 @@ class Cells:
                 cells = found.cells[block, turn] = cosines.argmax(axis=1)
                 along = found.cosines[block, turn] = cosines[np.arange(len(cells)), cells]
                 left = left - _SHARE_TAKEN * along[:, None] * self.centres[cells]
-        # What is left of a word that is a centre still points at it.
+        # A word that lies on a centre gets that cell twice, and must count in it only once.
         found.cosines[found.cells[:, 0] == found.cells[:, 1], 1] = 0
         return found
 
     def entries(self, ids: Integers, bags: Bags, centroids: Vectors, words: WordCells, weights: Numbers) -> Entries:
-        """`bags` point into `words` and `weights`. A bag with no centroid is not filed."""
+        """File the bags, whose words are rows of `words` and `weights`. A bag with no centroid is not filed."""
         from scipy.sparse import csr_matrix
 
         from nearsay.algorithms.top_products import top_products
@@ -101,7 +103,7 @@ class Cells:
 
 
 def filing_weights(lexicon: Lexicon, *, by_idf: bool) -> Numbers:
-    """A word's weight in the centroid, but favouring the rarer, whose cells are cheaper to read."""
+    """Return each word's weight in a centroid, raised for rarer words, whose cells are cheaper to read."""
     return centroid_weights(lexicon, by_idf=by_idf) * np.sqrt(lexicon.idf)
 
 
@@ -111,7 +113,10 @@ def cell_count(bags: int, words: int, dimensions: int) -> int:
 
 
 def choose_cells(unit: Vectors, weights: Numbers, df: Integers, count: int) -> Cells:
-    """From the common words, with their weights in a centroid. The direction that all texts share tells none apart."""
+    """Cluster the common words into `count` cells, given each word's weight in a centroid.
+
+    The direction that all texts share is removed first, since it tells no two of them apart.
+    """
     shared = directions(((df * weights) @ unit)[None])[0][0]
     points, lengths = directions(unit - np.outer(unit @ shared, shared))
     masses = df * (weights * lengths) ** 2
@@ -122,7 +127,7 @@ def choose_cells(unit: Vectors, weights: Numbers, df: Integers, count: int) -> C
 
 
 def _random_axes(dimensions: int) -> Numbers:
-    """Orthogonal as far as can be. A space's own axes will not do: LSA has most of its variance in the first few."""
+    """Return random axes, in orthogonal sets. A space's own will not do: LSA has most variance in its first few."""
     signs = min(max(-(-dimensions // 64) * 64, _LEAST_SIGNS), _MOST_SIGNS)
     chance, shape = np.random.default_rng(0), (dimensions, min(dimensions, signs))
     frames = [np.linalg.qr(chance.normal(size=shape))[0].T for _ in range(0, signs, dimensions)]

@@ -1,8 +1,8 @@
 # mypy: ignore-errors
-"""The loops of `kernels.py` for Numba, which explains what each computes. Importing this module compiles them.
+"""The Numba forms of the loops in `kernels.py`, where each is explained. Importing this module compiles them.
 
 They release the GIL, and call almost no NumPy function, since each such call adds a good part of a second to compiling.
-The busiest indexes are unsigned, which spares Numba's test for a negative one.
+The subscripts in the innermost loops are unsigned, so that Numba does not test whether they are negative.
 """
 
 import platform
@@ -24,7 +24,7 @@ _TYPES |= {"ff": types.float64[:, ::1], "unit": types.float32[:, ::1], "halves":
 _TYPES |= {"bits": types.uint64[::1], "planes": types.uint64[:, :, ::1], "float": types.float64}
 # This many of a query's words are compared with the texts' words in one pass, which bounds the table of cosines.
 _LANES = 32
-# A row is asked of the memory this many rows before it is needed.
+# A row is prefetched into the processor's cache this many rows before it is needed.
 _AHEAD = 6
 # Postings are added up for this many serial numbers at a time, so that the totals stay in the processor's cache.
 _WINDOW = 16_384
@@ -87,7 +87,7 @@ def _prefetch(_, address):
 
 @_compiled("int int int")
 def _fetch_row(table: int, row: int, width: int) -> None:
-    """Ask the memory for a row of `width` bytes, in the table at that address."""
+    """Prefetch a row of `width` bytes from the table whose address is `table`."""
     for at in range(0, width, 64):
         _prefetch(table + row * width + at)
 
@@ -111,7 +111,7 @@ def nearest_entries(values, starts, lengths, offsets, planes, kept, keys, ends):
                     each = signs[at]
                     own[at] += 4 * _bit_count(each ^ high) + 2 * _bit_count(each ^ middle) + _bit_count(each ^ low)
             read += size
-        # Bisect for the least distance within which enough entries lie.
+        # Bisect for the least distance within which `kept` entries lie.
         farthest, enough = 0, 7 * 64 * height
         while farthest < enough:
             tried, nearer = np.int16((farthest + enough) // 2), np.int32(0)
@@ -147,7 +147,7 @@ def cosines(table, rows, queries, probes, found):
 
 @_compiled("i real unit i real")
 def _similarities(asked, asked_unit, unit, words, similar):
-    """Fill in the cosine of each of `words` with each of `asked`, two by four at a time."""
+    """Fill in the cosine of each of `words` with each of `asked`. Each pass takes two words and four of `asked`."""
     last, last_asked = len(words) - 1, len(asked) - 1
     for word in range(0, len(words), 2):
         first, second = unit[words[word]], unit[words[min(word + 1, last)]]
@@ -172,7 +172,8 @@ def alignments(
     tokens = 0
     for length in lengths:
         tokens += length
-    # A query's texts have some distinct `words`. `place_of` is only to be trusted where `words` points back.
+    # `words` lists the distinct words of one query's texts, and `place_of` has each word's place in that list. It is
+    # never cleared, so a place counts only if `words` has that same word there.
     place_of, places = np.empty(len(unit), np.uint32), np.empty(tokens, np.uint32)
     words, best, weights = np.empty(tokens + 1, np.int64), np.empty(tokens), np.empty(tokens)
     similar = np.empty((min(tokens, len(unit)) + 1, _LANES), asked_unit.dtype)
@@ -271,7 +272,7 @@ def summed_postings(values, starts, lengths, queries, terms, fractions, most, fo
 
 @_compiled("words i i unit f halves", reorder=False)
 def centroids(values, starts, lengths, unit, weights, found):
-    """Work out bags' centroids by just the arithmetic of a build, which is quicker than reading many from Postgres."""
+    """Work out bags' centroids with exactly a build's arithmetic. For many bags, that is quicker than reading them."""
     total, squares = np.empty(unit.shape[1], np.float32), np.empty(unit.shape[1])
     for bag in range(len(starts)):
         following = min(bag + 1, len(starts) - 1)

@@ -37,7 +37,7 @@ ID_BITS = 51
 SLACK = 1e-6
 
 _COMPILED = "nearsay.algorithms.compiled"
-# Loading the compiled loops takes about as long as this, so it pays once NumPy's forms have taken that long.
+# Loading the compiled loops takes about this many seconds, so it is worthwhile once NumPy's have taken that long.
 _WORTH_SECONDS = 1.2
 # A memory budget, which keeps NumPy's temporary arrays in the processor's cache.
 _NUMBERS_AT_ONCE = 200_000
@@ -56,7 +56,7 @@ class _Loader:
         self._compiler: subprocess.Popen[bytes] | None = None
 
     def expect(self, seconds: float) -> None:
-        """Count work that takes NumPy this long, which has been done or is sure to come."""
+        """Count seconds of NumPy's work, past or sure to come. Once there are enough, start to load Numba's loops."""
         self._seconds += seconds
         is_compiling = self._compiler is not None and self._compiler.poll() is None
         if self._seconds >= _WORTH_SECONDS and not is_compiling and self._turn.acquire(blocking=False):
@@ -96,7 +96,7 @@ COMPILED = _Loader()
 
 
 def _counted(loop: Callable[P, T]) -> Callable[P, T]:
-    """Tell the loader how long a loop takes in NumPy."""
+    """Wrap a loop so that the time that it takes in NumPy is reported to the loader."""
 
     @wraps(loop)
     def counting(*arguments: P.args, **options: P.kwargs) -> T:
@@ -137,9 +137,9 @@ class Spans:
 def nearest_entries(parts: Spans, offsets: Integers, planes: NDArray[np.uint64], kept: int) -> list[Integers]:
     """For each query, return the `kept` entries of its parts that are nearest, and perhaps a few more.
 
-    A part holds its bags' ids, and then each 64 bits of their signs in turn. An entry is returned as one number, with
-    its distance above its bag's id. The distance is the sum of the Hamming distances from the query's three bit planes,
-    weighted 4, 2 and 1, so it falls as the query's product with the signs rises.
+    A part holds its bags' ids, then the first 64 sign bits of each bag, then the next 64, and so on. An entry is
+    returned as `distance << ID_BITS | bag id`. The distance is the sum of the Hamming distances from the query's three
+    bit planes, weighted 4, 2 and 1, so it falls as the query's product with the signs rises.
     """
     height = planes.shape[2] + 1
     if loops := COMPILED.loops:
@@ -260,7 +260,7 @@ def summed_postings(postings: Spans, queries: Integers, terms: Integers, fractio
         ids, sizes = np.concatenate(postings.take(own).views()), postings.lengths[own]
         a, b, c = (np.repeat(column, sizes) for column in fractions[own].T)
         gains, offsets = a / (b + c * bag_lengths(ids)), np.append(0, np.cumsum(sizes))
-        # Sorting would take most of the time. Instead, one of each bag's postings stands for the bag.
+        # Grouping by a sort would take most of the time. Instead, a bag's sum is kept at one of its postings' places.
         serials, places = ids >> LENGTH_BITS, np.arange(len(ids), dtype=np.int32)
         place_of = np.empty(serials.max(initial=0) + 1, np.int32)
         place_of[serials] = places
@@ -277,5 +277,5 @@ def summed_postings(postings: Spans, queries: Integers, terms: Integers, fractio
 
 
 def _wide(*arrays: Integers) -> list[NDArray[np.int64]]:
-    """The compiled loops take contiguous 64-bit integers."""
+    """Convert arrays to contiguous 64-bit integers, which the compiled loops take."""
     return [np.ascontiguousarray(array, np.int64) for array in arrays]

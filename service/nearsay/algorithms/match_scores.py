@@ -36,7 +36,7 @@ _WORDS_AT_ONCE = 500_000
 
 @dataclass(frozen=True)
 class Weights:
-    """Word w's features are row w of `features`. `rarity` weighs each feature, and the other two each word."""
+    """Row w of `features` has word w's features. `rarity` weighs each feature; `spelling` and `meaning` each word."""
 
     features: csr_array
     rarity: Numbers
@@ -46,13 +46,13 @@ class Weights:
 
 @dataclass(frozen=True)
 class Scorer:
-    """`vectors` are the words' directions, at the square root of their lengths."""
+    """Scores pairs of texts. `vectors` has the words' vectors, each scaled to the square root of its length."""
 
     weights: Weights
     vectors: NDArray[np.float16]
 
     def spellings(self, bags: Bags) -> csr_array:
-        """Unit rows. A feature that several words of a text have counts once, at their mean weight."""
+        """Return a unit row of features for each text. One that several words have counts once, at their mean."""
         held = _incidence(bags.words, bags.offsets, len(self.vectors))
         counts = held @ self.weights.features
         held.data = self.weights.spelling[held.indices]
@@ -79,7 +79,7 @@ class Scorer:
         return np.maximum(found, 0).round(DECIMALS)
 
     def shares(self, words: Integers, spelling: csr_array, other_spelling: csr_array, other: Vectors) -> Numbers:
-        """What each of a text's distinct `words` adds to its score against another text."""
+        """Return what each of a text's distinct `words` adds to its score against another text."""
         features, weight = self.weights.features[words], self.weights.spelling[words]
         common = spelling.multiply(other_spelling)
         having = features[:, common.indices]
@@ -89,7 +89,7 @@ class Scorer:
         return np.asarray(SPELLING_WEIGHT * by_spelling + MEANING_WEIGHT * by_meaning)
 
     def counterparts(self, words: Integers, others: Integers) -> tuple[Integers, Numbers]:
-        """For each word, the likest of `others`, and their score as texts of one word."""
+        """Return the most similar of `others` for each word, and the score of the two as texts of one word."""
         ours, theirs = (Bags(each, np.ones(len(each), np.int64)) for each in (words, others))
         spellings, meanings = self.spellings(ours), self.meanings(ours)
         their_spellings, their_meanings = self.spellings(theirs).T, self.meanings(theirs).T
@@ -141,7 +141,7 @@ class Rarities:
         return cls(weights, Table.of(hashed(words)[0], rarity(word_counts, sizes)), sum(sizes))
 
     def weights(self, words: Sequence[str]) -> Weights:
-        """What neither list has counts as if one text had it."""
+        """Return the weights for these words. A word or a feature that neither list has counts as in one text."""
         (features, keys, emphasis, _), unseen = _features(words), 1 + np.log(1 + self.texts)
         of_word = self.words.get(hashed(words)[0], unseen)
         # Without the division, a long word would outweigh several short ones.
@@ -150,7 +150,7 @@ class Rarities:
 
 
 def rarity(counts: Sequence[Integers], texts: Sequence[int]) -> Numbers:
-    """idf over both lists. What is common in either list, like one shop's own prefix, counts as common."""
+    """Return the idf over both lists. What is common in either one, like a shop's own prefix, counts as common."""
     total = sum(texts)
     scaled = [(count - 1) * total / size for count, size in zip(counts, texts, strict=True)]
     df = np.max([np.sum(counts, axis=0), *scaled], axis=0)
@@ -158,7 +158,7 @@ def rarity(counts: Sequence[Integers], texts: Sequence[int]) -> Numbers:
 
 
 def _features(words: Sequence[str]) -> tuple[csr_array, Hashes, Numbers, NDArray[np.bool_]]:
-    """Each word's features; and each feature's hash, its emphasis, and whether it is a whole word like kdl40v."""
+    """Return each word's features, and for each feature its hash, its emphasis and whether it is a model number."""
     bare = [word.translate(_SEPARATORS) or word for word in words]
     lengths = np.fromiter(map(len, bare), np.int64, len(bare))
     # A trigram is centred on each character, with a space before and after each word.
@@ -181,7 +181,7 @@ def _features(words: Sequence[str]) -> tuple[csr_array, Hashes, Numbers, NDArray
 
 
 def _incidence(columns: Integers, offsets: Integers, width: int) -> csr_array:
-    """Ones, however often a row names a column."""
+    """Return a sparse matrix with a 1 wherever a row names a column, however often it does."""
     ones = np.ones(len(columns), np.float32)
     matrix = csr_array((ones, columns.astype(np.int32), offsets.astype(np.int32)), shape=(len(offsets) - 1, width))
     matrix.sum_duplicates()

@@ -30,7 +30,7 @@ _THOROUGH_TEXTS = 200_000
 _THOROUGH_CANDIDATES = 40
 _NEAREST_IN_MEANING = 5
 
-_WORDS_AT_ONCE = 1_000_000
+_WORDS_AT_ONCE = 1_000_000  # a memory budget
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class TextList:
 
     @cached_property
     def fingerprints(self) -> Integers:
-        """Equal for texts of one group with the same words in the same order."""
+        """A hash of each text, which is equal for texts of one group with the same words in the same order."""
         hashes = mixed(self.bags.words + (self.bags.places + 1 << 32))
         sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])
         return np.asarray(np.diff(sums[self.bags.offsets]) + mixed(self.groups))
@@ -82,7 +82,7 @@ class Links(Columns):
 
 
 class Matcher:
-    """The right list, ready for texts to find their `count` best in. `lookups` is their number, over all workers."""
+    """Finds texts' `count` best matches in the right list. `lookups` is the number of such texts, on all workers."""
 
     def __init__(self, scorer: Scorer, right: TextList, lookups: int, count: int) -> None:
         self._scorer, self._right, self._count = scorer, right, count
@@ -100,7 +100,7 @@ class Matcher:
         self._postings = csr_matrix(self._by_key(self._spellings, self._listed).T)
 
     def best(self, left: TextList, rows: Integers) -> Iterator[Links]:
-        """The links of each of these rows, best first, some rows at a time. Scores are above zero."""
+        """Yield the links of these rows, some rows at a time, with each row's best first. Scores are above zero."""
         candidates = self._count + (_THOROUGH_CANDIDATES if self._thorough else _CANDIDATES)
         for run in _runs(left.bags.lengths[rows], candidates):
             found = self._best(left.take(rows[run]), self._count, candidates)
@@ -124,7 +124,7 @@ class Matcher:
         return links.take((links.ranks < count) & (links.score > 0))
 
     def _ranked(self, left: TextList, links: Links) -> Links:
-        """Scores take no notice of word order, but it settles a tie."""
+        """Sort each left text's links, the best first. In a tie, a text with the same words in the same order wins."""
         differs = left.fingerprints[links.left] != self._right.fingerprints[links.right]
         steps = np.rint((2 - links.score) * 10**DECIMALS).astype(np.int64)
         return links.take(np.argsort(links.left << 32 | steps << 1 | differs, kind="stable"))
@@ -140,7 +140,7 @@ class Matcher:
         return np.asarray(found.row[kept].astype(np.int64) * len(self._right) + found.col[kept])
 
     def _twins(self, left: TextList) -> Integers:
-        """The same words in the same order are always found, however common they are."""
+        """Pair each text with one that has the same words in the same order, however common those words are."""
         places = np.searchsorted(self._right.fingerprints, left.fingerprints, sorter=self._by_fingerprint)
         twins = self._by_fingerprint[np.minimum(places, len(self._right) - 1)]
         rows = np.flatnonzero((self._right.fingerprints[twins] == left.fingerprints) & (left.groups >= 0))
@@ -164,7 +164,7 @@ class Matcher:
         return _members(self._listed)
 
     def _by_key(self, spellings: csr_array, groups: Integers) -> csr_array:
-        """A copy with a column for each feature of each group of the right list."""
+        """Return a copy of `spellings` with a column for each feature of each group of the right list."""
         has_group = np.repeat(groups >= 0 if self._keys is not None else groups == 0, np.diff(spellings.indptr))
         columns, width, kept = spellings.indices, spellings.shape[1], has_group
         if self._keys is not None:
@@ -187,7 +187,7 @@ def is_thorough(lookups: int, right: TextList) -> bool:
 
 
 def postings_budget(lookups: int) -> int:
-    """How many postings each of so many texts may read."""
+    """Return how many postings each text may read, if `lookups` texts are looked up."""
     return max(_LEAST_POSTINGS_A_TEXT, _MOST_POSTINGS // max(lookups, 1))
 
 

@@ -123,7 +123,7 @@ def sat(sem: Numbers, length: Integers, avgtl: float, constants: Saturation) -> 
 
 
 def sat_as_fraction(sem: Numbers, avgtl: float, constants: Saturation) -> Numbers:
-    """Return `sat` in the form that postings are added up in: for each sem, the a, b and c of a / (b + c · length)."""
+    """Write `sat` as a / (b + c · length), which `summed_postings` takes, and return a, b and c for each sem."""
     k1, b = constants.k1, constants.b
     return np.column_stack([sem * (k1 + 1), sem + k1 * (1 - b), np.full(len(sem), k1 * b / (avgtl or 1))])
 
@@ -151,7 +151,7 @@ def centroid(pairs: Pairs, _: Saturation, *, by_idf: bool) -> Terms:
 
 
 def word_pair_terms(pairs: Pairs, of_a: WordPairs, of_b: WordPairs) -> Terms:
-    """What the word pairs add to the terms of `centroid`."""
+    """Return what the pairs of adjacent words add to the terms of `centroid`."""
     (unit_a, length_a), (unit_b, length_b) = pairs.centroids(by_idf=False)
 
     def half(found: WordPairs, length: Numbers, other: Numbers) -> Numbers:
@@ -298,7 +298,7 @@ PAIR_MEASURES = (*MEASURES, "overlap")
 
 
 def measure_name(name: str, *, for_search: bool = False) -> str:
-    """The measure's proper spelling, from one typed in any case or with underscores."""
+    """Return the proper name of a measure that was typed in any case, or with underscores."""
     proper = name.strip().lower().replace("_", "-")
     known = tuple(MEASURES) if for_search else PAIR_MEASURES
     if proper not in known:
@@ -308,7 +308,7 @@ def measure_name(name: str, *, for_search: bool = False) -> str:
 
 
 def _over_longer(pairs: Pairs, term: Callable[[Side, Bags], Numbers]) -> Terms:
-    """The longer text's terms. Texts of one length count half each, which averages the two directions."""
+    """Return only the longer text's terms. Two texts of one length count half each, which averages the directions."""
     part_a = (np.sign(pairs.a.lengths - pairs.b.lengths) + 1) / 2
     a, b = pairs.sides
     return term(a, pairs.b) * part_a[pairs.a.owners], term(b, pairs.a) * (1 - part_a)[pairs.b.owners]

@@ -11,12 +11,13 @@ MOST_NEIGHBOURS = 32
 # Words of the same pieces, such as 1949 and 1994, differ only by rounding error, which must not choose between them.
 TIE_DECIMALS = 4
 
+# A limit: only this many of an index's commonest words can be neighbours.
 COMMON_WORDS = 50_000
-_WORDS_AT_ONCE = 512
+_WORDS_AT_ONCE = 512  # a memory budget
 
 
 def neighbours(words: Vectors, numbers: Integers, common: Vectors) -> list[tuple[Integers, Vectors]]:
-    """For each word, its nearest rows of `common` and their cosines, nearest first.
+    """Return each word's nearest rows of `common` and their cosines, the nearest first.
 
     `numbers` says which row, if any, is the word itself, which is no neighbour.
     """

@@ -1,6 +1,7 @@
 """Inverted lists: for each word, the bags that hold it.
 
-A bag's id carries its length in the low bits, so a posting is one number and BM25 needs no other look-up.
+A bag's id has its serial number in the high bits and its length in the low bits. So a posting is one number, and BM25
+needs no other look-up.
 """
 
 import hashlib
@@ -26,7 +27,7 @@ def bag_lengths(ids: Integers) -> Integers:
 
 
 def fingerprints(vocabulary: Sequence[str], bags: Bags, pairs: WordPairs | None = None) -> NDArray[np.void]:
-    """128 bits per text, the same for texts that have the same words, and the same word pairs, in any order."""
+    """Return a 128-bit hash of each text. It is equal for texts with the same words and word pairs, in any order."""
     sums = _digest_sums(vocabulary, bags)
     return (sums if pairs is None else sums + _digest_sums(pairs.names, pairs.bags)).view("V16").ravel()
 
@@ -40,7 +41,7 @@ def _digest_sums(vocabulary: Sequence[str], bags: Bags) -> NDArray[np.uint64]:
 
 
 def inverted(bags: Bags, ids: Integers, *, repeats: bool = False) -> tuple[Integers, Lists]:
-    """Return the words that occur, and for each the bags that hold it: once, or with `repeats` once an occurrence."""
+    """Return the words that occur, and the bags that hold each. With `repeats`, a bag is listed once an occurrence."""
     from scipy.sparse import csr_array
 
     shape = (len(bags), int(bags.words.max(initial=0)) + 1)
@@ -52,7 +53,7 @@ def inverted(bags: Bags, ids: Integers, *, repeats: bool = False) -> tuple[Integ
 
 
 def afforded(owners: Integers, ids: Integers, df: Integers, budget: int) -> Integers:
-    """Return the places of the queries' words whose postings are read: each query's rarest, within a budget."""
+    """Choose each query's rarest words, as many as have at most `budget` postings together. Return their places."""
     rows = np.lexsort((ids, df, owners))
     spent = np.cumsum(df[rows])
     spent -= np.append(0, spent)[np.searchsorted(owners, owners)]

@@ -1,4 +1,4 @@
-"""A query's way through the cells: which of their parts to read, and which of those entries look nearest.
+"""Searching the cells for a query: which of their parts to read, and which of the entries there look nearest.
 
 routines/51_cells.sql does the same in SQL.
 """
@@ -22,11 +22,13 @@ from nearsay.algorithms.scored import Scored
 USUAL_TEXTS, READ, KEPT = 1_000_000, 24_000, 1_200
 KEPT_PER_CANDIDATE = 6
 LEAST_CELLS = 100
-# With fewer bags than this for each candidate, the cells are read again, and wider.
+# If the cells give fewer bags than this for each candidate that is wanted, the search is repeated with more cells.
 ENOUGH_PER_CANDIDATE = 3
-# A part of a crowded cell is less likely to hold a given bag.
+# A part of a crowded cell is less likely to hold a given bag, so its priority is divided by the number of full parts
+# in the cell, to this power.
 CROWDING = 0.1
-# A query keeps three bits along each axis. This step, in standard deviations, rounds normal numbers best.
+# A query's position along each axis is rounded to one of eight levels, which are this many standard deviations apart.
+# That spacing gives the least error for normally distributed numbers.
 STEP = 0.586
 
 
@@ -40,7 +42,7 @@ class Effort:
 
     @staticmethod
     def of(texts: int, cells: int, wanted: int, reach: float = 1) -> "Effort":
-        """`reach` says how many times as many bags as usual are needed, as when a filter refuses most."""
+        """Plan a search. `reach` multiplies the number of entries that are kept, as when a filter refuses most."""
         spread = math.sqrt(max(wanted / CANDIDATES, 1) * max(texts / USUAL_TEXTS, 1))
         read = int(min(READ, texts) * spread * math.sqrt(reach))
         kept = round(max(int(KEPT * spread), KEPT_PER_CANDIDATE * wanted) * reach)
@@ -78,7 +80,7 @@ class Parts:
 
 
 def bit_planes(along_axes: Vectors) -> NDArray[np.uint64]:
-    """For each query, the three bits of each of its numbers, the highest first, packed as a bag's signs are."""
+    """Round each query's numbers to three bits. Return the high, middle and low bits, each packed like sign bits."""
     steps = STEP * np.sqrt(np.mean(along_axes**2, axis=1, keepdims=True))
     levels = np.floor(along_axes / np.where(steps > 0, steps, 1) + 4).clip(0, 7).astype(np.uint8)
     return np.packbits(levels[:, None] & np.array([[4], [2], [1]], np.uint8), axis=2).view(np.uint64)

@@ -1,4 +1,4 @@
-"""What refusing the least confident answers gains."""
+"""How the share of right answers rises as the least confident answers are refused."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class CurvePoint:
 
 
 def curve(confidence: Numbers, right: NDArray[np.bool_], queries: int) -> list[CurvePoint]:
-    """A point for each distinct confidence, the highest first. Some of the `queries` may have no answer at all."""
+    """Return a point for each distinct confidence, the highest first. `queries` also counts those with no answer."""
     order = np.argsort(-confidence, kind="stable")
     ends = np.flatnonzero(np.diff(confidence[order], append=-1))
     columns = confidence[order][ends], (ends + 1) / queries, np.cumsum(right[order])[ends] / (ends + 1)

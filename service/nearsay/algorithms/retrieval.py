@@ -24,14 +24,18 @@ PAIRED_TEXTS = 30_000
 CANDIDATES = 100
 # A measure that ignores the centroid by which candidates are found needs more.
 CANDIDATES_OFF_CENTROID = 400
+# A search reads at most this many postings for each candidate that it wants.
 POSTINGS_PER_CANDIDATE = 120
 # The postings offer several times as many bags as are kept, since a filter may refuse most of them.
 SHARING_PER_CANDIDATE = 10
-# Where the main centroid is half the score, only the nearest few of the postings' best can win.
+# If the main centroid counts in the score, a bag that is far by it seldom wins. So beyond the nearest bags, only one
+# from the postings is scored for every this many candidates.
 CANDIDATES_PER_EXTRA = 3
+# A measure with no retrieval of its own re-ranks at least this many of the best texts by `blend`.
 SHORT_LIST = 20
-# For `relevance`: the bags that are scored, and the postings that are read for each of them, for each word of the
-# query and at most. They were chosen on dev queries, for a recall of over .98 in 100,000 paragraphs.
+# `relevance` scores RELEVANT_CANDIDATES bags. For each of them it reads RELEVANT_POSTINGS_A_WORD postings for each word
+# of the query, but no more than RELEVANT_POSTINGS. These limits were chosen on dev queries, for a recall of over .98 in
+# 100,000 paragraphs.
 RELEVANT_CANDIDATES = 200
 RELEVANT_POSTINGS_A_WORD, RELEVANT_POSTINGS = 25, 160
 # A search that must look further, for more texts or for a later page, looks this many times as far.
@@ -45,22 +49,22 @@ _PLAIN = str.maketrans(string.ascii_uppercase, string.ascii_lowercase, TIE_MARKS
 
 
 def tie_rank(text: str, query: str) -> int:
-    """Among equal scores, the query's own text comes first, then the same but for ASCII case and punctuation."""
+    """Order equal scores: 0 for the query's own text, 1 if only ASCII case and punctuation differ, and else 2."""
     if text == query:
         return 0
     return 1 if len(text) <= 2 * len(query) and text.translate(_PLAIN) == query.translate(_PLAIN) else 2
 
 
 def main_centroid(weights: str) -> Centroid:
-    """The one that `blend` uses in a space with these weights, and by which its indexes find candidates."""
+    """Return the centroid that `blend` uses in a space with these weights. Its indexes find candidates by it."""
     return "idf_centroid" if weights == "idf" else "centroid"
 
 
 @dataclass(frozen=True)
 class Nearest:
-    """For a weighted sum of `align` and a cosine of centroids, which stored bags give without reading any text.
+    """The plan for a weighted sum of `align` and a cosine of centroids. It scores stored bags, and reads no text.
 
-    With no `centroid`, it is the space's main one.
+    If `centroid` is None, the space's main centroid is used.
     """
 
     align: float
@@ -91,21 +95,22 @@ BY_CENTROID = Nearest(align=0, cosine=1)
 
 @dataclass(frozen=True)
 class Relevant(Nearest):
-    """For `relevance`, in which a BM25-style share of the query's words takes the place of `align`."""
+    """The plan for `relevance`, in which a BM25-style share of the query's words takes the place of `align`."""
 
 
-# On the dev halves in benchmarks/articles.py, a quarter and nearly a half for the cosine both did worse.
+# These weights were chosen on the dev halves in benchmarks/articles.py, where giving the cosine a quarter, or nearly a
+# half, did worse.
 RELEVANCE = Relevant(align=2 / 3, cosine=1 / 3)
 
 
 @dataclass(frozen=True)
 class Postings:
-    """For `sts-query`, whose exact score the postings of the query's words and their neighbours give."""
+    """The plan for `sts-query`. The postings of the query's words and of their neighbours give its exact score."""
 
 
 @dataclass(frozen=True)
 class ShortList:
-    """For any measure: its own terms score the best texts by `blend`."""
+    """The plan for any other measure: the best texts by `blend` are found, and the measure then re-ranks them."""
 
 
 Retrieval = Nearest | Postings | ShortList

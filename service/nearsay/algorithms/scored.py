@@ -57,7 +57,7 @@ class Scored(Columns):
         return self.take(np.flatnonzero(is_kept))
 
     def best(self, k: int | Integers, queries: int) -> Self:
-        """Keep the same pairs, best first."""
+        """Keep the pairs that `first` keeps, and sort each query's, the best first."""
         kept = self.first(k, queries)
         return kept.take(np.lexsort((kept.bags, -kept.scores, kept.queries)))
 

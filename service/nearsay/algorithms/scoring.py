@@ -20,8 +20,9 @@ class Asked:
     """A block of queries, each of which has a word.
 
     `words` lists each query's distinct words as rows of `lexicon`, and `repeats` says how often the query has each.
-    `rows` gives the place of each row of `lexicon` in the table that the queries came from. Vectors are in double
-    precision, so that no rounded score depends on the order in which its terms were added.
+    `rows` gives the place of each row of `lexicon` in the table that the queries came from. `probes` has the queries'
+    unit centroids. Vectors are in double precision, so that no rounded score depends on the order in which its terms
+    were added.
     """
 
     words: Lists
@@ -54,7 +55,7 @@ class Asked:
         return importance(self.lexicon, weights)[self.words.values] * self.repeats
 
     def shares(self, weights: str) -> Numbers:
-        """Return each of those as a share of its query's total."""
+        """Return each of the `importances` as a share of its query's total."""
         g = self.importances(weights)
         return g / self.words.total(g)[self.words.owners]
 
@@ -81,5 +82,5 @@ def pair_scores(
 
 
 def rounded(scores: Numbers) -> Numbers:
-    """Adding zero turns a negative zero into a plain one."""
+    """Round scores to the decimals that are shown. Adding zero turns a negative zero into a plain one."""
     return scores.round(DECIMALS) + 0.0

@@ -51,8 +51,8 @@ def merits(
 ) -> Numbers:
     """Return five numbers for each tally. `centroids` are those of the voters, and `probes` those of the queries.
 
-    They are: the log of its voters' weight; their cover of the query; the query's cosine with their mean; how much of
-    the label's name the query has; and how much the name adds to the cover.
+    The five are: the log of the voters' weight; how well the voters cover the query's words; the query's cosine with
+    the voters' mean; how much of the label's name the query has; and how much the name adds to the voters' cover.
     """
     asked, tallies = neighbours.asked, len(votes.strengths)
     rows, by_tally = (

@@ -105,7 +105,7 @@ def _hash_bits(words: Sequence[str], dimensions: int) -> NDArray[np.uint8]:
 
 
 def spelled(codes: Sequence[str], dimensions: int) -> Vectors:
-    """Unit vectors, from the hashed trigrams of <code> and the hash of that whole."""
+    """Return a unit vector for each code. It mixes the hashes of the trigrams of "<code>" with that of the whole."""
     marked = [f"<{code}>" for code in codes]
     parts = _of_grams([[whole[at : at + 3] for at in range(len(whole) - 2)] for whole in marked], dimensions)
     return _mixed(parts, hashed(marked, dimensions), WHOLE_SHARE)
@@ -122,7 +122,7 @@ def with_spelling(words: Sequence[str], vectors: Vectors, share: float) -> Vecto
 
 
 def _grams(word: str) -> list[str]:
-    """The sizes for Thai, for Han and kana, and for other scripts were tuned on the dev splits of XQuAD and STS-B."""
+    """Return a word's runs of letters. Their sizes by script were tuned on the dev splits of XQuAD and STS-B."""
     sizes = (3,) if "\u0e00" <= word < "\u0e80" else (1, 2) if "\u3000" <= word < "\ua000" else (4, 5)
     return [word[at : at + size] for size in sizes for at in range(len(word) - size + 1)] or [word]
 

@@ -1,5 +1,6 @@
-"""The chance that a text's label is wrong, by Bayes' rule. The vote of the other texts is the prior, and the label that
-someone gave is a witness that is usually right.
+"""The chance that a text's label is wrong, by Bayes' rule.
+
+The vote of the other texts is the prior. The label that someone gave is the evidence, and is usually right.
 """
 
 import numpy as np
@@ -8,12 +9,13 @@ from nearsay.algorithms.bags import Lists, Numbers
 
 # The share of labels that are taken to be wrong before any is looked at. It was set by judgement.
 WRONG_SHARE = 0.05
-# So many of the nearest texts with a text's own label join its voters, or a far label would have no strength at all.
+# This many of the nearest texts that have a text's own label also vote on it. Otherwise its label would have no
+# strength at all if none of its usual neighbours had it.
 OWN_VOTERS = 10
 
 
 def label_chances(strengths: Numbers, shares: Numbers, tallies: Lists, labels: int) -> Numbers:
-    """Return the chance that each tally's label, one of so many `labels`, is its text's true one.
+    """Return the chance that each tally's label is its text's true one. `labels` is the number of distinct labels.
 
     `shares` has the share of the text's copies that were given that label.
     """

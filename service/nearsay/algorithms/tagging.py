@@ -22,7 +22,7 @@ LEAST_CONFIDENCE = 0.5
 
 # The rest were tuned by cross-validation on the train split of NLU++ banking.
 TEMPERATURE = 0.1
-# A known word counts by its best cosine in the text, squared, from this cosine up.
+# In the regression, a known word's value is the square of its best cosine in the text, or 0 below this cosine.
 LEAST_COSINE = 0.4
 PAIR_VALUE = 0.75
 _PENALTY = 1 / 40
@@ -32,7 +32,7 @@ LENIENCE = 0.15
 USUAL_CURVES = np.array([[-5.5, 6.0, 6.0, 0.0], [-1.5, 1.5, 3.0, 0.5]])
 _SPREAD = 2.0
 
-# These bound the time of learning, and what a query reads.
+# These limits bound the time that learning takes, and the number of weights that a query reads.
 MOST_TAGS, _MOST_WORDS, _MOST_PAIRS, _ROUNDS = 100, 2_000, 6_000, 60
 _COSINES_AT_ONCE = 2_000_000  # a memory budget
 
@@ -70,7 +70,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class Sparse:
-    """A sparse matrix. A query should not wait for SciPy's import."""
+    """A sparse matrix in plain NumPy, so that a query need not wait for SciPy's import."""
 
     rows: np.ndarray
     columns: np.ndarray
@@ -121,8 +121,10 @@ def learned_weights(values: Sparse, applies: Numbers, chosen: np.ndarray) -> Vec
 
 
 def signs(votes: Votes, neighbours: Neighbours, tags: Lists, shares: Numbers) -> Numbers:
-    """Return two signs for each tally of a vote on `tags`: its share of the vote, and its share of the neighbours that
-    match some word of the text, for the word that gives the most.
+    """Return two signs for each tally of a vote on `tags`.
+
+    The first is the tag's share of the vote. For the second, each word of the text is taken in turn, with the share of
+    the neighbours that match it which have the tag. The sign is the largest of those shares.
     """
     pairs, tallies = neighbours.pairs, votes.voters.queries
     queries, asked = np.searchsorted(votes.queries, pairs.queries), votes.labels.owners
@@ -140,7 +142,7 @@ def signs(votes: Votes, neighbours: Neighbours, tags: Lists, shares: Numbers) ->
 
 
 def chances(signs: Numbers, learned: Numbers, curves: Numbers) -> Numbers:
-    """`learned` has the regression's log odds, and is NaN for a tag that has none."""
+    """Return the chance that each tag applies. `learned` has the regression's log odds, or NaN if it lacks the tag."""
     inputs = np.column_stack([np.ones(len(signs)), signs, np.nan_to_num(learned)])
     return logistic(np.einsum("ij,ij->i", inputs, curves[(~np.isnan(learned)).astype(int)]))
 

@@ -23,20 +23,22 @@ VOTE_WEIGHT = 0.75
 COVER_WEIGHT = 7.5
 # The neighbours are chosen from this many candidates. A scan of an index with no cells is exact, so it needs fewer.
 CANDIDATES, SCANNED_CANDIDATES = 100, 56
-# Labels that no neighbour has keep this much of the leader's odds.
+# The labels that no neighbour has get these odds against the leader, all together, so that no vote is certain. No
+# tuning of it is recorded.
 UNSEEN_ODDS = 1e-4
 # An answer shows at most this many other labels, and this many texts as evidence.
 SHOWN = 3
-# A word is unmatched if its best cosine is under the first of these, and telling if it has the second times the
-# importance of its text's average word. Both were set by judgement.
+# A word is *unmatched* if its best cosine is under LEAST_MATCH. It is *telling* if its importance is at least
+# TELLING_SHARE times that of its text's average word. Both were set by judgement.
 LEAST_MATCH, TELLING_SHARE = 0.4, 0.6
 
-# A message whose best neighbour scores less than this may have background in it, so each of its sentences is tried
-# alone. One that came with no wrapping must be less clear for that, and have three sentences or more.
+# If an e-mail's best neighbour scores less than CLEAR_MAIL, some of its sentences may be beside the point, so each is
+# tried alone. A text from which nothing was cut must score less than CLEAR_TEXT, and have three sentences or more.
 CLEAR_MAIL, CLEAR_TEXT = 0.7, 0.6
 MOST_SENTENCES = 16  # a limit
-# A sentence's merit is its best neighbour's score, plus this much of its confidence, less this much if it is neither a
-# question nor a command. Those within the margin of the best are read. All were tuned on benchmarks/wrappings.py's DEV.
+# A sentence's merit is its best neighbour's score, plus SURENESS_WEIGHT times its confidence, less STATEMENT_COST if it
+# is neither a question nor a command. The sentences within SENTENCE_MARGIN of the best are read. All three were tuned
+# on `DEV` in benchmarks/wrappings.py.
 SURENESS_WEIGHT = 0.5
 STATEMENT_COST = 0.2
 SENTENCE_MARGIN = 0.18
@@ -60,7 +62,7 @@ class Neighbours:
 
 @dataclass(frozen=True)
 class Votes:
-    """For each of `queries`: its labels, the leader first, and its best neighbour's score.
+    """The votes on some `queries`. Each has its `labels`, the leader first, and its best neighbour's score, `nearness`.
 
     A *tally* is of one query and one label, and is numbered by its place in `labels.values`. For each tally,
     `strengths` has the label's strength, `weights` has the sum of its voters' weights, and `missed` lists the query's
@@ -127,7 +129,7 @@ def to_the_point(nearness: Numbers, confidence: Numbers, is_statement: Numbers) 
 
 
 def votes(neighbours: Neighbours, labels: Lists, shares: Numbers) -> Votes:
-    """Copies of a text are one neighbour, with one vote, which is divided among their `labels` in these `shares`."""
+    """Count the votes. Copies of a text have one vote together, which is split among their `labels` by `shares`."""
     pairs, span = neighbours.pairs, int(labels.values.max(initial=0)) + 1
     queries, firsts, owners = np.unique(pairs.queries, return_index=True, return_inverse=True)
     nearness = np.maximum.reduceat(pairs.scores, firsts)

@@ -38,7 +38,7 @@ def adjacent(bags: Bags, size: int) -> Bags:
 
 
 def names_in(words: Sequence[str], bags: Bags) -> list[str]:
-    """All the distinct pairs of some texts."""
+    """Return the names of all the distinct pairs in some texts."""
     spelled = [*words, START, END]
     left, right = np.divmod(np.unique(adjacent(bags, len(words)).values), len(spelled))
     return [f"{spelled[a]} {spelled[b]}" for a, b in zip(left.tolist(), right.tolist(), strict=True)]

@@ -25,7 +25,7 @@ Lemmas = Callable[[Sequence[str]], Mapping[str, str]]
 
 @dataclass(frozen=True)
 class Analyser:
-    """Without `cuts`, a run of Thai, Japanese or Chinese is taken to be one word already."""
+    """One version of the analysis. If `cuts` is false, a run of Thai, Japanese or Chinese is left as one word."""
 
     version: int = LATEST
     stop_words: frozenset[str] = frozenset()

@@ -1,8 +1,8 @@
 """A corpus's own boilerplate: the footers and stock sentences that many of its messages have word for word.
 
-It is learned as a set of *passages*. Each is a shingle of a long footer, or a whole sentence followed by " .". Its
-words are what stands between spaces, in lower case, and every word with a digit or an @ in it is "0". The SQL function
-`_without_boilerplate` applies them as `without_boilerplate` does.
+It is learned as a set of *passages*. Each is a run of SHINGLE words from a long footer, or a whole sentence followed by
+" .". Its words are what stands between spaces, in lower case, and every word with a digit or an @ in it is "0". The SQL
+function `_without_boilerplate` applies them as `without_boilerplate` does.
 """
 
 import re
@@ -27,11 +27,12 @@ LONGEST_PASSAGE = 400  # a limit, in characters
 _FOOTER_WORDS = 12
 # At least this many different messages hold a footer, or a stock sentence. In a large corpus, more must.
 _FOOTER_TEXTS, _SENTENCE_TEXTS = 3, 5
-# A sentence has a subject if some other word, or some label, is this much commoner in its messages than in all.
+# A sentence is no boilerplate if it goes with one subject: if the share of its messages that have some other word, or
+# some label, is this much above that share in all messages.
 _TELLING_EXCESS = 0.4
-# A passage is what people write about, and no boilerplate, if it is the whole point of this share of its messages.
+# A passage is no boilerplate if this share of the messages that hold it say almost nothing but common passages.
 _MOST_ALONE = 0.1
-# In a message that has only common passages, a footer is this many times as common as the rarest of them.
+# Such a message does not count against a footer that is this many times as common as the message's rarest passage.
 _FOOTER_RATIO = 4
 
 _VARIABLE = re.compile(VARIABLE)
@@ -50,7 +51,7 @@ class Reader:
 
 
 def without_boilerplate(message: Message, passages: Collection[str]) -> Message:
-    """A message that is nothing but boilerplate is left as it is."""
+    """Remove the `passages` from a message. A message that is nothing but boilerplate is left as it is."""
     if not passages:
         return message
     written = [sentence.split(" ") for sentence in message.sentences]
@@ -99,7 +100,7 @@ def learned(messages: Sequence[Message], labels: Sequence[Collection[str]]) -> f
 
 
 def _footer_counts(texts: list[list[str]], least: int) -> list[Integers]:
-    """For each word of each text, the number of texts that hold the long passage that it is in, or else 0."""
+    """Return, for each word of each text, how many texts hold the footer that it is in, or 0 if it is in none."""
     # Each text ends in a word of its own, so that no run goes on into the next text.
     ended = [[*text, f" {number}"] for number, text in enumerate(texts)]
     words = Lists(hashed(chain.from_iterable(ended)), np.array([*map(len, ended)], np.int64))

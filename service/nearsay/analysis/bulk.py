@@ -45,7 +45,7 @@ def numbered_tokens(
 
 
 def _simplified(raw: bytes, kept: bytes) -> NDArray[np.uint8]:
-    """Lower the case and turn sure separators into 0, which gives the same tokens from fewer distinct runs."""
+    """Lower the case and zero the bytes that always separate words. That gives the same tokens from fewer runs."""
     simpler = bytes(byte if byte in kept or byte >= 128 else 0 for byte in range(256)).lower()
     data = np.frombuffer(raw.translate(simpler), np.uint8).copy()
     # A capital may compose with an accent after it where its small letter does not.
@@ -72,7 +72,7 @@ def _numbered_runs(data: NDArray[np.uint8], starts: Integers, ends: Integers) ->
 
 
 def _distinct(keys: NDArray[np.uint64]) -> tuple[NDArray[np.uint64], Integers]:
-    """`np.unique` with its inverse, but faster: a hash table finds most keys, and bisection the rest."""
+    """Do what `np.unique` does with its inverse, but faster: a hash table finds most keys, and bisection the rest."""
     ordered = np.sort(keys)
     distinct = np.concatenate((ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]))
     table = np.zeros(2**_SLOT_BITS, np.int32)

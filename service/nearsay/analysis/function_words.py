@@ -49,7 +49,7 @@ _MORE = {
     "是否 是不是 怎么样 为什么 帮我 给我 应该 现在 我們 你們 他們 這個 那個 什麼 怎麼 為什麼 沒有 無法 已經 "
     "謝謝 請問 因為 還是",
 }
-# The languages whose words are known by their script.
+# These languages are written without spaces. Their words are recognised by their script, with no need of a context.
 _UNSPACED = ("ja", "th", "zh")
 # A Japanese word of at most this many hiragana is nearly always a particle or an ending.
 _LONGEST_ENDING = 2

@@ -15,7 +15,8 @@ ENGLISH = "en"
 _BEFORE_NOT = "ai are ca could dare did do does had has have is might must need ought sha should was were wo would"
 # The languages that simplemma and py3langid name differently.
 _DICTIONARY_NAMES = {"no": "nb", "bs": "hbs", "hr": "hbs", "sr": "hbs"}
-# A few words cannot tell Spanish from Galician, so the languages in which corpora are most often get better odds.
+# A few words cannot tell Spanish from Galician, so the odds of the commonest languages are multiplied by this factor.
+# No tuning of it is recorded.
 _WIDESPREAD = frozenset({ENGLISH, "de", "es", "fr", "it", "pt", "ru"})
 _WIDESPREAD_ODDS = 10
 # A memory budget: how many entries of a dictionary are tokenised together.
@@ -25,7 +26,7 @@ _ANALYSED = Table(lambda character: " ".join(Analyser(2).tokens(f"q{character}q"
 
 
 def dictionary_words(language: str) -> list[str]:
-    """The language's words that are long enough to be taken for typos, as the analyser gives them, in sorted order."""
+    """Return the language's words that are long enough to be taken for typos, as sorted tokens."""
     from simplemma.strategies import DefaultDictionaryFactory
 
     entries = iter(DefaultDictionaryFactory(cache_max_size=0).get_dictionary(language))

@@ -23,7 +23,7 @@ _GREETINGS = """hi, hiya, hello, hey, heya, howdy, dear, greetings, good (?:morn
     to whom it may concern, hallo, guten (?:tag|morgen), sehr geehrter?, bonjour, bonsoir, hola, buenos d.as, ciao"""
 _ADDRESSEES = """there, all, again, everyone, everybody, folks, guys, sirs?, madam, or, and, customer, services?, care,
     support, helpdesk, team, friends?, colleagues, damen, und, herren, van, de"""
-# These end a mail wherever they stand. The next ones are also said within a message, so they need a name after them.
+# A farewell ends a mail wherever it stands. Thanks are also said within a message, so they need a name after them.
 _FAREWELLS = """(?:with )?(?:(?:very |many )?(?:kind|kindest|best|warm|warmest|thanks (?:and|&)) )?(?:regards|rgds),
     (?:best|warm|good) wishes, (?:yours )?(?:sincerely|faithfully|respectfully|truly|cordially)(?: yours)?,
     all the best, mit freundlichen gr..?.en, (?:viele|beste|liebe|freundliche) gr..?.e, (?:bien )?cordialement,
@@ -46,7 +46,7 @@ _TO = "to, an, para"
 _HEADERS = "sent, date, cc, bcc, reply-to, importance, gesendet, datum, envoy., enviado(?: el)?, fecha"
 _SUBJECT = "subject, betreff, objet, asunto, oggetto"
 
-# A text that lacks all of these, once its ASCII letters are in lower case, has no wrapping.
+# A quick test, on text whose ASCII letters are in lower case. If it finds nothing, there is nothing to cut off.
 MAY_BE_WRAPPED = (
     r"[^ \n\r] *[\n\r][ \n\r]*[^ \n\r]|[<>]|--|regards|rgds|thank|thx|cheers|wishes|sincerely|faithfully|respectfully"
     r"|best[,!]|wrote|sent(?::| from| via| with| using)|outlook|confidential|intended|privileged"
@@ -60,7 +60,7 @@ _NAME = rf"(?:[-–—~] ?)?(?:(?:Mrs?|Ms|Dr)\.? )?{_CAPITALISED}(?: (?:{_CAPITA
 _FULL_NAME = rf"{_CAPITALISED}(?: (?:[A-Z]\.|van|von|de|der))? {_CAPITALISED}"
 _NAME_ENDS = rf"(?:\.?{_END}|,| [|(–—-])"
 
-# This stands where an earlier mail begins. Any that the text had is made a space first.
+# This character marks where an earlier mail begins. If the text itself has it, that is made a space first.
 EARLIER_MAIL = "\x01"
 
 HTML = f"<{_any('br, p, div, blockquote, table')}[ />]"
@@ -122,7 +122,7 @@ MAIL_RULES: Rules = (
 # A line break within a paragraph ends no sentence if the line was full, or if the next one goes on in lower case.
 SOFT_BREAK = r"(?<=[^\n.!?:])\n(?=[a-z])|(?<=[^\n]{54}[^\n.!?:])\n(?=[^\n])"
 SENTENCE_END = r"\n|(?<=[.!?])(?<!Mr\.)(?<!Mrs\.)(?<!Dr\.)(?<!\.[a-z]\.) |(?<=[。！？])"
-# A thread is searched this deep for a mail that says something.
+# A limit on the mails of a thread that are searched for one that says something.
 MOST_MAILS = 4
 
 

@@ -14,7 +14,7 @@ table tbody td textarea tfoot th thead title tr tt ul"""
 
 
 def _any_case(names: str) -> str:
-    """Postgres cannot ignore case in one part of a pattern."""
+    """Return a pattern for any of the names in any case, since Postgres cannot ignore case in part of a pattern."""
     spelled = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in name) for name in names.split())
     return f"(?:{'|'.join(spelled)})"
 

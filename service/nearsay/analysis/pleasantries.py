@@ -1,6 +1,6 @@
 """English sentences that are only polite, such as "I hope you are well" and "Any help would be appreciated".
 
-They are told by their words, since their wordings are endless. SQL has functions of the same names as those here.
+They can be phrased in endless ways, so they are recognised by their words. SQL has functions of the same names.
 """
 
 import re
@@ -21,7 +21,7 @@ _GROUPS = (
 # These stop words show that a sentence asks for something, as in "I need help with my email".
 _ASKING = {"my", "our", "what", "how", "where", "when", "why", "which", "who"}
 WORDS = sorted((ENGLISH - _ASKING).union(*(group.split() for group in _GROUPS)))
-# Without one of these, a sentence of such words may be a request, as "I need an update" is.
+# A pleasantry must also have one of these words. Otherwise it may be a request, as "I need an update" is.
 POLITE = sorted({
     "hi", "hello", "hey", "dear", "thanks", "thank", "thx", "cheers", "regards", "wishes", "sincerely", "hope",
     "hoping", "trust", "lovely", "wonderful", "great", "nice", "happy", "sorry", "apologies", "apologise", "apologize",
@@ -33,14 +33,14 @@ POLITE = sorted({
 SEPARATOR = r"[ -/:-@\[-`{-~’–—]+"
 
 VAGUE = sorted({*WORDS, *_ASKING})
-# A sentence that starts with one of these tells something. Questions and commands start otherwise.
+# A sentence that starts with one of these is a statement. Questions and commands start otherwise.
 SUBJECTS = ["i", "we", "my", "our", "it", "this", "that", "the", "a", "there", "he", "she", "they"]
 
 _WORDS, _POLITE, _VAGUE = frozenset(WORDS), frozenset(POLITE), frozenset(VAGUE)
 
 
 def is_pleasantry(sentence: str) -> bool:
-    """A line with no words, such as a row of dashes, counts as one too."""
+    """Whether the sentence is only polite. A line with no words, such as a row of dashes, counts as such too."""
     words = {*_words(sentence)}
     return words <= _WORDS and (not words or not words.isdisjoint(_POLITE))
 

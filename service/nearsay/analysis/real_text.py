@@ -1,7 +1,7 @@
 """The second and third analyses.
 
-The second gives the first one's tokens, but is right for codes, signs, accents and markup. The third also joins
-initials, parts a number from its unit, and cuts the scripts that have no spaces into words.
+The second is like the first, but keeps codes and signs, folds accents and drops markup. The third also joins initials,
+separates a number from its unit, and cuts the scripts that have no spaces into words.
 
 Their rules are regular expressions that Python and Postgres read alike, and the SQL function `_tokens` applies the
 same ones in the same order. Stored spaces and indexes depend on the result, so none may change.
@@ -52,7 +52,7 @@ MARK_RULES: Rules = (
     (r"(?<![^ -])\.(?=[0-9])", "0."),
     (STRAY_MARK, " "),
     (":(?!(?<=[0-9]:)[0-9])", " "),
-    # C# and C++, but not order# or salt+pepper.
+    # The signs stay in C# and C++, but not in order# or salt+pepper.
     ("(?<![a-z])#|(?<=[^ /+-][a-z])#", " "),
     (r"\+{3,}", " "),
     (r"(?<![^ /-])\++|(?<!\+)\+(?=[^ /+-])", " "),
@@ -72,7 +72,7 @@ LOOSE_JOINT = "(?<=[^0-9])[/-]|(?<=[0-9])[/-](?![0-9])"
 # The rest belongs to the third analysis. A full stop between two lone letters goes, so that K.L.P. becomes klp.
 _INITIAL = "[a-zα-ωа-џ]"
 INITIALS_STOP = rf"(?<=(?<![^ .,:/+#-]){_INITIAL})\.(?={_INITIAL}(?![^ .,':/+#-]))"
-# These are parted from a number, so that 32GB has the words of 32 GB. Other endings make a code, as in 4720dw or 3d.
+# These units are split from a number, so that 32GB reads as 32 GB. Other endings make a code, as in 4720dw or 3d.
 _UNITS = """
 b kb mb gb tb pb kib mib gib tib bit kbit mbit gbit kbps mbps gbps mo go to hz khz mhz ghz rpm dpi ppm fps px mp
 mm cm dm m km μm nm in inch inches ft yd mi sqft mph kmh kph μg mcg mg g gr kg t oz floz lb lbs ml cl dl l ltr cc gal qt

@@ -38,7 +38,7 @@ _STRAY_MARK = re.compile(STRAY_MARK)
 
 
 def character_class(ranges: Ranges) -> str:
-    """What goes between the brackets of a regular expression, in Python's or in Postgres's."""
+    """Write ranges as the inside of a character class, in a form that both Python and Postgres read."""
     return "".join(f"\\U{first:08x}-\\U{last:08x}" for first, last in ranges)
 
 

@@ -22,7 +22,7 @@ def is_spelled(word: str, shortest: int = SHORTEST_TYPO) -> bool:
 
 
 def letter_mask(word: str) -> int:
-    """One bit for each class of letter that the word has, and a second bit if it has two or more of that class.
+    """Return a mask with a bit for each class of letter in the word, and a second bit if it has two or more of them.
 
     An edit sets at most one bit and clears at most one, so comparing masks rules out most words cheaply.
     """

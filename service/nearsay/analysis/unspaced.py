@@ -66,7 +66,7 @@ def _cut_run(run: str) -> str:
 
 @cache
 def japanese_letters() -> frozenset[str]:
-    """The characters that show a run to be Japanese: kana, and the forms of Han that no Chinese encoding has."""
+    """Return the characters that show a run to be Japanese: kana, and the Han that no Chinese encoding has."""
 
     def encodes(character: str, *encodings: str) -> bool:
         return any(character.encode(encoding, "ignore") for encoding in encodings)
@@ -78,7 +78,7 @@ def japanese_letters() -> frozenset[str]:
 
 @cache
 def models() -> dict[str, Model]:
-    """The weights for each language. Those for Chinese are the sum of the simplified and the traditional script's."""
+    """Return each language's weights. Those for Chinese add up the models of simplified and traditional script."""
     contents = [path.read_bytes() for path in BUDOUX.files()]
     if [hashlib.sha256(content).hexdigest() for content in contents] != [*BUDOUX.digests.values()]:
         raise UnavailableError(f"this budoux would cut words unlike those stored; install budoux=={BUDOUX.version}")
@@ -91,7 +91,7 @@ def models() -> dict[str, Model]:
 
 
 def flat_weights(language: str) -> str:
-    """A model as one JSON object for SQL, whose keys are a group's name followed by its characters."""
+    """Return a model as one JSON object for SQL, whose keys are a group's name followed by its characters."""
     weights = {group + key: weight for group, each in models()[language].items() for key, weight in each.items()}
     return json.dumps({"total": sum(weights.values()), **weights}, ensure_ascii=False)
 

@@ -23,7 +23,7 @@ from nearsay.store.statements import Statements
 SQL = Statements(__file__)
 
 
-# The largest are the texts with the label that was given most often.
+# Sorting by `largest` puts first the texts with the label that was given most often.
 ANSWERS = Listing(
     "classify",
     ClassifiedText,
@@ -63,7 +63,7 @@ def best_labelled_index(service: Service) -> str | None:
 
 
 def _catch_up(service: Service, index: str, key: str) -> None:
-    """An index from an earlier release is calibrated once workers run, and embedded ones run only when asked."""
+    """Calibrate an index from an earlier release now. Workers would do it, but embedded ones run only when asked."""
     with service.db.autocommit() as tx:
         waits = tx.value(bool, SQL.awaits_calibration, index=index, key=key)
     if waits:
@@ -80,7 +80,7 @@ def start(
     digest: str | None = None,
     key: str | None = None,
 ) -> Job:
-    """`key` is an idempotency key."""
+    """Submit the job that classifies these rows. `key` is an idempotency key."""
     from nearsay.jobs.submit import submit
 
     arguments = {"index": index, **to_jsonable_python(vars(question), fallback=str), "digest": digest}
@@ -114,5 +114,5 @@ class Classifications(IndexResults[ClassifiedText]):
         rows = rows_of(texts, [text_column] if isinstance(text_column, str) else text_column, id_column)
         return start(self._service, index, readable(rows), Question(label, min_confidence, where, correct))
 
-    # The verb that starts the other tasks' jobs.
+    # The other tasks start their jobs with `find`, so that name works here too.
     find = start

@@ -29,12 +29,13 @@ from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
 
-_MOST_HELD_OUT = 2_000
-# The most keys that are calibrated unasked. Those with the fewest values come first.
+_MOST_HELD_OUT = 2_000  # a limit on the sample
+# A limit on the keys that are calibrated when none is named. Those with the fewest values come first.
 _MOST_KEYS = 32
-# A key that holds lists takes much longer, since it gets a regression too.
+# A lower limit applies to keys that hold lists. Each takes much longer, since it gets a regression too.
 _MOST_LIST_KEYS = 3
-# A key's skill counts in full from this many evenly used labels. It was set by judgement.
+# A key's *skill* says how much better its labels are predicted than by always giving the commonest. It is scaled down
+# for a key with fewer than this many evenly used labels. The number was set by judgement.
 _ENOUGH_LABELS = 10
 
 
@@ -78,7 +79,10 @@ class _Sampled:
 
 @dataclass(frozen=True)
 class _Trial(Columns):
-    """How some held-out texts fared. `finalists` counts each one's, and the last two have a row for each finalist."""
+    """The votes on some held-out texts.
+
+    `finalists` has the number of each text's leading labels. `is_true` and `merits` have a row for each of those.
+    """
 
     leads: Numbers
     nearness: Numbers
@@ -142,7 +146,7 @@ def _calibrate(step: Step, index: int, label: str | None, *, only_due: bool) -> 
 
 
 def _likely_labels(keys: list[_Key]) -> list[_Key]:
-    """Among the fields of a list of objects, such as `labels.id` and `labels.name`, the name is the likeliest."""
+    """Choose the keys to calibrate. In a list of objects, `labels.name` is preferred to a field like `labels.id`."""
     plain = sorted((key for key in keys if key.could_be_label and not key.has_lists), key=lambda key: key.labels)
     lists = [key for key in keys if key.has_lists and not key.has_objects]
     lists.sort(key=lambda key: ("." in key.key and not key.key.endswith(".name"), -key.labelled))
@@ -207,7 +211,10 @@ def _informativeness(counts: list[int]) -> float:
 
 
 def _judged(trial: _Trial, commonest: int) -> _Found:
-    """Calibrate the vote, with a second look if that was right more often. `commonest` texts share one label."""
+    """Calibrate the vote, with a second look if that was right more often.
+
+    `commonest` is the number of held-out texts that have the commonest label.
+    """
     finalists = Lists(np.arange(len(trial.is_true)), trial.finalists)
     leads, right, weights = trial.leads, trial.is_true[finalists.offsets[:-1]], None
     if trial.merits.size:

@@ -32,7 +32,7 @@ SELECT bag, ARRAY(SELECT _label(metadata, key) FROM unnest(%(keys)b::text[]) key
 FROM (SELECT DISTINCT ON (bag) * FROM drawn ORDER BY bag, lot) one ORDER BY lot LIMIT %(size)s
 
 -- name: store
--- Changes that a refresh has counted meanwhile still count.
+-- Only the changes that this calibration saw are subtracted, since a refresh may have counted more meanwhile.
 INSERT INTO calibration AS c (index_id, key, labelled, held_out, curve, skill, second_look, tag_curves, tags)
 SELECT id, %(key)s, %(labelled)s, %(held_out)s, %(curve)s::float8[], %(skill)s::float8, %(second_look)s::float8[],
        %(tag_curves)s::float8[], %(tags)s::text[]

@@ -27,7 +27,7 @@ from nearsay.versions import INDEXES
 
 SQL = Statements(__file__)
 
-# These bound the time and the memory: so many distinct texts are drawn, and so many of them are ranked.
+# Limits on time and memory: the number of distinct texts that are drawn, and the number of those that are ranked.
 _SAMPLE_BAGS, _RANKED = 20_000, 2_000
 _LONG_FROM_TEXTS = 5_000
 

@@ -1,5 +1,6 @@
 -- name: pool
--- A text with a labelled copy has nothing more to teach. The draw goes by the texts' ids, so it outlasts a rebuild.
+-- A text with a labelled copy has nothing more to teach. Texts are drawn by a hash of their ids, so that a rebuild
+-- does not change the sample.
 SELECT array_send(array_agg(bag ORDER BY bag)) AS bags, array_send(array_agg(copies ORDER BY bag)) AS copies
 FROM (SELECT bag, count(*) FILTER (WHERE {passes}) AS copies FROM {i}_text t WHERE _bag_length(bag) BETWEEN 1 AND %(words)s
       GROUP BY bag HAVING bool_or({passes}) AND count(_label(metadata, %(key)s)) = 0

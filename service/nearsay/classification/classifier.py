@@ -38,7 +38,7 @@ class Question:
 
 @dataclass(frozen=True)
 class StoredCalibration:
-    """Of the table `calibration`, which describes the columns."""
+    """A row of the table `calibration`, whose definition describes the columns."""
 
     curve: list[float]
     held_out: int
@@ -73,12 +73,12 @@ def stored_calibration(index: Index, key: str) -> StoredCalibration | None:
 
 
 def reader_of(index: Index) -> Callable[[str], Message]:
-    """Return what finds the messages that vote in an index, or that are voted on."""
+    """Return the function that finds a text's message, both for this index's own texts and for its queries."""
     return Message if index.row.messages is False else index.reader()
 
 
 def regression_for(index: Index, question: Question, stored: StoredCalibration | None) -> tagging.Regression | None:
-    """A regression has learned from every text, so a question with a filter does without it."""
+    """Return the key's regression for tags, if any. It has learned from every text, so a filter rules it out."""
     if not (stored and stored.tags) or question.where:
         return None
     return tags.stored(index, question.label, stored.tags, (*stored.curve, *chain(*stored.tag_curves or ())))
@@ -117,7 +117,7 @@ class Classifier:
     def classify(
         self, texts: Sequence[str], progress: Callable[[float], None] = lambda _: None, held_out: Sequence[str] = ()
     ) -> list[Classification]:
-        """For the index's own texts, `held_out` has each one's id. Then neither it nor its copies vote on it."""
+        """Classify texts. If they are the index's own, `held_out` has their ids, and no copy of a text votes on it."""
         index, messages = self._index, [*map(self._message, count(), texts)]
         without = index.bags_of(held_out) if held_out else None
         decisions = self._decider.decide([message.text for message in messages], without, progress)
@@ -128,7 +128,7 @@ class Classifier:
         return [self._answer(*each, witnesses) for each in zip(texts, messages, decisions, strict=True)]
 
     def _message(self, place: int, text: str) -> Message:
-        """A long thread may be past the limit on a query, as long as its message is not."""
+        """Return a text's message. A long thread may be past the limit on a query, as long as its message is not."""
         try:
             return self._read(limits.checked_text(text))
         except InputError as error:

@@ -1,4 +1,4 @@
-"""The vote on some texts, and on the sentences of those that have background in them. SQL has `_decide` for this."""
+"""Voting on texts, and on single sentences where some may be beside the point. SQL has `_decide` for this."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,9 +26,10 @@ NUMBER = "0123456789.,:/-"
 
 @dataclass(frozen=True)
 class Decision:
-    """`ranked` has the best labels, and is empty if nothing voted. Each of `backers` is a label, a bag and a score.
+    """The outcome of the vote on one text. `ranked` has the best labels, and is empty if nothing voted.
 
-    In a vote on tags, `applying` counts those that reach the least confidence.
+    `backers` are the neighbours to show as evidence, each as a label, a bag and a score. In a vote on tags, `applying`
+    counts the tags that reach the least confidence.
     """
 
     ranked: list[Alternative] = field(default_factory=list)
@@ -57,7 +58,7 @@ class Rules:
 
 
 class Decider:
-    """In its methods, `without` has a bag for each text, which does not vote on it."""
+    """Takes the vote on texts. Where a method is given `without`, the bag `without[i]` does not vote on text i."""
 
     def __init__(self, index: Index, voters: neighbourhood.Voters, rules: Rules) -> None:
         self._index, self._voters, self._rules, self._calibration = index, voters, rules, rules.calibration
@@ -71,7 +72,7 @@ class Decider:
             searched, size = IndexBags(self._index, self._voters.condition), len(queries.worded)
             theirs = None if without is None else without[queries.places][queries.worded]
             near = neighbourhood.nearest(searched, queries.block, size, theirs, progress)
-            # With so many neighbours, most of the voters are among them, and all their labels are worth keeping.
+            # If the neighbours number over a quarter of the index, every voter's labels are read, and kept for later.
             bags = None if 4 * len(near) > self._index.row.passages else near.bags
             labels = neighbourhood.Labels(searched, self._voters, bags, with_names=looks_twice)
             use = partial(self._decisions, queries, labels)
@@ -183,7 +184,10 @@ class Decider:
             )
 
     def _ranked(self, votes: voting.Votes, names: list[str]) -> list[list[Alternative]]:
-        """The runners-up divide the chance that the leader is wrong, and never pass it."""
+        """Return the labels with their confidences.
+
+        The runners-up share the chance that the leader is wrong, and none gets more confidence than the leader.
+        """
         calibration, shown = self._calibration, np.flatnonzero(votes.labels.places <= voting.SHOWN)
         owners = votes.labels.owners[shown]
         right = calibration.right(votes.leads, votes.nearness)[owners]

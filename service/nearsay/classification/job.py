@@ -62,7 +62,7 @@ def start(step: Step, arguments: Arguments) -> None:
     index, size = load_index(step.db, step.tx, INDEXES.pin(step.tx, step.job, arguments.index)), step.upload_parts()
     step.tx.run(SQL.pin, job=step.job, corpus=index.row.corpus_id, revision=index.row.revision)
     writing.begin(step, index, {})
-    # One step sees one state of the index. Several might each see other labels, so they share a copy of today's.
+    # A refresh could change the labels between two steps, so a job of several steps works from a copy of them.
     pinned = None
     if size > 1:
         voting = index.of_messages()

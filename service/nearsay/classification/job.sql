@@ -1,5 +1,5 @@
 -- name: pin
--- Texts that are removed meanwhile are then erased after the job has stored its answers, and so from those too.
+-- The pin delays the erasing of removed texts until the job has stored its answers, so they are erased from those too.
 INSERT INTO corpus_pin VALUES (%(job)s, %(corpus)s, %(revision)s)
 
 -- name: pin_labels

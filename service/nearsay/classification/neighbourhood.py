@@ -28,7 +28,7 @@ SQL = Statements(__file__)
 
 T = TypeVar("T")
 
-# Makes a block of some of the queries, with the named centroids.
+# A function that makes a block from a slice of the queries, with the named centroids.
 Blocks = Callable[[slice, Collection[Centroid]], Block]
 
 
@@ -61,7 +61,7 @@ class Voters:
 def nearest(
     searched: IndexBags, blocks: Blocks, queries: int, without: Integers | None, progress: Callable[[float], None]
 ) -> Scored:
-    """Return each query's neighbours and their cosines. `without` has a bag for each query, which is left out."""
+    """Return each query's neighbours and their cosines. The bag `without[i]` is no neighbour of query i."""
     k, wanted = voting.NEIGHBOURS, voting.CANDIDATES if searched.index.row.cells else voting.SCANNED_CANDIDATES
 
     def work(run: slice) -> Scored:
@@ -125,7 +125,10 @@ def own_bags(searched: IndexBags, bags: Integers) -> Blocks:
 
 @dataclass(frozen=True)
 class _Shares:
-    """For each of some bags, `rows` lists its places in `numbers`, which are those of its labels, and in `shares`."""
+    """The labels of some sorted `bags`. For each bag, `rows` lists its places in `numbers` and in `shares`.
+
+    At each place, `numbers` has a label's position in `names`, and `shares` the share of the bag's texts that have it.
+    """
 
     bags: Integers
     rows: Lists
@@ -150,8 +153,8 @@ class _Shares:
 class Labels:
     """The labels of some bags' texts. They are numbered in order of their spelling, which settles a tied vote.
 
-    With no `bags`, they are those of all the voters, which the process keeps until the index changes. `lists` has the
-    tags of each label that is a list. `merits` needs the labels' names to be read, `with_names`.
+    If `bags` is None, the labels of all the voters are read, and the process keeps them until the index changes.
+    `lists` has the tags of each label that is a list. `merits` can be called only if `with_names` was set.
     """
 
     def __init__(self, searched: IndexBags, voters: Voters, bags: Integers | None, *, with_names: bool = False) -> None:
@@ -168,7 +171,7 @@ class Labels:
 
     @cached_property
     def tags(self) -> list[str]:
-        """A label that is not a list is a single tag."""
+        """All the tags, in order. A label that is not a list is a single tag."""
         return sorted({tag for name in self.names for tag in self.lists.get(name, [name])})
 
     @cached_property
@@ -180,7 +183,7 @@ class Labels:
         return Lists(np.array([number[tag] for tags in own for tag in tags], np.int64), np.array([*map(len, own)]))
 
     def of(self, bags: Integers) -> tuple[Lists, Numbers]:
-        """Each bag's labels, and the share of its texts that has each."""
+        """Return each bag's labels, and the share of its texts that has each."""
         found = self._found
         rows = found.rows.take(np.searchsorted(found.bags, bags))
         return Lists(found.numbers[rows.values], rows.lengths), found.shares[rows.values]
@@ -199,7 +202,7 @@ class Labels:
         return votes, tagging.signs(votes, neighbours, tags, parts)
 
     def merits(self, neighbours: voting.Neighbours, finalists: voting.Votes) -> Numbers:
-        """Return what a second look finds of each finalist."""
+        """Return the five `second_look.merits` of each finalist."""
         column = main_centroid(weights := self._searched.weights)
         centroids, probes = self._searched.centroids(finalists.voters.bags, column), neighbours.asked.probes[column]
         return second_look.merits(finalists, neighbours, centroids, probes, self._read_names, weights)

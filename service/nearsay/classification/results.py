@@ -41,9 +41,9 @@ class Classification(_Answer):
     A refusal has no `label`, and the best one leads its alternatives. A query with no words is always refused.
     Unless `calibrated`, too few of the index's texts could be held out, and the confidence follows a built-in curve.
     `corrections` maps each typo in the query to the word that it was read as.
-    `message` is the part of the query that was read, if that is not the whole. `unmatched` has its telling words that
-    are like no word of the neighbours with the best label.
-    If the key holds lists, `tags` has each tag that applies, the surest first, and `label` is that one.
+    `message` is the part of the query that was read, if that is not the whole. `unmatched` has its important words
+    that resemble no word of the neighbours with the best label.
+    If the key holds lists, `tags` has each tag that applies, the surest first, and `label` is the surest.
     """
 
     corrections: dict[str, str] = field(default_factory=dict)

@@ -37,9 +37,9 @@ SQL = Statements(__file__)
 
 BAGS_PER_STEP = 50_000
 _LONG_FROM_TEXTS = 5_000
-# A text's voters with its own label are the nearest of this many. It bounds the time.
+# A limit on the time: the nearest texts with a text's own label are sought in a sample of this many for each label.
 _DRAWN_A_LABEL = 500
-# A tag is queried from this chance that it is wrong. It was set by judgement.
+# A tag is reported if the chance that it is wrong is at least this. It was set by judgement.
 _LEAST_TAG_DOUBT = 0.3
 
 
@@ -78,7 +78,7 @@ class _Drawn:
 
 @dataclass(frozen=True)
 class _Doubt:
-    """About those of a bag's texts that have the `label`."""
+    """The `chance` that `label` is wrong, for those of a bag's texts that have it."""
 
     bag: int
     label: str
@@ -155,7 +155,7 @@ class _Jury:
         return [*chain.from_iterable(found)]
 
     def _with_own_label(self, bags: Integers, own: neighbourhood.Labels) -> Scored:
-        """Pair each bag with the nearest others that have a label of its own."""
+        """Pair each bag with the nearest other bags that share a label with it."""
         given, found = own.of(bags)[0], []
         for number, name in enumerate(own.names):
             rows, others = given.owners[given.values == number], self._drawn[name]

@@ -17,7 +17,7 @@ from nearsay.store.transaction import Transaction
 
 SQL = Statements(__file__)
 
-# These two bound the time of learning.
+# These two limits bound the time that learning takes.
 _MOST_TEXTS, _MOST_WORDS = 10_000, 250_000
 _LEAST_TEXTS_A_TAG = 3
 # A regression cannot judge the texts that it has learned. So they are cut into this many parts, and each part is judged
@@ -65,7 +65,7 @@ class _Lesson:
             self.values = self._terms.values(found.words, unit, found.bags)
 
     def regression(self, left_out: Integers) -> Regression | None:
-        """Learn from all the sample but some bags."""
+        """Learn a regression from the sample, without the bags that are `left_out`."""
         if not self.tags:
             return None
         applies = np.array([[tag in each.tags for tag in self.tags] for each in self.drawn])
@@ -141,7 +141,7 @@ def _of_tallies(odds: Numbers, columns: list[str], votes: voting.Votes, tags: li
 
 
 def store(tx: Transaction, index: int, key: str, regression: Regression | None) -> None:
-    """The key's row of `calibration` must be locked."""
+    """Replace a key's stored regression. The caller must have locked the key's row of `calibration`."""
     tx.run(SQL.forget, index=index, key=key)
     if regression:
         terms = [*regression.terms.words, *regression.terms.pairs, ""]

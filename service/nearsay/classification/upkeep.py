@@ -48,7 +48,7 @@ class _Upkeep(IndexResults[T]):
 
 
 class Suspects(_Upkeep[Suspect]):
-    """`list` gives the worst first. The largest are those whose label has the most suspects."""
+    """`list` gives the most doubtful first. Sorted by largest, the labels with the most suspects come first."""
 
     _listing = Listing(
         "labels.suspects",
@@ -61,7 +61,7 @@ class Suspects(_Upkeep[Suspect]):
 
 
 class NextTexts(_Upkeep[UnlabelledText]):
-    """`list` gives those that would teach most first. The most doubtful are the least like any labelled text."""
+    """`list` gives first the texts most worth labelling. The most doubtful are the least like any labelled text."""
 
     _listing = Listing(
         "labels.next", UnlabelledText, SQL.next, usual="part", doubtful="nearness", largest='"similar" DESC'

@@ -14,7 +14,7 @@ from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
-_PARTS_AT_ONCE = 1_000
+_PARTS_AT_ONCE = 1_000  # a memory budget
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def read_cells(tables: Tables) -> Cells:
 
 
 def write_entries(tables: Tables, entries: Entries) -> None:
-    """For a build."""
+    """Write a build's entries, as new parts of their cells."""
     every = entries.parts()
     for parts in map(every.take, slices(len(every), _PARTS_AT_ONCE)):
         some, starts = entries.take(parts.values), parts.offsets[:-1]
@@ -61,7 +61,7 @@ def write_entries(tables: Tables, entries: Entries) -> None:
 
 
 def append_entries(tables: Tables, entries: Entries) -> None:
-    """For a refresh."""
+    """Add a refresh's entries to their cells."""
     parts = entries.parts()
     entries, starts = entries.take(parts.values), parts.offsets[:-1]
     tables.tx.run(

@@ -81,7 +81,7 @@ def _sample(tx: Transaction, index: int) -> list[str]:
 
 
 def add_languages(tx: Transaction, index: int, texts: Sequence[str]) -> None:
-    """Add the languages of some of an index's texts to those that it has.
+    """Find the languages of some of an index's texts, and add them to the index's list of languages.
 
     Each round adds the best supported language, and any with at least half its support. The words of their
     dictionaries then stop counting as foreign, so that Spanish texts do not bring in Galician too.
@@ -118,7 +118,7 @@ def add_languages(tx: Transaction, index: int, texts: Sequence[str]) -> None:
 
 
 def _support(foreign: dict[str, set[str]], least_probability: float) -> dict[str, float]:
-    """How many of the foreign texts' unknown words each language accounts for.
+    """Return how many of the foreign texts' unknown words each language accounts for.
 
     A word counts once for a language, by the highest probability that a text with the word is in that language.
     """

@@ -138,7 +138,7 @@ class Index:
         return self.tables.sql(statement)
 
     def look_up(self, words: Sequence[str], *, cached: bool = True) -> Integers:
-        """Return three rows: the words' ids or -1, their document frequencies, and 1 for those that the space holds."""
+        """Return three rows: each word's id or -1, its document frequency, and 1 if the space stores it or else 0."""
         known, kept = (self._looked_up, self.memory().words) if cached else ({}, {})
         if len(kept) > _MOST_WORDS_KEPT:
             kept.clear()

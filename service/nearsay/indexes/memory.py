@@ -22,12 +22,13 @@ from nearsay.settings import positive_number
 
 T = TypeVar("T")
 
-# One statement reads the lists of this many bags or words. Postings and cells are far longer, and fewer are read at a
-# time, since the allocator seldom returns the memory that a large reply took.
+# Memory budgets. One statement reads the lists of this many bags or words. Postings and cells are far longer, so fewer
+# are read at a time, since the allocator seldom returns the memory that a large reply took.
 _KEYS_AT_ONCE, _LONG_LISTS_AT_ONCE = 2_000, 100
+# A memory budget, both for the values that `Memory.recent` keeps and for the versions that `Memories` keeps.
 _RECENT_VALUES = 8
 
-# Returns the lists of some sorted ids: their values end to end, and their lengths.
+# A function that reads the lists of some sorted ids, and returns their values end to end and their lengths.
 Read = Callable[[Integers], tuple[Array, Integers]]
 # A lock, which keeps two threads from reading the same lists.
 Turn = AbstractContextManager[object]
@@ -60,7 +61,7 @@ class _Page:
                     if len(some) and not self._keep(some >> shift, *read(some)):
                         return None
             starts = self.starts.take(keys)
-        # In a table, each list is one row.
+        # If the values are vectors, such as centroids, each list is a single row.
         lengths = self.lengths.take(keys) if self.values.ndim == 1 else np.ones(len(keys), np.int32)
         return Spans(self.values, starts.astype(np.int64), lengths)
 
@@ -75,7 +76,7 @@ class _Page:
 
 
 class Shelf:
-    """Lists under whole numbers, kept in one array so that a compiled loop can reach them all.
+    """A cache of lists, whose keys are whole numbers. It keeps them in one array, so that a compiled loop can read it.
 
     When the array is full, it is replaced by an empty one. Whoever is still reading the old one keeps it alive.
     """
@@ -86,8 +87,7 @@ class Shelf:
     def get(self, ids: Integers, read: Read, turn: Turn, room: int, bound: int, shift: int = 0) -> Spans:
         """Return some lists, calling `read` under the lock `turn` for those that are missing.
 
-        `room` is the number of values that may be kept. A list's key is its id less the `shift` lowest bits, and every
-        key is below `bound`.
+        `room` is the number of values that may be kept. A list's key is `id >> shift`, and every key is below `bound`.
         """
         page, is_kept = self._page, True
         while not (found := page.fill(ids, shift, read, turn, self._at_once)):
@@ -97,7 +97,7 @@ class Shelf:
             elif is_kept:
                 # Another thread has just replaced it.
                 page = self._page
-            # Lists that do not fit an empty array either get a larger one, which is not kept.
+            # If the lists do not fit even an empty array, they get a larger one, which is not kept.
             room, is_kept = 4 * room, False
         return found
 
@@ -136,11 +136,11 @@ class Memory:
     vocabulary: Vocabulary
     bytes: int = 0
     shelves: dict[str, Shelf] = field(default_factory=dict)
-    # A part of a cell only ever grows, so its cell, its first bag and its size say what is in it. This numbers them.
+    # A number for each part of a cell. A part only grows, so its cell, first bag and size identify its contents.
     part_numbers: dict[tuple[int, int, int], int] = field(default_factory=dict)
     # What `Index.look_up` found for some of the index's own words, by their spellings.
     words: dict[str, tuple[int, int, int]] = field(default_factory=dict)
-    # How many queries have searched it, and the kinds of search for which it has been read ahead, or is being.
+    # `queries` counts the queries so far, and `read_ahead` has the kinds of search whose reading ahead has begun.
     queries: int = 0
     read_ahead: set[Hashable] = field(default_factory=set)
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -150,7 +150,10 @@ class Memory:
         return self.shelves.get(name) or self.shelves.setdefault(name, Shelf(like, long=long))
 
     def recent(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Keep the last few values that hold for one revision only, such as which bags pass a filter."""
+        """Return the value under `key`, calling `make` if it is missing. Only the last few values are kept.
+
+        This is for what holds at one revision only, such as which bags pass a filter. The key must say which revision.
+        """
         made = self._recent.get(key) or make()
         with self.lock:
             self._recent[key] = made

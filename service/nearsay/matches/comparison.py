@@ -1,4 +1,4 @@
-"""A comparison of two lists, or of one with itself. It is kept, so that learning needs no new one."""
+"""A comparison of two lists, or of one with itself. It is stored, so that new verdicts need no new one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -64,7 +64,7 @@ class Stored:
 
 
 def read_values(tx: Transaction, space: Space, values: Sequence[Sequence[str]], of_amounts: Sequence[bool]) -> Read:
-    """`values` has the `Arguments.values` of each record, of which there must be one at least."""
+    """Analyse one or more records. `values` has the `Arguments.values` of each."""
     columns, fields = [*zip(*values, strict=True)], len(of_amounts)
     return read(space.analyser(tx).words, columns[:fields], of_amounts, columns[fields] if columns[fields:] else None)
 
@@ -99,7 +99,7 @@ class Comparison:
         return self.of_values(tx, [values[seq] for seq in self.rows.seqs[rows].tolist()])
 
     def records(self, tx: Transaction, corpus: int, seqs: Integers) -> dict[int, Stored]:
-        """Read those of some records that have not changed or gone, by their seqs."""
+        """Read records by their seqs, leaving out any that have changed or been removed since."""
         found = tx.rows(Stored, self.statement(SQL.records), corpus=corpus, seqs=binary.array(seqs, ">i8"))
         return {record.seq: record for record in found}
 
@@ -107,7 +107,7 @@ class Comparison:
         return template.replace("{values}", self.arguments.values.replace("%", "%%"))
 
     def including(self, tx: Transaction, pairs: Pairs, a: Integers, b: Integers) -> Pairs:
-        """Return the pairs, followed by those of `a` and `b` that were no candidates."""
+        """Return the `pairs`, followed by each pair of `a[i]` and `b[i]` that was not among them."""
         keys = pair_keys(a, b)
         a, b = distinct_pairs([keys[pairs.find(a, b) < 0]])
         if not len(a):

@@ -3,7 +3,7 @@ SELECT seq, {values} FROM unnest(%(seqs)s::bigint[]) wanted (seq)
 CROSS JOIN LATERAL (SELECT text, metadata FROM corpus_text t WHERE corpus_id = %(corpus)s AND t.seq = wanted.seq OFFSET 0) t
 
 -- name: seqs
--- A record that has changed since the lists were read has an ended row too.
+-- Removed rows are listed too, since a record that has changed was compared under the seq of its earlier row.
 SELECT seq, wanted.id FROM unnest(%(ids)s::text[]) wanted (id),
      LATERAL (SELECT seq FROM corpus_text t WHERE corpus_id = %(corpus)s AND t.id = wanted.id COLLATE "C" AND removed IS NULL OFFSET 0) t
 UNION ALL

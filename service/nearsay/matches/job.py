@@ -33,20 +33,21 @@ from nearsay.versions import SPACES
 SQL = Statements(__file__)
 
 _LONG_TEXTS = 5_000
+# Fewer records than this are handled by one step. More are cut into at least two parts: see `_parts`.
 _FEWEST_TO_SHARE = 1_000
 _TEXTS_PER_PART = 50_000
 _WORDS_PER_STEP = 50_000
-# Each part loads the right list again.
+# A limit, since each part has to load the right list again.
 _MOST_PARTS = 16
 # Where row-level security guards the right texts, further candidates are stored for roles that cannot see the best.
-# These are a storage budget for a whole job, and the least and the most that one left text gets of it.
+# _SPARE_ROWS is a whole job's storage budget for them, and _SPARES_A_TEXT the least and the most for one left text.
 _SPARE_ROWS = 500_000
 _SPARES_A_TEXT = (5, 100)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """For one list, `right` is `left`. Each left record gets at least `count` candidates, if it has so many."""
+    """What a job compares. For one list, `right` is `left`. `count` candidates are sought for each left record."""
 
     arguments: Arguments
     left: Corpus
@@ -65,7 +66,10 @@ class Plan:
 
 @dataclass(frozen=True)
 class Matched:
-    """`matched` counts the left texts that have a match or are in a group. `compared` is false after a reuse."""
+    """`matched` counts the left texts that have a match or are in a group.
+
+    `compared` is false if an earlier job's comparison was used again.
+    """
 
     left: str
     right: str | None
@@ -77,13 +81,14 @@ class Matched:
 
 def start(step: Step, arguments: Arguments) -> None:
     names = arguments.left, arguments.left if arguments.right is None else arguments.right
-    # In order of name, so that a match the other way round cannot deadlock with this one.
+    # The corpora are pinned in order of name, so that a match the other way round cannot deadlock with this one.
     pinned = {name: pin_corpus(step.tx, step.job, name) for name in sorted({*names})}
     (left, right), spares = map(pinned.__getitem__, names), 0
     space = SPACES.pin(step.tx, step.job, arguments.space or DEFAULT)
     if arguments.right and not arguments.one_to_one and step.tx.value(bool, SQL.is_guarded, corpus=right.id):
         spares = int(np.clip(_SPARE_ROWS // left.texts // (10 if arguments.explain else 1), *_SPARES_A_TEXT))
-    # One more than is shown gives the last one's margin. Short lists get enough for most options, so as to share them.
+    # The last match that is shown needs one more candidate for its margin. Short lists always get at least CHOICES
+    # candidates, so that a later job with other options can use the same comparison.
     needs_choices = arguments.one_to_one or arguments.right is None or left.texts * right.texts <= THOROUGH_PAIRS
     plan = Plan(arguments, left, right, space, spares, max(arguments.k + 1 + spares, CHOICES * needs_choices))
     made_from = (
@@ -209,7 +214,7 @@ def _lonely(read: Read, lefts: int) -> int:
 
 
 def _parts(size: int) -> int:
-    """An even number of parts keeps two workers busy to the end."""
+    """Return how many parts to cut `size` records into. An even number keeps two workers busy to the end."""
     return 1 if size < _FEWEST_TO_SHARE else min(2 * max(1, round(size / _TEXTS_PER_PART / 2)), _MOST_PARTS)
 
 

@@ -14,7 +14,7 @@ from nearsay.store import binary
 from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
-_ROWS_PER_INSERT = 20_000
+_ROWS_PER_INSERT = 20_000  # a memory budget
 
 
 def store(step: Step, comparison: Comparison, answer: Answer) -> None:
@@ -39,7 +39,10 @@ def store(step: Step, comparison: Comparison, answer: Answer) -> None:
 
 
 def _details(step: Step, comparison: Comparison, answer: Answer) -> list[dict[str, object] | None]:
-    """In a group, the other record of a member's pair is named by its place, so that erasing it leaves no trace."""
+    """Return the explanation of each row.
+
+    In a group, the record that a member matched is named only by its place, so that erasing it leaves no trace.
+    """
     details: list[dict[str, object] | None] = [None] * len(answer)
     paired = np.flatnonzero(answer.other >= 0)
     rows, places = np.unique([answer.record[paired], answer.other[paired]], return_inverse=True)

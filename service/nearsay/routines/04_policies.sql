@@ -21,7 +21,7 @@ DECLARE
     statement pg_catalog.text;
     ids pg_catalog.text[];
 BEGIN
-    -- As a sync spells them, in UTC.
+    -- The ids are spelled as a sync spells them, so a timestamp is written in UTC.
     SELECT pg_catalog.format(
         CASE WHEN a.atttypid OPERATOR(pg_catalog.=) 'pg_catalog.timestamptz'::pg_catalog.regtype
         THEN 'SELECT ARRAY(SELECT pg_catalog.concat(pg_catalog.jsonb_array_element_text('
@@ -48,7 +48,8 @@ CREATE OR REPLACE FUNCTION _rows_query(f follow) RETURNS text LANGUAGE sql STABL
         (SELECT string_agg(format('t.%I', name), ', ') FROM unnest(f.metadata_columns) name), f.source)
 $$;
 
--- What some rows hold now, read as the caller. There are none if the caller may not read every column that is stored.
+-- What the rows with these ids hold now, read as the caller. No row is returned unless the caller may read every
+-- column that the corpus stores.
 CREATE OR REPLACE FUNCTION _seen_rows(f follow, ids text[]) RETURNS TABLE (id text, text text, metadata jsonb)
 LANGUAGE plpgsql STABLE SET TimeZone = 'UTC' SET extra_float_digits = 1 SET bytea_output = hex AS $$
 BEGIN

@@ -61,7 +61,7 @@ BEGIN
     RETURN CASE listed WHEN '' THEN NULL WHEN '*' THEN 'true' ELSE format('t.id = ANY (%L::text[])', listed) END;
 END $$;
 
--- An index's row, for a function that shows none of its texts.
+-- Check a pass and return the index's row. This is for functions that show none of the index's texts.
 CREATE OR REPLACE FUNCTION _permitted_index(pass text, reference text) RETURNS index_version LANGUAGE plpgsql STABLE AS $$
 DECLARE
     ix index_version := _index(reference);

@@ -74,8 +74,8 @@ RETURNS bigint LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
     INSERT INTO job_step (job_id) SELECT id FROM made RETURNING job_id
 $$;
 
--- The same, but the first job to name the space `multilingual` is preceded by the job that makes it. It waits for that
--- one as for the maker of any input, and as its parent it shows that one's progress.
+-- Record a job as _record_job does. If it names the space `multilingual`, which has not been made, a job that makes the
+-- space is recorded first. The job waits for that one, and is its parent, so that it shows its progress.
 CREATE OR REPLACE FUNCTION _submit(kind text, arguments jsonb, parent bigint DEFAULT NULL, key text DEFAULT NULL)
 RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
@@ -193,7 +193,7 @@ RETURN (
     WHERE jsonb_typeof(value) IN ('number', 'boolean', 'null') OR key = ANY (
         '{name, corpus, index, indexes, space, spaces, left, right, dataset, method, label, within, fields, match, runs, warnings}'));
 
--- A job that has yet to record its corpora counts as hidden from a role from which any corpus is hidden.
+-- Until a job has recorded its corpora, its details are hidden from every role that has any corpus hidden from it.
 CREATE OR REPLACE VIEW jobs AS
 SELECT j.id, j.kind, CASE WHEN is_hidden THEN _without_quotes(j.arguments) ELSE j.arguments END AS arguments, j.state, s.step,
        CASE WHEN j.state = 'succeeded' THEN 1 ELSE coalesce(s.progress, 0) END::float8 AS progress,

@@ -59,7 +59,8 @@ BEGIN
     has_more := budget <= 0;
 END $$;
 
--- The broker's queue holds the `held` messages sent last. Unclaimed steps sent before those are lost, and sent again.
+-- The broker's queue has `held` messages, which are those sent last. The message of an unclaimed step that was sent
+-- before those has been lost, so the step is marked to be sent again.
 CREATE OR REPLACE FUNCTION _forget_lost_messages(wanted text, held bigint) RETURNS void
 LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE

@@ -14,8 +14,8 @@ BEGIN
     END IF;
 END $$;
 
--- Before 0.8.4 an insert that meets a vacuum can fail, or corrupt the graph. This is the lock that a vacuum takes,
--- so the two take turns. It holds up no reader, and autovacuum gives way to it.
+-- Before 0.8.4 an insert during a vacuum can fail, or corrupt the graph. So this takes the lock that a vacuum takes,
+-- and the two take turns. The lock holds up no reader, and autovacuum gives way to it.
 CREATE OR REPLACE FUNCTION _before_adding_to_graph(bags regclass) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF _pgvector_before('{0,8,4}') THEN

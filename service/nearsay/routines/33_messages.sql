@@ -119,7 +119,7 @@ BEGIN
     RETURN array_to_string(sentences, E'\n');
 END $$;
 
--- As much of a query as an index version indexes of its texts.
+-- The part of a query that is searched for: its message if the index version holds messages, or else all of it.
 CREATE OR REPLACE FUNCTION _as_held(ix index_version, raw text, scope text) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN ix.messages AND length(raw) <= @query_characters@ THEN coalesce(_message(ix, raw, scope), raw) ELSE raw END
 $$;

@@ -1,4 +1,4 @@
--- How many words a bag has. Its id ends in that number, so no look-up is needed.
+-- How many words a bag has. The low bits of its id hold that number, so no look-up is needed.
 CREATE OR REPLACE FUNCTION _bag_length(bag bigint) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN bag & @length_mask@;
 
@@ -37,7 +37,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- Drop the tables of the deleted versions that no snapshot can see, here or on a replica that reports its own.
+-- Drop the tables of the deleted versions that no snapshot can see, here or on a replica that reports its snapshots.
 -- It waits for nothing, and returns how many versions are left.
 CREATE OR REPLACE FUNCTION _drop_retired_indexes() RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE

@@ -27,7 +27,7 @@ $$;
 
 -- The function that converts both the operand and the stored value for a comparison, or '' to compare them as text.
 CREATE OR REPLACE FUNCTION _reader(operand jsonb, ordered boolean) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    -- For equality "007" is not "7".
+    -- A string of digits is read as a number only for ordering, so that "007" does not equal "7".
     SELECT CASE WHEN jsonb_typeof(operand) = 'number' OR (ordered AND _number(given) IS NOT NULL) THEN '_number'
                 WHEN _day(given) IS NOT NULL THEN CASE length(given) WHEN 10 THEN '_day' ELSE '_moment' END
                 WHEN NOT ordered AND lower(given) IN ('true', 'false') THEN 'lower'

@@ -45,7 +45,7 @@ BEGIN
 END $$;
 
 -- Rank a shortlist from the cells together with `sharing`, the filtered bags from the postings. Return the `wanted`
--- nearest, and the next `extra` of `sharing`. Each removed bag in `sharing` gives its place to one more of the nearest.
+-- nearest, and the next `extra` of `sharing`. For each removed bag in `sharing`, one more of the nearest is returned.
 -- Return NULL if so few bags pass that scanning them would cost less.
 CREATE OR REPLACE FUNCTION _nearest_in_cells(
     ix index_version, main text, probe halfvec, wanted integer, predicate text, sharing bigint[], extra integer
@@ -68,7 +68,7 @@ BEGIN
                 SELECT bag FROM unnest(found_bags[wanted + 1:]) bag WHERE bag IN (SELECT unnest(sharing) OFFSET 0) IS TRUE LIMIT extra);
         END IF;
         reach := reach * 3 * enough / greatest(had, 1);
-        -- About one bag in `reach` passes the filter, and scanning one costs about as much as handling two here.
+        -- About one bag in `reach` passes the filter. Once so few pass, a scan costs less than reading more cells.
         IF reach * enough > ix.passages / reach THEN
             RETURN NULL;
         END IF;

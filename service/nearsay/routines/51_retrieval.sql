@@ -46,7 +46,7 @@ BEGIN
 END $$;
 
 -- The bags whose main centroids are nearest: `wanted` of them whenever that many pass the filter. The bags of `sharing`
--- are added, or with cells only the `extra` nearest of those. The choice of way is that of engine.planned.
+-- are added, or with cells only the `extra` nearest of those. The source is chosen as in engine.planned.
 CREATE OR REPLACE FUNCTION _nearest(
     ix index_version, main text, probe halfvec, wanted integer, predicate text,
     sharing bigint[] DEFAULT NULL, extra integer DEFAULT 0
@@ -92,8 +92,8 @@ BEGIN
     RETURN found_bags || sharing;
 END $$;
 
--- The bags that share most weight with the query for their length, best first. Rare words are read first, until
--- `budget` postings are spent.
+-- The bags that share the most important words with the query, relative to their length, best first. Rare words are
+-- read first, until `budget` postings are spent.
 CREATE OR REPLACE FUNCTION _sharing_words(ix index_version, words integer[], weights float8[], budget integer, wanted integer)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -135,10 +135,10 @@ END $$;
 -- `place` is that of the text's best passage, in an index that has passages.
 CREATE TYPE _bag_hit AS (id text, text text, score float8, metadata jsonb, bag bigint, place integer);
 
--- Among equal scores, the query's own text comes first (0), then the same but for ASCII case and punctuation (1).
+-- The order among equal scores: 0 for the query's own text, 1 if only ASCII case and punctuation differ, and else 2.
 CREATE OR REPLACE FUNCTION _tie_rank(stored text, query text) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN stored = query THEN 0
-                -- These two are implied by the later tests, and much quicker.
+                -- The next two tests only save time. The later ones would give the same answer.
                 WHEN octet_length(stored) > 8 * length(query) THEN 2
                 WHEN ascii(ltrim(stored, @tie_marks@)) | 32 <> ascii(ltrim(query, @tie_marks@)) | 32 THEN 2
                 WHEN length(stored) > 2 * length(query) THEN 2

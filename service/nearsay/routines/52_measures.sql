@@ -115,7 +115,7 @@ CREATE OR REPLACE FUNCTION _importance(word _word, weights text) RETURNS float8 
     SELECT word.repeats * CASE weights WHEN 'idf' THEN word.idf ELSE word.length END
 $$;
 
--- Babić eq. 1 and 2, before normalising. NULL for no words, or words that cancel out.
+-- A centroid before it is normalised (Babić eq. 1 and 2). It is NULL if there are no words, or if they cancel out.
 CREATE OR REPLACE FUNCTION _sum(words _word[], centroid text) RETURNS vector LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     total vector := (
@@ -136,7 +136,7 @@ CREATE OR REPLACE FUNCTION _rounded(score float8) RETURNS float8 LANGUAGE sql IM
     SELECT round(score * @score_scale@) / @score_scale@ + 0
 $$;
 
--- The word itself and its neighbours: listed by the build for common words, found now for any other.
+-- The word itself and its neighbours. The build has stored those of a common word, and any other's are found now.
 CREATE OR REPLACE FUNCTION _neighbours(ix index_version, word _word) RETURNS TABLE (id integer, sem float8)
 LANGUAGE plpgsql STABLE ROWS 10 AS $$
 BEGIN
@@ -153,7 +153,7 @@ BEGIN
     END IF;
 END $$;
 
--- Babić eq. 5, for each word of `words`.
+-- The best match among `others` for each of `words`, and their cosine (Babić eq. 5).
 CREATE OR REPLACE FUNCTION _matches(words _word[], others _word[])
 RETURNS TABLE (word _word, match text, match_idf float8, sem float8) LANGUAGE sql IMMUTABLE AS $$
     SELECT w, best.word, coalesce(best.idf, 0), coalesce(least(1, best.cosine), 0) * (best.word IS NOT NULL)::integer

@@ -13,7 +13,7 @@ CREATE OR REPLACE FUNCTION _bounded(
     OUT bags bigint[], OUT bounds float8[]
 ) LANGUAGE plpgsql STABLE SET enable_hashagg = off AS $$
 DECLARE
-    -- What the unread postings can add, by a bag's length. A longer bag gets less.
+    -- The most that the unread posting lists can add to a bag of each length. A longer bag gets less.
     unread float8[] := ARRAY(
         SELECT coalesce(sum(weight * _sat(floor, length, ix.avgtl, k1, b)), 0)
         FROM generate_series(1, 64) length
@@ -77,7 +77,7 @@ DECLARE
     found_bags record;
     upto integer;
 BEGIN
-    -- The matches are sorted by weight for each posting, lowest first, since those are the best to leave unread.
+    -- The matches are sorted by their weight divided by their postings. The lowest are the best to leave unread.
     EXECUTE format($q$
         SELECT ARRAY(
             SELECT (place, ($2)[place].repeats * ($2)[place].idf, n.id, n.sem, w.df, 0)::_match

@@ -27,7 +27,8 @@ BEGIN
         condition := format('EXISTS (SELECT FROM i%1$s_passage p, LATERAL (SELECT FROM i%1$s_bag b WHERE b.id = p.bag AND b.words @> %2$L OFFSET 0) b
                                      WHERE p.id = t.id OFFSET 0)', ix.id, ids);
     ELSE
-        -- Each passage's words begin with those of the title, which is at place 0. The -1 parts it from the text.
+        -- Each passage's words begin with those of the title, which is at place 0. A -1 separates the title
+        -- from the text, so that no phrase spans the two.
         condition := format($q$(
             SELECT strpos(' ' || string_agg(array_to_string(words, ' '), ' ' ORDER BY place) || ' ', %2$L) > 0
             FROM (SELECT p.place, CASE p.place WHEN 0 THEN b.words || -1
@@ -54,8 +55,8 @@ BEGIN
     RETURN strpos(' ' || array_to_string(words, ' ') || ' ', ' ' || array_to_string(phrase, ' ') || ' ') > 0;
 END $$;
 
--- The words that the last of `words` may be the start of, among those of the texts that pass. They come from the texts
--- that share most with the earlier words or, if those have none, they are the commonest.
+-- Completions of the last of `words`, from the texts that pass the filter. They are taken from the texts that share
+-- most with the earlier words. If those texts have no completion, the commonest completions are taken.
 CREATE OR REPLACE FUNCTION _completions(ix index_version, space space_version, words text[], predicate text) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE

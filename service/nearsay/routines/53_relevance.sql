@@ -36,8 +36,8 @@ BEGIN
     RETURN QUERY SELECT * FROM _ranked(ix, bags, scores, k, predicate, raw);
 END $$;
 
--- The bags that score best by the postings. The lists that promise most for their length are read first, until the
--- budget is spent.
+-- The bags that score best by the postings. The posting lists that can add most to a score for their length are read
+-- first, until the budget is spent.
 CREATE OR REPLACE FUNCTION _likely_relevant(
     ix index_version, matches _soft_match[], predicate text, wanted integer, k1 float8, b float8
 ) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$

@@ -74,7 +74,7 @@ BEGIN
     RETURN QUERY SELECT * FROM _ranked(ix, bags, scores, k, predicate, raw);
 END $$;
 
--- `query` has the words of the text `raw`.
+-- The k best hits by any measure. `query` has the words of the text `raw`.
 CREATE OR REPLACE FUNCTION _hits(
     ix index_version, space space_version, query _word[], raw text, k integer, measure _measure, predicate text,
     candidates integer, exact boolean, k1 float8, b float8
@@ -119,8 +119,8 @@ BEGIN
 END $$;
 
 -- One page of the hits for a query as it was typed, and the words that were searched for.
--- A deeper search may order the first hits differently. So the list is made in tiers, each of which adds the hits that
--- the shallower ones lacked, and every page is cut from the same list.
+-- A deeper search may order the first hits differently. So the list is made by ever deeper searches, each of which adds
+-- the hits that the earlier ones lacked, and every page is cut from that same list.
 CREATE OR REPLACE FUNCTION _page(
     ix index_version, scope text, query text, k integer, measure _measure, filter jsonb, min_score float8, candidates integer,
     exact boolean, k1 float8, b float8, correct boolean, syntax boolean, prefix boolean, skipped integer,

@@ -1,6 +1,6 @@
--- Classifying a text, as nearsay.algorithms.voting and .confidence do. The Python client calls the first three too.
+-- Classifying a text, as nearsay.algorithms.voting and .confidence do. Python calls _labelled and _check_question too.
 
--- A condition on an index's texts `t`.
+-- The condition that one of an index's texts `t` has a label under the key.
 CREATE OR REPLACE FUNCTION _labelled(key text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN format('_label(t.metadata, %L) IS NOT NULL', key);
 
@@ -50,7 +50,7 @@ CREATE TYPE _question AS (
     ix index_version, space space_version, key text, scope text, predicate text, correct boolean, known calibration,
     least_for_a_tag float8);
 
--- As nearsay.classification.deciding.Decision. `backers` are objects with a label, a bag and a score.
+-- This mirrors nearsay.classification.deciding.Decision. `backers` are objects with a label, a bag and a score.
 CREATE TYPE _decision AS (
     ranked jsonb, confidence float8, nearness float8, backers jsonb, corrections jsonb, unmatched jsonb, applying integer);
 
@@ -164,7 +164,7 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     known calibration := q.known;
     odds real[] := CASE WHEN known.tags IS NOT NULL THEN _tag_odds(q, query, in_order) END;
-    -- Here the strength is the sign that a word gives, and the weight is the share of the vote.
+    -- These hold the two numbers of tagging.signs: `weight` is the share of the vote, and `strength` the word's sign.
     signs _tally[] := _tallies(q, query, format($q$, totals AS MATERIALIZED (
             SELECT sum(part * exp(score / @tag_temperature@)) AS weight, ARRAY[%s] AS sums, ARRAY[%s] AS matches FROM voters
         ), for_tags AS (
@@ -201,7 +201,7 @@ BEGIN
               AND btrim(word, @number@) <> '');
 END $$;
 
--- The vote on a text as it stands.
+-- The vote on the whole of a text. The caller has already cut it down to its message, if it has one.
 CREATE OR REPLACE FUNCTION _decide(q _question, raw text) RETURNS _decision LANGUAGE plpgsql STABLE AS $$
 DECLARE
     typed text[] := _analyse(q.space, raw, @query_characters@);

@@ -13,7 +13,7 @@ FROM result s JOIN result_row r USING (job)
 WHERE s.task = 'classify' AND s.draft_of IS NULL AND r.rank = 0 AND s.corpus_id NOT IN (TABLE _hidden);
 
 -- When the last text with some label is erased, the label leaves the stored answers and suggestions too.
--- Relabelling changes none.
+-- Giving a text another label changes no stored answer.
 CREATE OR REPLACE FUNCTION _erase_labels() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     asked record;

@@ -1,4 +1,4 @@
--- Who may read.
+-- Granting and revoking the right to read, and keeping those grants when the routines are installed again.
 
 -- The privileges that a reader is granted, and PUBLIC is not. A reader of single indexes gets only those `by_pass`.
 CREATE OR REPLACE VIEW _readable AS

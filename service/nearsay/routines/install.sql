@@ -27,7 +27,8 @@ SELECT oid FROM pg_proc WHERE pronamespace = 'nearsay'::regnamespace
 UNION ALL SELECT oid FROM pg_class WHERE relnamespace = 'nearsay'::regnamespace AND relkind = 'v'
 
 -- name: readers
--- The roles that may read every index, by the function that marks them. Before there was one, all readers could.
+-- The roles that may read every index are those with a grant on _reads_all. In a database from before that function,
+-- every reader could, so the grants on _text_vectors are used.
 SELECT DISTINCT given.grantee::regrole::text FROM pg_proc p, aclexplode(p.proacl) given
 WHERE p.oid = coalesce(to_regproc('_reads_all'), to_regproc('_text_vectors')) AND given.grantee NOT IN (0, p.proowner)
 

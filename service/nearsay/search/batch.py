@@ -1,4 +1,4 @@
-"""Many texts from a program or a file, cut into batches that each see one version of the index."""
+"""Cutting many queries, from a program or a file, into batches that each see one version of the index."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count, islice
@@ -23,7 +23,7 @@ _HITS_AT_ONCE = 200_000  # a memory budget
 
 
 def listed(texts: Iterable[str | None]) -> Iterator[str]:
-    """A program's texts. A missing one, as a DataFrame's column has them, is a text with no words."""
+    """Check and yield the texts that a program gave. A missing value, as in a DataFrame, becomes an empty text."""
     if isinstance(texts, str | bytes | Mapping) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
         raise InputError(f"many texts are wanted, not a {type(texts).__name__}; give a list of strings, or one column")
     for number, given in enumerate(texts, 1):
@@ -44,7 +44,7 @@ def search_many(db: Database, index: str, texts: Iterable[str], options: SearchO
 def in_batches(
     db: Database, index: str, texts: Iterable[str], size: int, answer: Callable[[Index, list[str]], list[T]]
 ) -> Iterator[T]:
-    """Each batch sees one version of the index. The texts before one that is refused still get their answers."""
+    """Yield the answers batch by batch. If a text is refused, the texts before it are answered before the error."""
 
     def answered(batch: list[str], first: int) -> Iterator[T]:
         try:
@@ -64,7 +64,7 @@ def in_batches(
 def uploaded(rows: Iterable[Row], verb: str, read: Callable[[str], str] = str) -> Iterator[bytes]:
     """Cut the texts of a job into parts, each of which is one step's work.
 
-    A text may be past the limit on a query, as long as the part of it that the job will `read` is not.
+    `read` returns the part of a text that the job will use. Only that part has to be within the limit on a query.
     """
     remaining = iter(rows)
     for number in count():

@@ -34,7 +34,7 @@ _FIRST_BAGS = 1_000
 
 @dataclass(frozen=True)
 class Block:
-    """Some queries, with the id or -1 and the document frequency that each row of their lexicon has among the bags."""
+    """Some queries. For each word of their lexicon, `ids` has its id or -1, and `df` its document frequency."""
 
     asked: Asked
     ids: Integers
@@ -79,7 +79,7 @@ def by_scan(searched: Searched, block: Block, need: Need) -> Iterator[Scored]:
 
 
 def by_graph(searched: IndexBags, block: Block, need: Need) -> Iterator[Scored]:
-    """Do the same for an index of layout 1 or 2, whose HNSW graph only SQL can search."""
+    """Do as `by_scan` does, but take the nearest bags from the HNSW graph of an index of layout 1 or 2."""
     index, column, found = searched.index, main_centroid(searched.weights), []
     for query, probe in enumerate(block.asked.probes[column].astype(np.float32)):
         given = {"column": column, "probe": probe if probe.any() else None, "predicate": searched.predicate}
@@ -91,11 +91,11 @@ def by_graph(searched: IndexBags, block: Block, need: Need) -> Iterator[Scored]:
 
 
 def by_cells(searched: IndexBags, block: Block, need: Need) -> Iterator[Scored]:
-    """Yield the nearest of the bags that the cells and the postings put forward, and the postings' next nearest."""
+    """Yield the nearest of the bags that the cells and the postings find, and some more that the postings find."""
     column, size, wanted = main_centroid(searched.weights), len(block), need.wanted
     probes, offered = block.asked.probes[column].astype(np.float32), _sharing_words(searched, block, need)
     sharing = with_cosines(searched, probes, _kept(searched, offered), column)
-    # A removed bag from the postings gives its place to one more of the nearest.
+    # For each bag from the postings that turns out to have been removed, one more of the nearest is kept.
     places = wanted + offered.counts(size) - sharing.counts(size)
     near = with_cosines(searched, probes, _enough(searched, probes, wanted), column).among_best(places, size)
     nearest = Scored.joined([near, sharing.without(near)]).first(places, size)
@@ -110,7 +110,7 @@ def with_cosines(searched: Searched, probes: Numbers, pairs: Scored, column: Cen
 
 
 def summed(tiers: list[Spans], queries: Integers, terms: Integers, fractions: Numbers, most: int) -> Scored:
-    """Do `kernels.summed_postings` for postings that come in tiers."""
+    """Run `kernels.summed_postings` on each tier that `Searched.postings` returns, and merge the results."""
     found = Scored.joined([kernels.summed_postings(tier, queries, terms, fractions, most) for tier in tiers])
     if len(tiers) == 1:
         return found
@@ -119,7 +119,10 @@ def summed(tiers: list[Spans], queries: Integers, terms: Integers, fractions: Nu
 
 
 def shortlists(searched: IndexBags, probes: Numbers, wanted: int, reach: float) -> Scored:
-    """Return the bags whose sign bits agree best with each probe. Some may be removed, or fail the filter."""
+    """Return the bags whose sign bits agree best with each probe, which is a query's centroid.
+
+    Some of the bags may have been removed, or fail the filter. `Effort.of` explains `reach`.
+    """
     row, cells = searched.index.row, searched.index.cells()
     effort, single = Effort.of(row.built_passages, row.cells, wanted, reach), probes.astype(np.float32)
     parts = searched.parts().probed(products(single, cells.centres), effort)
@@ -127,9 +130,9 @@ def shortlists(searched: IndexBags, probes: Numbers, wanted: int, reach: float) 
 
 
 def _enough(searched: IndexBags, probes: Numbers, wanted: int, reach: float | None = None) -> Scored:
-    """Return those of the shortlists that pass the filter. If too few do, more cells are read."""
+    """Return the shortlisted bags that pass the filter. If too few do, more cells are read, or all bags scanned."""
     reach, enough = reach or 1 + searched.is_filtered, ENOUGH_PER_CANDIDATE * max(wanted, retrieval.CANDIDATES)
-    # About one bag in `reach` passes the filter, and scanning one costs about as much as handling two here.
+    # About one bag in `reach` passes the filter. Once so few pass, scanning them costs less than reading more cells.
     if reach > 2 and reach * enough > searched.index.row.passages / reach:
         return _scanned(searched, probes, wanted)
     found, size = _kept(searched, shortlists(searched, probes, wanted, reach)), len(probes)
@@ -157,7 +160,10 @@ def _scanned(searched: Searched, probes: Numbers, wanted: int) -> Scored:
 
 
 def _sharing_words(searched: Searched, block: Block, need: Need) -> Scored:
-    """Return the bags that share most weight with each query for their length. With no filter, some may be removed."""
+    """Return the bags that share the most important words with each query, relative to their length.
+
+    Without a filter the bags are not tested, so some of them may have been removed from the index.
+    """
     if not need.plan.align and need.plan.uses_main(searched.weights):
         return Scored.joined([])
     words, wanted = block.asked.words, need.wanted

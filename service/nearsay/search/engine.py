@@ -25,7 +25,7 @@ from nearsay.search.searched import IndexBags, Searched
 from nearsay.search.threads import side_by_side
 
 T = TypeVar("T")
-# Scores query `queries[i]` against the words of text i.
+# A function that scores query `queries[i]` against the words of text i, for each i.
 WordsPart = Callable[[Integers, Spans], Numbers]
 
 # This many queries are analysed together, and share one snapshot of the index. A step of a job takes as many.
@@ -87,7 +87,7 @@ def best_bags(
 def _scored(
     searched: Searched, block: Block, plan: Nearest, pairs: Scored, k: int, words_part: WordsPart | None
 ) -> Scored:
-    """Score at least those of the pairs that are among each query's k best."""
+    """Score the pairs. Those that a rough score shows to be outside their query's k best may be left out."""
     column, asked, weights = plan.column(searched.weights), block.asked, searched.weights
     cosines: Numbers = np.zeros(len(pairs))
     if plan.cosine:

@@ -16,7 +16,7 @@ _UNKNOWN_SHARE = 0.6
 
 @dataclass(frozen=True)
 class Unfamiliar:
-    """`better_space` is the one to try for another language, unless the words are unknown to that one too."""
+    """The unknown `words`, and the space to suggest instead, which is None if the space is multilingual already."""
 
     words: list[str]
     better_space: str | None

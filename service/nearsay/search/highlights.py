@@ -11,7 +11,8 @@ from nearsay.spaces.space import Space, find_space
 from nearsay.store.database import Database
 from nearsay.store.transaction import Transaction
 
-# The least similarity of each strength. A word under the last is left plain.
+# The least similarity for each strength of highlight. A word that reaches none of them is not highlighted. No tuning
+# of these is recorded.
 _STRENGTHS = {"same": 0.995, "close": 0.5, "related": 0.25}
 # Several characters that are drawn as one emoji: a flag, or one with a skin tone, a keycap or others joined to it.
 _EMOJI = re.compile("[\U0001f1e6-\U0001f1ff]{2}|.(?:[\ufe0f\u20e3\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d.)+")
@@ -29,8 +30,8 @@ class Piece:
 
 
 def highlighted(tx: Transaction, space: Space, text: str, side: str, matches: Sequence[WordMatch]) -> list[Piece]:
-    """The pieces join up to `text`, which is side "a" or "b" of the matches."""
-    # Written words stand at the odd places.
+    """Cut `text` into pieces, with its matched words marked. `side` says whether it is "a" or "b" in the matches."""
+    # The pieces at odd positions are the words, and the others are what stands between them.
     pieces, by_word = [*map(Piece, space.analyser(tx).written(text))], _by_word(side, matches)
     for number, word in _words(tx, space, text, [piece.text for piece in pieces[1::2]]):
         if (match := by_word.get(word)) and (strength := _strength(match, space)):
@@ -47,7 +48,7 @@ def marked_texts(db: Database, space: str, texts: Sequence[tuple[str, str, list[
 
 
 def with_whole_emoji(pieces: Sequence[Piece]) -> list[Piece]:
-    """An emoji can be several words, but falls apart if they are marked one by one. Empty pieces go."""
+    """Join the pieces that make up one emoji, which would fall apart if marked one by one, and drop empty pieces."""
     text = "".join(piece.text for piece in pieces)
     inside = {at for found in _EMOJI.finditer(text) for at in range(found.start() + 1, found.end())}
     whole: list[Piece] = []
@@ -64,14 +65,14 @@ def with_whole_emoji(pieces: Sequence[Piece]) -> list[Piece]:
 
 
 def without_words(db: Database, space: str, **texts: str) -> list[str]:
-    """The names of the texts in which the space finds no words."""
+    """Return the names of the texts in which the space finds no words."""
     with db.snapshot() as tx:
         lengths = find_space(db, tx, space).analyse(tx, texts.values()).bags.lengths
     return [name for name, length in zip(texts, lengths, strict=True) if not length]
 
 
 def _words(tx: Transaction, space: Space, text: str, written: list[str]) -> Iterator[tuple[int, str]]:
-    """The space's words, each with the number of the written word that it came from."""
+    """Yield the words that the space finds in the text, each after the number of the written word it came from."""
     owners, plain = _analysed(tx, space.for_single_words, written)
     if not space.senses:
         yield from zip(owners, plain, strict=True)
@@ -91,7 +92,10 @@ def _analysed(tx: Transaction, space: Space, texts: list[str]) -> tuple[list[int
 
 
 def _by_word(side: str, matches: Sequence[WordMatch]) -> dict[str, WordMatch]:
-    """Some measures count one text's words only. The other's are then shown by the words that chose them."""
+    """Return the match of each word of one side.
+
+    Some measures count only the other side's words. A word of this side then gets the closest word that matched it.
+    """
     if counted := {match.word: match for match in matches if match.side == side}:
         return counted
     return {

@@ -44,7 +44,7 @@ class PassageHit(Hit):
 
 
 def collected(searched: IndexBags, best: Scored, texts: dict[int, str], k: int) -> list[list[Hit]]:
-    """Return the hits of each query. `texts` has the queries, which break ties, by their places among all."""
+    """Return the hits of each query. `texts` maps each query's place in the batch to its text, which breaks ties."""
     index, places = searched.index, [*texts]
     rows = index.tx.rows(
         _PassageRow if index.row.has_passages else _Row,

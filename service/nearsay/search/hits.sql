@@ -1,5 +1,6 @@
 -- name: hits
--- The order is that of _ranked. Texts past the limit come back NULL, so that the client never has to hold them.
+-- The order is that of the function _ranked. If a query's hits are over the limit on bytes, their texts come back NULL,
+-- so that the client never has to hold them.
 SELECT n::integer - 1 AS query, id, CASE WHEN fits THEN text END AS text, score,
        CASE WHEN fits AND metadata <> jsonb_build_object() THEN metadata::text END AS metadata
 FROM unnest(%(queries)b::text[]) WITH ORDINALITY q (query, n),
@@ -12,7 +13,7 @@ FROM unnest(%(queries)b::text[]) WITH ORDINALITY q (query, n),
                ORDER BY s.score DESC, _tie_rank(t.text, query), t.id LIMIT {k}) best) h
 
 -- name: passage_hits
--- The same, with each text once, by its best passage.
+-- This is `hits` for an index with passages. Each text appears once, with the score of its best passage.
 SELECT n::integer - 1 AS query, id, CASE WHEN fits THEN text END AS text, score, CASE WHEN fits THEN metadata::text END AS metadata,
        place, start, stop, title
 FROM unnest(%(queries)b::text[]) WITH ORDINALITY q (query, n),

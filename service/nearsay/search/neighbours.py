@@ -42,7 +42,10 @@ def matches_of(index: Index, words: Words, rows: Integers) -> tuple[Lists, Numbe
 
 
 def kept_matches(index: Index, ids: Integers) -> Lists:
-    """Return the matches of the index's own words, through the process's memory. A build lists only common words'."""
+    """Return the matches of words that the index has, and keep them in the process's memory.
+
+    A build stores the neighbours of the common words only. Those of a rarer word are worked out here.
+    """
     common = index.row.common_words
 
     def read(some: Integers) -> tuple[Array, Integers]:
@@ -69,7 +72,7 @@ def _best_first(word: int, near: list[int], cosines: list[float]) -> Array:
 
 
 def neighbour_matches(index: Index, words: Words, queries: Bags, texts: Bags) -> Side:
-    """Each word of query i against text i, where it can match only itself or a neighbour."""
+    """Find the best match in text i for each word of query i. A word can match only itself or a neighbour."""
     rows, places = np.unique(queries.words, return_inverse=True)
     near, cosines = matches_of(index, words, rows)
     matches = [*zip(near.values.tolist(), cosines.tolist(), strict=True)]
@@ -87,7 +90,7 @@ def neighbour_matches(index: Index, words: Words, queries: Bags, texts: Bags) ->
 def soft_matches(index: Index, words: Words, rows: Integers) -> tuple[Lists, Numbers, Numbers]:
     """Return what `matches_of` does, and each word's idf under `relevance`.
 
-    That is the idf of the commonest word that is nearly the same.
+    That is the lowest idf among the word itself and its matches with a cosine of at least `SAME_WORD_COSINE`.
     """
     (ids, cosines), idf = matches_of(index, words, rows), words.lexicon.idf[rows].copy()
     same = ids.values[is_same := cosines >= SAME_WORD_COSINE]
@@ -96,7 +99,10 @@ def soft_matches(index: Index, words: Words, rows: Integers) -> tuple[Lists, Num
 
 
 def neighbour_counts(index: Index, words: Words, queries: Bags, texts: Bags) -> tuple[Numbers, Numbers]:
-    """Return the soft frequency in text i of each word of query i, and the word's idf."""
+    """Return the soft frequency in text i of each word of query i, and the word's idf.
+
+    A soft frequency counts the word's own occurrences in full, and those of its neighbours in part.
+    """
     rows, places = np.unique(queries.words, return_inverse=True)
     near, cosines, idf = soft_matches(index, words, rows)
     gains, ids, tf = cosines**SOFT_POWER, near.values.tolist(), np.zeros(len(places))

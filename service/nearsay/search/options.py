@@ -1,4 +1,4 @@
-"""What a search may be asked."""
+"""The options of a search, and its metadata filter."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -54,14 +54,14 @@ class SearchOptions:
 
 
 def predicate_of(tx: Transaction, where: Filter | None, layout: int = 1) -> str | None:
-    """A filter as an SQL condition on an index's texts `t`, or None if it lets all pass."""
+    """Return a filter as an SQL condition on an index's texts `t`, or None if it lets all of them pass."""
     if where is None:
         return None
     return tx.optional(str, "SELECT _predicate(%(filter)s::jsonb, %(layout)s)", filter=_json(where), layout=layout)
 
 
 def about_keys(index: Index, where: Filter | None, hits: Sequence[Hit]) -> list[str]:
-    """A warning, if the filter names a key that no text has. The hits usually show that there is none."""
+    """Return a warning if the filter names a key that no text has. A key that some hit has needs no scan."""
     if not where:
         return []
     warning = index.tx.optional(

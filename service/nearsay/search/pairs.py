@@ -62,7 +62,7 @@ class PairScorer:
         return np.concatenate([MEASURES[measure].scores(batch, constants) for batch in self._batches])
 
     def explain(self, pair: int, measure: str, constants: Saturation) -> list[WordMatch]:
-        """The words that count towards the score, largest share first within each side."""
+        """Return the words that count towards the score, with the largest share first within each side."""
         if measure == "overlap":
             a, b = self._pairs[pair]
             shared = sorted(set(a.split()) & set(b.split()))
@@ -81,7 +81,7 @@ class PairScorer:
 
     @property
     def coverage(self) -> list[Coverage]:
-        """For each pair."""
+        """The coverage of each pair's two texts together."""
         return [self._space.coverage(*counts) for counts in self._counts[self._texts].sum(axis=1).tolist()]
 
     @property
@@ -91,7 +91,7 @@ class PairScorer:
 
     @cached_property
     def _counts(self) -> Numbers:
-        """For each text, its words that are held, all its words, and those that were skipped."""
+        """Three counts for each text: its words that the space stores, all its words, and the words it skipped."""
         bags = self._found.bags
         held = self._space.holds(self._tx, self._found.words) if self.stats == "index" else self._held
         return np.column_stack([bags.total(held[bags.words].astype(float)), bags.lengths, self._found.skipped])
@@ -127,7 +127,7 @@ class PairScorer:
 
 
 def _word_pair_matches(side: str, found: WordPairs, terms: Numbers, others: WordPairs) -> list[WordMatch]:
-    """A pair matches only itself."""
+    """Explain one side's pairs of adjacent words. Such a pair matches only the same pair in the other text."""
     rows, repeats = np.unique(found.bags.words, return_inverse=True)
     shared = np.isin(rows, others.bags.words).tolist()
     return [

@@ -15,11 +15,12 @@ from nearsay.store.database import Database
 
 _SENTENCE_END = re.compile(r"[.!?][\"”’)]?\s+|[。！？\n]\s*")
 _SPACE = re.compile(r"\s+")
+# A limit on the time: only this many of a query word's closest matches in the text are considered.
 _PLACES_OF_A_WORD = 20
 
 
 def with_passages(db: Database, result: SearchResult, length: int) -> SearchResult:
-    """Each hit that is longer than `length` has its passage for a text."""
+    """Replace the text of each hit that is longer than `length` by its best passage."""
     hits = list(result.hits)
     if not (long := [at for at, hit in enumerate(hits) if len(hit.text) > length]):
         return result
@@ -34,7 +35,7 @@ def with_passages(db: Database, result: SearchResult, length: int) -> SearchResu
 
 
 def passage(pieces: Sequence[Piece], length: int) -> list[Piece]:
-    """At most `length` characters that match the most words, most closely, with … where the text goes on."""
+    """Return the best matching stretch of at most `length` characters, with … wherever the text goes on."""
     text = "".join(piece.text for piece in pieces)
     if len(text) <= length:
         return list(pieces)
@@ -53,7 +54,10 @@ def passage(pieces: Sequence[Piece], length: int) -> list[Piece]:
 
 
 def _best_span(pieces: Sequence[Piece], starts: Sequence[int], length: int) -> tuple[int, int]:
-    """From one marked word to another. A word of the other text counts once, by its closest match in the span."""
+    """Return the start and the end of the best span, which begins and ends with a marked word.
+
+    Each word of the other text counts once, by its closest match in the span.
+    """
     places: dict[str | None, list[int]] = defaultdict(list)
     for at in sorted(range(len(pieces)), key=lambda at: -pieces[at].similarity):
         if pieces[at].strength not in (None, "common"):
@@ -69,7 +73,7 @@ def _best_span(pieces: Sequence[Piece], starts: Sequence[int], length: int) -> t
 
 
 def _opening(text: str, earliest: int, latest: int) -> int:
-    """The last start of a sentence between the two, or else the start of a word not far before `latest`."""
+    """Return where to begin a passage, between two positions: at the last sentence's start, or else at a word's."""
     if sentences := [found.end() for found in _SENTENCE_END.finditer(text, earliest, latest)]:
         return sentences[-1]
     if earliest == 0:

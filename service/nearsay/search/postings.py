@@ -1,4 +1,4 @@
-"""The retrieval `Postings`, whose source needs no scorer: a query's postings give the exact score of `sts-query`."""
+"""Searching by `sts-query`. The posting lists give its exact score, so the engine's scorer is not needed."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ from nearsay.search.searched import IndexBags
 def best_by_postings(
     searched: IndexBags, block: Block, is_stop: NDArray[np.bool_], k: int, constants: Saturation
 ) -> Scored:
-    """Return each query's k best bags, and any that tie with the last. `is_stop` goes by the block's lexicon."""
+    """Return each query's k best bags, with ties. `is_stop` marks the stop words in the block's lexicon."""
     asked, index, counted = block.asked, searched.index, np.flatnonzero(~is_stop)
     near, sems = matches_of(index, Words(block.ids, block.df, asked.lexicon), counted)
     lengths = np.zeros(len(is_stop), np.int64)
@@ -34,7 +34,7 @@ def best_by_postings(
         own = np.flatnonzero(is_open[queries])
         offered = summed([tier.take(own) for tier in tiers], queries[own], terms[own], fractions[own], most)
         kept = offered.take(np.flatnonzero(searched.has(offered.bags)))
-        # Where too many of the best were removed or fail the filter, more are offered.
+        # A query is searched again, more deeply, if too many of its best bags were removed or fail the filter.
         is_open = (kept.counts(len(block)) < k) & (offered.counts(len(block)) >= most)
         found.append(kept.take(np.flatnonzero(~is_open[kept.queries])))
         most *= 8

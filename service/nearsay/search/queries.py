@@ -38,7 +38,7 @@ class QueryError(InputError):
 
 
 class Queries:
-    """The texts at some `places` of those given. `corrections` has a table for each, from its typos to their words."""
+    """Some texts of a batch, analysed. `places` has their places in it, and `corrections` their corrected typos."""
 
     def __init__(
         self,
@@ -48,8 +48,9 @@ class Queries:
         read: Mapping[int, str] | None = None,
         split: tuple[list[str], Bags] | None = None,
     ) -> None:
-        """`read` has the part of each given text that counts, if that is not the whole.
+        """Analyse the texts of `given` whose places are the keys of `corrections`.
 
+        `read` has the part of each given text that counts, if that is not the whole.
         `split` has the words of the texts at those places, if the caller has found them already.
         """
         self.index, self.places, self.corrections = index, [*corrections], [*corrections.values()]
@@ -129,8 +130,8 @@ def analysed(
 ) -> Iterator[Queries]:
     """Return the texts at `places`, or all of them, in groups.
 
-    There is only one group, unless some texts have more typos than a query may have corrected. An index that holds
-    messages reads only the queries' messages too, unless they are to be read `whole`.
+    There is only one group, unless some texts have more than `MOST_TYPOS` typos. If the index holds only the messages
+    of e-mails, each query is cut down to its message too, unless `whole` is set.
     """
     places = range(len(texts)) if places is None else places
     _check_lengths(texts, places)

@@ -22,7 +22,8 @@ from nearsay.search.relevance import best_by_relevance
 from nearsay.search.results import Hit, SearchResult
 from nearsay.search.searched import IndexBags
 
-# A query has far more postings than candidates, so its blocks are as small as if it had this many.
+# A memory budget. A search by postings reads far more than it scores, so its blocks of queries are sized as if each
+# query had this many candidates.
 _EFFORT_OF_POSTINGS = 800
 
 
@@ -75,8 +76,10 @@ class _Ranker:
         return chain.from_iterable(engine.in_blocks(len(self.queries.worded), effort, self._page))
 
     def _page(self, run: slice) -> list[list[Hit]]:
-        """A deeper search may order the first hits differently. So the list is made in tiers, each of which adds the
-        hits that the shallower ones lacked, and every page is cut from the same list.
+        """Return each query's page of hits.
+
+        A deeper search may order the first hits differently. So the list is made by ever deeper searches, each of which
+        adds the hits that the earlier ones lacked, and every page is cut from that same list.
         """
         size, offset, end = self.options.k, self.options.offset, self.options.offset + self.options.k
         found = tier = self.best(run, size)
@@ -148,7 +151,7 @@ class _Ranker:
         return PairScorer(index.tx, index.space, pairs, index=index, corrections=lambda _: typos)
 
     def with_more_passages(self, query: int, hits: list[Hit]) -> list[Hit]:
-        """Each round searches the hits' texts again, without the passages that have been taken."""
+        """Add each hit's next best passages, by searching the hits' texts again without those already taken."""
         index, taken = self.searched.index, [hit for hit in hits if isinstance(hit, PassageHit)]
         for _ in range(self.options.passages - 1 if hits else 0):
             given = {"ids": [hit.id for hit in taken], "places": [hit.place for hit in taken]}

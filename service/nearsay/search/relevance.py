@@ -57,7 +57,7 @@ def best_by_relevance(
     searched: IndexBags, block: Block, is_stop: NDArray[np.bool_], plan: Relevant, k: int, wanted: int,
     constants: Saturation, minimum: float, *, exact: bool,
 ) -> Scored:  # fmt: skip
-    """Return each query's k best bags, and any that tie with the last. `is_stop` goes by the block's lexicon."""
+    """Return each query's k best bags, with ties. `is_stop` marks the stop words in the block's lexicon."""
     matches, source = Matches.of(searched.index, block, is_stop), engine.planned(searched, exact=exact)
     if not engine.scores_everything(searched, exact=exact):
         source = partial(_candidates, searched, matches, constants, source)
@@ -70,11 +70,11 @@ def _candidates(
 ) -> Iterator[Scored]:
     """Yield the bags that score best by the postings, and the nearest where those are too few.
 
-    Only an index with passages has a posting for each occurrence of a word. In any other, the nearest are always added,
-    since a text that dwells on a word lies near it.
+    Only an index with passages has a posting for each occurrence of a word. In any other, the postings cannot show that
+    a text repeats a word. Such a text has its centroid near the word, so there the nearest bags are always added.
     """
     row, wanted = searched.index.row, need.wanted
-    # The lists that promise most for their length are read first, until the budget is spent.
+    # The posting lists that can add most to a score for their length are read first, until the budget is spent.
     promise = matches.shares[matches.terms] * matches.gains / (matches.df + 1)
     order = np.lexsort((matches.ids, -promise, matches.queries))
     before = np.cumsum(matches.df[order]) - matches.df[order]
@@ -106,7 +106,10 @@ def _first_passing(searched: IndexBags, bags: Integers, wanted: int) -> Integers
 def _summed(
     matches: Matches, rows: Integers, owners: Integers, lengths: Integers, avgtl: float, constants: Saturation
 ) -> Numbers:
-    """Return the words' part of the score of texts of these `lengths`. Text `owners[i]` has match `rows[i]` once."""
+    """Return the words' part of the score of texts of these `lengths`.
+
+    Each i stands for one occurrence, in text `owners[i]`, of the word in row `rows[i]` of `matches`.
+    """
     keys, groups = np.unique(owners * len(matches.shares) + matches.terms[rows], return_inverse=True)
     texts, terms = np.divmod(keys, len(matches.shares))
     saturated = sat(np.bincount(groups, matches.gains[rows]).astype(float), lengths[texts], avgtl, constants)

@@ -34,7 +34,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Hit:
-    """In an index with passages, `passage` is the one that gave the score, and `passages` are the best, in order."""
+    """A text that was found. In an index with passages, `passages` has its best ones, and `passage` the very best."""
 
     id: str
     text: str

@@ -26,13 +26,13 @@ from nearsay.store.statements import Statements
 
 SQL = Statements(__file__)
 
-# A shelf has room for this many values more than the index has now, and for a quarter as many again.
+# A memory budget: every shelf has room for this many values on top of its share. See `IndexBags._room`.
 _SPARE_ROOM = 4_096
 _BAGS_AT_ONCE = 50_000  # a memory budget
 
 
 class Searched(Protocol):
-    """Bags are named by their ids, and words by their rows in the lexicon."""
+    """The bags that the engine searches. A bag is named by its id, and a word by its row in the lexicon."""
 
     weights: str
     is_filtered: bool
@@ -41,24 +41,30 @@ class Searched(Protocol):
         """Return all the bags, in order."""
 
     def has(self, ids: Integers) -> NDArray[np.bool_]:
-        """Return whether each bag is among them. Postings and cells also name bags that are not."""
+        """Return whether each bag is searched. Postings and cells also name removed bags, and ignore the filter."""
 
     def centroids(self, ids: Integers, column: Centroid) -> Spans:
         """Return each bag's centroid, as one row of a table in half precision."""
 
     def table(self, run: slice, column: Centroid) -> Vectors:
-        """Return the centroids of a run of all the bags, in single precision."""
+        """Return the centroids of a slice of `listed()`, in single precision."""
 
     def words(self, ids: Integers) -> tuple[Spans, Lexicon]:
-        """Return the words of bags that have some."""
+        """Return the words of these bags, none of which may be empty, and a lexicon that has those words."""
 
     def postings(self, words: Integers) -> list[Spans]:
-        """Return the bags that hold each word, in order. They come in tiers, of which no two have the same bag."""
+        """Return the sorted bags that hold each word, in tiers that have no bag in common.
+
+        An index has one tier for the bags of its build, and a second if refreshes have added any.
+        """
 
 
 @dataclass
 class _Passing:
-    """What is known of a filter at one revision. `verdicts` has, by serial number, 1, -1, or 0 for an untested bag."""
+    """What is known of a filter at one revision of the index.
+
+    By each bag's serial number, `verdicts` has 1 if the bag passes, -1 if it fails, and 0 if it has not been tested.
+    """
 
     verdicts: NDArray[np.int8]
     listed: Integers | None = None
@@ -128,7 +134,7 @@ class IndexBags:
         ids, tables = self.listed(), self._passing.tables
         if len(ids) > SCANNED_BAGS:
             return read(ids[run])
-        # Converting them takes far longer than comparing them with a query.
+        # A small table is kept, since converting it to single precision takes far longer than a query's products.
         return (tables[column] if column in tables else tables.setdefault(column, read(ids)))[run]
 
     def words(self, ids: Integers, turn: Turn | None = None) -> tuple[Spans, Lexicon]:
@@ -150,7 +156,7 @@ class IndexBags:
         ]
 
     def _load(self, ids: Integers) -> None:
-        """No other thread of this search reads these bags, so it need not wait its turn."""
+        """Read some bags' words and centroids into memory. No other loader has these bags, so no lock is needed."""
         index, column = self.index, main_centroid(self.weights)
         self.words(ids, nullcontext())
 
@@ -187,7 +193,7 @@ class IndexBags:
         row, like = self.index.row, np.zeros(0, np.int64)
         tiers = [(self._memory.shelf("postings", like, long=True), "segment < 0", self._room(row.avgtl))]
         if added := row.next_bag - row.built_passages:
-            # A refresh rewrites the segments of the bags that refreshes have added, so those are kept only until then.
+            # Every refresh that adds bags changes these posting lists, so each value of `next_bag` has its own shelf.
             shelf = self._memory.recent(("postings", row.next_bag), lambda: memory.Shelf(like, long=False))
             tiers.append((shelf, "segment >= 0", self._room(row.avgtl * added / max(row.passages, 1))))
         return [
@@ -211,7 +217,7 @@ class IndexBags:
         return shelf.get(numbers[rows], read, self._reading, room, len(row_of))
 
     def _numbered_parts(self) -> tuple[Parts, Integers, Integers]:
-        """Return the parts, the number under which each is kept, and the part that has each number."""
+        """Return the cells' parts, each part's key on the shelf of entries, and the part's row for each key."""
 
         def read() -> tuple[Parts, Integers, Integers]:
             parts, known = read_parts(self.index.tables), self._memory.part_numbers
@@ -239,7 +245,10 @@ class IndexBags:
         return self._memory.shelf(name, like).get(ids, read, turn, room, bound, LENGTH_BITS)
 
     def _room(self, values_each: float) -> int:
-        """In an index that is over the memory budget, every shelf holds the same share of it."""
+        """Return how many values a shelf may hold, if each text has about `values_each`.
+
+        That is a quarter more than the index has now. If the memory budget is too small, all shelves shrink alike.
+        """
         share = min(1.25, memory.budget_bytes() / max(self.index.bytes_in_memory, 1))
         return int(self.index.row.passages * values_each * share) + _SPARE_ROOM
 

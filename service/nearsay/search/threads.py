@@ -13,12 +13,12 @@ from threadpoolctl import threadpool_limits
 S = TypeVar("S")
 T = TypeVar("T")
 
-# Threads share the transaction's connection and the GIL, so more than these gain little.
+# A limit. Threads share the transaction's connection and the GIL, so more than these gain little.
 _MOST_THREADS = 4
 
 
 class _OneBlasThread:
-    """While any batch runs, BLAS gets no threads of its own. They spin between products, which costs a third more."""
+    """Limits BLAS to one thread while any batch runs. Its threads spin between products, and cost a third more."""
 
     def __init__(self) -> None:
         self._batches, self._lock, self._limit = 0, threading.Lock(), ExitStack()

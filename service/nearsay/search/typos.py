@@ -54,10 +54,10 @@ def corrections_of(index: Index, words: Sequence[str], bags: Bags) -> list[dict[
 
 
 def _nearest_words(index: Index, typos: Collection[str]) -> dict[str, str]:
-    """For each typo that has one, the commonest of the index's words that are fewest edits away."""
+    """Map each typo to the commonest of the index's words that are fewest edits away, if any is near enough."""
     if not typos:
         return {}
-    # A process that keeps the whole index keeps its spellings too, until a refresh adds some.
+    # A process that has read the index ahead corrects even a few typos here, unless a refresh has changed the index.
     if len(typos) <= _MOST_SCANS and not (index.memory().read_ahead and not index.row.changes):
         return index.tx.mapping(str, str, SQL.corrections, index=index.id, words=[*typos], slice=MOST_TYPOS)
     from rapidfuzz.distance import OSA

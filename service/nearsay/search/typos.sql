@@ -9,5 +9,5 @@ SELECT unnest(_typos(i, _unknown_words(i, _space(i), %(words)b::text[], NULL), N
 FROM index_version i WHERE i.id = %(index)s
 
 -- name: spellings
--- No word has a space in it.
+-- The words can be joined by spaces, since no word has a space in it.
 SELECT string_agg(word, ' ') AS words, array_send(array_agg(mask)) AS masks FROM (SELECT * FROM {i}_spelling ORDER BY id) s

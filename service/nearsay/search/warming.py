@@ -23,18 +23,19 @@ from nearsay.search.searched import IndexBags
 from nearsay.search.threads import side_by_side
 from nearsay.store.database import Database
 
-# Returns calls that between them read all that one kind of search needs.
+# A function that returns loaders: calls that between them read all that one kind of search needs.
 Loaders = Callable[[IndexBags], list[Callable[[], object]]]
 
-# In an index of up to this many texts, a few searches read most bags anyway.
+# An index of up to this many texts is not read ahead, since a few searches read most of its bags anyway.
 _LEAST_TEXTS = 50_000
 # A process whose searches have come upon this share of the bags is taken to be a server, which will go on searching.
 _SERVER_SHARE = 0.1
 # While searches go on, the thread that reads ahead rests this many times as long as it has worked.
 _REST = 3
-# Roughly what NumPy's loops take for each query of an index with cells. A long batch is thus known to need Numba's.
+# Roughly how long NumPy's loops take for one query of an index with cells. By this estimate, a long batch starts
+# loading the compiled loops before its first query.
 _QUERY_SECONDS = 0.002
-_WORDS_AT_ONCE = 10_000
+_WORDS_AT_ONCE = 10_000  # a memory budget
 
 
 def for_postings(searched: IndexBags) -> list[Callable[[], object]]:
@@ -68,7 +69,7 @@ def prepare(searched: IndexBags, queries: int, loaders: Loaders = IndexBags.load
 
 
 def _read_ahead(db: Database, index: int, kept: memory.Memory, loaders: Loaders) -> None:
-    """Each part is read in a transaction of its own, so that none is open while the thread rests."""
+    """Run the loaders one by one, each in its own transaction, so that none is open while the thread rests."""
     try:
         for part in count():
             began, queries = time.monotonic(), kept.queries

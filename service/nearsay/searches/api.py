@@ -36,7 +36,7 @@ SEARCHED = Listing(
 def start(
     service: Service, index: str, rows: Iterable[Row], options: Mapping[str, object], key: str | None = None
 ) -> Job:
-    """`key` is an idempotency key."""
+    """Submit the job that searches for these rows. `key` is an idempotency key."""
     from nearsay.jobs.submit import submit
 
     arguments = {**to_jsonable_python(options, fallback=str), "index": index}
@@ -60,7 +60,7 @@ class Searches(IndexResults[SearchedText]):
     ) -> Job:
         """Have the workers search for texts, given as to `corpora.add`, and store the hits.
 
-        The options are those of `Client.search`, but for `offset`.
+        The options are those of `Client.search`, except `offset`.
         """
         if isinstance(texts, str):
             raise InputError("many texts are wanted, not one string; give a list, or use search")

@@ -28,7 +28,7 @@ SQL = Statements(__file__)
 
 
 class Arguments(JobArguments):
-    """Those of `Client.search`, but for `offset`."""
+    """The arguments are those of `Client.search`, except `offset`."""
 
     index: str
     k: int = 10

@@ -42,7 +42,7 @@ class Composer:
     space: SpaceRow
 
     def vectors(self, words: Sequence[str]) -> Vectors:
-        """Return the sums of the words' pieces, and a vector from a hash for a word that has none."""
+        """Return each word's vector: the sum of its subword pieces or, if it has none, a vector made from a hash."""
         return np.concatenate([self._vectors(words[run]) for run in slices(len(words), _WORDS_AT_ONCE)])
 
     def has_pieces_for(self, words: Sequence[str]) -> list[bool]:
@@ -101,7 +101,7 @@ class Composer:
 
     def _pieces(self, words: Sequence[str]) -> list[list[str]]:
         splitting = self.space.splitting
-        # A word of a script without spaces mostly follows no space, so the model has met it without that mark.
+        # WORD_START stands for a space. In a script without spaces, the model has mostly met its words without it.
         marks_all = self.space.analysis < 3 or splitting == "wordpiece"
         starts = [WORD_START if marks_all or not is_unspaced(word) else "" for word in words]
         if splitting in ("byte-pair", "byte-level"):

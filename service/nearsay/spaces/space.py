@@ -108,7 +108,7 @@ class Space(SpaceRow):
         corrections: Corrections | None = None,
         split: tuple[list[str], Bags] | None = None,
     ) -> Analysed:
-        """`split` is what this space's analyser makes of the texts, if the caller has that already."""
+        """Turn texts into bags of words. `split` is the result of `Analyser.words`, if the caller has it already."""
         texts, analyser = list(texts), self.analyser(tx)
         if self.senses:
             senses = disambiguator(self.senses["disambiguator"]).disambiguate(self, tx, texts)

@@ -25,7 +25,7 @@ SELECT d.term, d.df FROM unnest(%(terms)b::text[]) wanted,
     LATERAL (SELECT * FROM space_df WHERE space_id = %(space)s AND term = wanted OFFSET 0) d
 
 -- name: origin
--- A base may have been pruned, in which case the line ends at its name.
+-- This follows each space to its base. If a base has been pruned, its name is the answer.
 WITH RECURSIVE line AS (
     SELECT name || '@' || version AS reference, 0 AS depth FROM space_version WHERE id = %(space)s
     UNION ALL
