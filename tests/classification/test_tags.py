@@ -9,7 +9,10 @@ import pytest
 
 from deployment import eventually
 from nearsay.algorithms import tagging
+from nearsay.classification.neighbourhood import Labels, Voters
+from nearsay.indexes.index import find_index
 from nearsay.search import engine
+from nearsay.search.searched import IndexBags
 
 WORDS = {
     "card": ["card", "visa"],
@@ -151,3 +154,20 @@ def test_a_job_of_several_parts_gives_the_same_tags(client, index):
     client.classifications.start(index, ["stolen card", *[""] * engine.QUERIES, "stolen card"], label="tags").wait(120)
     stored = [each.tags for each in client.classifications.list(index, containing="stolen fraud")]
     assert stored == [client.classify(index, "stolen card", label="tags").tags] * 2
+
+
+def test_voters_that_a_retried_job_pins_again_are_not_read_from_memory(live, index):
+    (row,) = live.sql("SELECT max(id) AS job FROM nearsay.job WHERE state = 'succeeded'")
+    db, job = live.client._service.db, row["job"]
+
+    def pinned_and_read(label):
+        with db.transaction() as tx:
+            tx.run("INSERT INTO workspace VALUES (%(job)s)", job=job)
+            pin = "INSERT INTO pinned_label SELECT %(job)s, bag, seq, id, %(label)s FROM {i}_text"
+            tx.run(find_index(db, tx, index).sql(pin), job=job, label=label)
+            voters = Voters.pinned(opened := find_index(db, tx, index), job)
+            names = Labels(IndexBags(opened, voters.condition), voters, None).names
+            tx.run("DELETE FROM workspace WHERE job_id = %(job)s", job=job)
+        return names
+
+    assert [pinned_and_read(label) for label in ("first", "second")] == [["first"], ["second"]]

@@ -22,6 +22,7 @@ from nearsay.search.searched import IndexBags
 
 # A word of only these characters is an amount or a date, which no example is expected to match.
 NUMBER = "0123456789.,:/-"
+_MOST_LABELS_KEPT = 50_000  # a memory budget, in texts
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,8 @@ class Decider:
             searched, size = IndexBags(self._index, self._voters.condition), len(queries.worded)
             theirs = None if without is None else without[queries.places][queries.worded]
             near = neighbourhood.nearest(searched, queries.block, size, theirs, progress)
-            # If the neighbours number over a quarter of the index, every voter's labels are read, and kept for later.
-            bags = None if 4 * len(near) > self._index.row.passages else near.bags
+            # If the neighbours number over a quarter of a small index, every voter's labels are read and kept.
+            bags = None if self._index.row.passages < min(4 * len(near), _MOST_LABELS_KEPT) else near.bags
             labels = neighbourhood.Labels(searched, self._voters, bags, with_names=looks_twice)
             use = partial(self._decisions, queries, labels)
             for some in neighbourhood.scored(searched, queries.block, size, near, use, with_centroids=looks_twice):

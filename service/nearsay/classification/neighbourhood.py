@@ -54,8 +54,12 @@ class Voters:
 
     @staticmethod
     def pinned(index: Index, job: int) -> "Voters":
+        """A process caches voters under their condition, and a retried job pins them anew under the same id. So the
+        condition also names the transaction that pinned them.
+        """
         query = SQL.pinned_voters.format(job=job, corpus=index.row.corpus_id)
-        return Voters(f"EXISTS (SELECT FROM pinned_label WHERE job = {job} AND bag = t.bag)", query)
+        pinning = index.tx.optional(str, SQL.pinning, job=job)
+        return Voters(f"EXISTS (SELECT FROM pinned_label WHERE job = {job} AND bag = t.bag) /* {pinning} */", query)
 
 
 def nearest(

@@ -87,11 +87,11 @@ class Shelf:
     def get(self, ids: Integers, read: Read, turn: Turn, room: int, bound: int, shift: int = 0) -> Spans:
         """Return some lists, calling `read` under the lock `turn` for those that are missing.
 
-        `room` is the number of values that may be kept. A list's key is `id >> shift`, and every key is below `bound`.
+        `room` is the number of values that may be kept. A list's key is `id >> shift`, and there are about `bound` keys.
         """
         page, is_kept = self._page, True
         while not (found := page.fill(ids, shift, read, turn, self._at_once)):
-            full, page = page, _Page(page.values, room, 2 * bound + 1)
+            full, page = page, _Page(page.values, room, 2 * max(bound, int(ids.max(initial=0)) >> shift) + 1)
             if is_kept and self._page is full:
                 self._page = page
             elif is_kept:

@@ -191,11 +191,15 @@ class IndexBags:
             return Lists(binary.read_elements(packed.bags, ">i8"), lengths).sorted().values, lengths
 
         row, like = self.index.row, np.zeros(0, np.int64)
-        tiers = [(self._memory.shelf("postings", like, long=True), "segment < 0", self._room(row.avgtl))]
+        # Postings go on listing bags that have been removed, so their room does not shrink with the index.
+        each = row.avgtl / max(row.passages, 1)
+        tiers = [
+            (self._memory.shelf("postings", like, long=True), "segment < 0", self._room(each * row.built_passages))
+        ]
         if added := row.next_bag - row.built_passages:
             # Every refresh that adds bags changes these posting lists, so each value of `next_bag` has its own shelf.
             shelf = self._memory.recent(("postings", row.next_bag), lambda: memory.Shelf(like, long=False))
-            tiers.append((shelf, "segment >= 0", self._room(row.avgtl * added / max(row.passages, 1))))
+            tiers.append((shelf, "segment >= 0", self._room(each * added)))
         return [
             shelf.get(words, partial(read, segments), self._reading, room, row.next_word)
             for shelf, segments, room in tiers

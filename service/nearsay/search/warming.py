@@ -74,7 +74,9 @@ def _read_ahead(db: Database, index: int, kept: memory.Memory, loaders: Loaders)
         for part in count():
             began, queries = time.monotonic(), kept.queries
             with db.snapshot() as tx:
-                if part >= len(calls := loaders(IndexBags(load_index(db, tx, index), None))):
+                searched = IndexBags(load_index(db, tx, index), None)
+                # The process may have forgotten this index to make room for another.
+                if searched.index.memory() is not kept or part >= len(calls := loaders(searched)):
                     return
                 calls[part]()
             if kept.queries > queries:
