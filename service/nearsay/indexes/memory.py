@@ -87,7 +87,7 @@ class Shelf:
     def get(self, ids: Integers, read: Read, turn: Turn, room: int, bound: int, shift: int = 0) -> Spans:
         """Return some lists, calling `read` under the lock `turn` for those that are missing.
 
-        `room` is the number of values that may be kept. A list's key is `id >> shift`, and there are about `bound` keys.
+        At most `room` values are kept. There are about `bound` keys, and a list's is `id >> shift`.
         """
         page, is_kept = self._page, True
         while not (found := page.fill(ids, shift, read, turn, self._at_once)):
