@@ -27,9 +27,9 @@ class Options:
     teacher_vectors: Annotated[str | None, _option("Your own embeddings: rows of id and vector.", "FILE|SELECT")] = None
     from_url: Annotated[str | None, _option("Run that SELECT on this other database.", "URL")] = None
     allow_missing: Annotated[
-        bool | None,
+        bool,
         Option("--allow-missing", help="Go on if some texts have no embedding.", rich_help_panel=_PANEL),
-    ] = None
+    ] = False
     label: Annotated[str | None, _option("Draw together the texts that share this metadata key's value.", "KEY")] = None
     sample: Annotated[int | None, _option("How many texts to learn from; by default 20,000.")] = None
     teacher_revision: Annotated[str | None, _option("A branch, tag or commit on the hub.")] = None
@@ -41,6 +41,10 @@ class Options:
     teacher_runtime: Annotated[str | None, _option("By default onnx, if the model has such a file.", "onnx|torch")] = (
         None
     )
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the options as a build takes them, where None means that one was not given."""
+        return vars(self) | {"allow_missing": self.allow_missing or None}
 
 
 def with_fit(made: Callable[[dict[str, Any]], str]) -> Callable[[dict[str, Any]], str]:

@@ -44,7 +44,7 @@ def build(
     """Build a new version of an index. The current one answers meanwhile."""
     job = o.client().indexes.build(
         name, corpus=corpus, space=space, promote=promote, fit=fit, seed=seed, passages=passages, title=title,
-        messages=messages, **vars(fit_options),
+        messages=messages, **fit_options.arguments(),
     )  # fmt: skip
     finish(job, detach, json, fitting.with_fit(built))
 

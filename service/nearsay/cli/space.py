@@ -80,7 +80,7 @@ def build(
     json: o.Json = False,
 ) -> None:
     """Fit a space to a corpus, learn one from it, or add senses to one."""
-    options = vars(fit_options) | method_options.arguments()
+    options = fit_options.arguments() | method_options.arguments()
     job = o.client().spaces.build(name, corpus=corpus, method=method, promote=promote, seed=seed, **options)
     finish(job, detach, json, fitting.with_fit(_made))
 
