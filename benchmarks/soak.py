@@ -18,7 +18,9 @@ from rig_jobs import JOBS
 
 def main() -> None:
     parser = bare_parser(__doc__)
-    parser.add_argument("--faults", type=int, default=sized(255, 2), help="how many faults to inject")
+    parser.add_argument(
+        "--faults", type=int, default=sized(len(JOBS) * len(FAULTS), 2), help="how many faults to inject"
+    )
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng = random.Random(arguments.seed)

@@ -172,7 +172,7 @@ def test_one_key_answers_skips_or_undoes(judge, client, members):
 def test_undo_takes_back_each_step_in_turn_but_not_another_persons_verdict(judge, client, members):
     client.verdicts.add(members, verdicts=[theirs := ("p0", "p0b", True)])
     judge.goto(f"/matches?left={members}")
-    expect(judge.locator("main")).to_contain_text("which takes 19 more, with 2 more “same” and 3 more “different”.")
+    expect(judge.locator("main")).to_contain_text("19 more verdicts, including at least 2 “same” and 3 “different”.")
     judge.goto(f"/review?left={members}")
     seen = []
     for key in "skds":

@@ -37,7 +37,9 @@ def until_calibrated(db: Database, result: ResultInfo) -> str | None:
     lacking = {name: LEAST_OF_EACH - answers.count(name == "same") for name in ("same", "different")}
     kinds = " and ".join(f"{count} more “{name}”" for name, count in lacking.items() if count > 0)
     if more > sum(max(count, 0) for count in lacking.values()):
-        return f"until there are {LEAST_VERDICTS} verdicts, which takes {more} more" + f", with {kinds}" * bool(kinds)
+        needed = " and ".join(f"{count} “{name}”" for name, count in lacking.items() if count > 0)
+        verdicts = "is one more verdict" if more == 1 else f"are {more} more verdicts"
+        return f"until there {verdicts}" + f", including at least {needed}" * bool(needed)
     if kinds:
         return f"until there are {LEAST_OF_EACH} verdicts of each answer, which takes {kinds}"
     return f"until `{command_of(result)}` runs again, and learns from the verdicts"
