@@ -1,9 +1,11 @@
+import ctypes
 import os
 import shutil
 import signal
 import stat
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -104,6 +106,18 @@ def test_a_crash_with_a_busy_backend_loses_no_committed_row(running):
     assert has_ended(backend.pid)
     assert ask(running, "SELECT n FROM kept") == (7,)
     assert list(running.processes()) == ["postgres", "broker"]
+
+
+def test_a_start_after_a_crash_waits_for_the_shared_memory_to_be_let_go(running, open_home):
+    segment = int((Layout(open_home).data / "postmaster.pid").read_text().splitlines()[6].split()[1])
+    libc = ctypes.CDLL(None)
+    libc.shmat.restype = ctypes.c_void_p
+    held = ctypes.c_void_p(libc.shmat(segment, None, 0))
+    crash(running)
+    threading.Timer(1.5, libc.shmdt, [held]).start()
+    running.start_database()
+    assert ask(running, "SELECT 7") == (7,)
+    assert "pre-existing shared memory block" in running.log("postgres").read_text()
 
 
 def test_a_crash_soon_after_the_first_migration_gives_no_id_out_twice(downloaded_home):

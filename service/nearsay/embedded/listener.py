@@ -10,6 +10,8 @@ from nearsay.errors import UnavailableError
 
 # A limit on the wait for a server to start. Replaying the write-ahead log after a crash can take minutes.
 START_SECONDS = 600
+# A limit on the time for which a start that came too early is tried again.
+_RETRY_SECONDS = 30
 
 # The caller's PG* and locale variables must not reach the servers.
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC"}
@@ -41,13 +43,21 @@ class SocketServer(Daemon, ABC):
                 return False
             self.stop()
             self.layout.stopped_mark.unlink(missing_ok=True)
-            self.start_afresh(lock)
-            if not self._comes_up():
+            wait_for(lambda: self._tries_to_start(lock) or not self.was_too_early(), _RETRY_SECONDS)
+            if self.pid() is None:
                 raise self.failure("did not start")
             return True
 
+    def was_too_early(self) -> bool:
+        """Whether the last start failed only because a process of the crashed server had not quite ended."""
+        return False
+
     def failure(self, what: str) -> UnavailableError:
         return UnavailableError(f"the embedded {self.name} {what} ({logs.last_line(self.log)}); see {self.log}")
+
+    def _tries_to_start(self, lock: int) -> bool:
+        self.start_afresh(lock)
+        return self._comes_up()
 
     def _comes_up(self) -> bool:
         if not wait_for(lambda: self.pid() is None or self._answers(), START_SECONDS):

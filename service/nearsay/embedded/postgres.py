@@ -83,6 +83,10 @@ class Postgres(SocketServer):
         title = " ".join(process.cmdline())
         return process.name() == "postgres" and (f": {label}: " in title or f"cluster_name={label}" in title)
 
+    def was_too_early(self) -> bool:
+        # A backend that is exiting loses its title, by which it is found, before it lets go of the shared memory.
+        return "pre-existing shared memory block" in logs.last_line(self.log)
+
     def start_afresh(self, lock: int) -> None:
         program = programs.find(self.layout, "postgres")
         account = self.layout.database_account()
